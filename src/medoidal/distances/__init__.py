@@ -1,0 +1,1 @@
+"""Distances, one file per kind of data, behind the `Space` that algorithms use."""

@@ -1,0 +1,74 @@
+"""What a kind of distance must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from medoidal.distances.blocks import Tiles
+from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.jit import template
+
+Items = Any
+"""Prepared data, in a form of the metric's choice. It supports `len` and `items[indices]`."""
+
+
+class Metric(ABC):
+    """One kind of distance. It holds its parameters and fitted state, and never the data.
+
+    The constructor's keywords are the valid `metric_params`. A pair's distance must not depend on
+    the other pairs computed with it: that is what makes `predict` repeat `labels_`.
+    """
+
+    symmetric = True
+    triangle = False  # Whether d(a, c) <= d(a, b) + d(b, c) always holds.
+    tabular = True  # Whether the user's data has a fixed set of columns.
+    threaded = True  # Whether `fill` releases the GIL and may run on several threads.
+
+    def fit(self, X: Any) -> Items:
+        """Learn any state from the training data, and return it prepared."""
+        return self.prepare(X)
+
+    @abstractmethod
+    def prepare(self, X: Any) -> Items:
+        """Check the user's data and convert it, without changing it or the metric."""
+
+    @abstractmethod
+    def fill(self, left: Items, right: Items, tiles: Tiles, out: Floats) -> None:
+        """Write the distances from `left`'s rows to `right`'s columns that the tiles ask for."""
+
+    @abstractmethod
+    def nanoseconds(self, items: Items) -> float:
+        """Roughly what one distance costs, for sizing blocks. It must not come from a clock."""
+
+    def dtype(self, left: Items, right: Items) -> np.dtype[Any]:
+        """The type of the distances: float32 or float64."""
+        return np.dtype(np.float64)
+
+    def originals(self, X: Any, indices: Indices) -> Any:
+        """These rows of the user's data, as the kind of thing that the user gave."""
+        return _safe_indexing(X, indices)
+
+    def keep(self, items: Items, indices: Indices) -> Items:
+        """What a fitted model must store to measure distances to these items later."""
+        return items[indices]
+
+    def stored_matrix(self, items: Items) -> Floats | None:
+        """The contiguous matrix of all distances among the items, if it exists already."""
+        return None
+
+
+@template
+def fill_pairs(
+    distance: Callable[..., float], left: Items, right: Items, tiles: Tiles, out: Floats, state: Any
+) -> None:
+    """The body of a `fill` kernel for a helper `distance(left, row, right, column, state)`."""
+    rows, columns, spans = tiles
+    for span in range(len(spans)):
+        position = spans[span, 4]
+        for row in range(spans[span, 0], spans[span, 1]):
+            for column in range(spans[span, 2], spans[span, 3]):
+                out[position] = distance(left, rows[row], right, columns[column], state)
+                position += 1

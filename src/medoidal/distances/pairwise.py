@@ -1,0 +1,45 @@
+"""`pairwise_distances`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from medoidal.distances.registry import MetricChoice, make_metric
+from medoidal.distances.space import Space
+from medoidal.runtime.arrays import Floats
+from medoidal.runtime.checks import check_memory
+from medoidal.runtime.passes import threads
+
+
+def pairwise_distances(
+    X: Any,
+    Y: Any = None,
+    *,
+    metric: MetricChoice = "auto",
+    metric_params: Mapping[str, Any] | None = None,
+    n_jobs: int | None = None,
+) -> Floats:
+    """The distance from each item of X to each item of Y, or of X if Y is None.
+
+    Parameters
+    ----------
+    X, Y : data of any kind that the metric takes
+    metric, metric_params, n_jobs
+        As in `KMedoids`.
+
+    Returns
+    -------
+    ndarray of shape (len(X), len(Y))
+    """
+    with threads(n_jobs):
+        distance = make_metric(metric, metric_params, X)
+        items = distance.fit(X)
+        space = Space(distance, items, items if Y is None else distance.prepare(Y))
+        shape = len(items), len(space.targets)
+        check_memory(
+            shape[0] * shape[1] * space.dtype.itemsize,
+            f"A matrix of {shape[0]:,} x {shape[1]:,} distances",
+            "Pass a few rows at a time as X. KMedoids needs no matrix.",
+        )
+        return space.square() if Y is None else space.matrix(*map(np.arange, shape))

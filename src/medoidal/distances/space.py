@@ -1,0 +1,194 @@
+"""The one way that algorithms reach distances."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from medoidal.distances.blocks import Groups, Tiles, block_spans, span_sizes
+from medoidal.distances.metric import Items, Metric
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.jit import kernel
+from medoidal.runtime.lanes import WIDTH
+from medoidal.runtime.passes import row_blocks, run_pass
+from medoidal.runtime.progress import Meter
+
+# Long enough to hide Python's overhead, short enough to share among threads and to interrupt.
+_TASK_NANOSECONDS = 1e6
+_MAX_TASK_PAIRS = 2**18  # A task's distances stay in the processor's cache.
+_MIN_TASK_PAIRS = 2**8
+_MIRROR_NANOSECONDS = 3.0  # Above this, copying half of a symmetric matrix beats computing it.
+
+
+class Nearest(NamedTuple):
+    """Each row's nearest columns (as positions among those asked for), nearest first."""
+
+    labels: Indices
+    distances: Floats
+
+
+@dataclass(frozen=True)
+class Space:
+    """Prepared rows under a metric. It returns float arrays and counts what it computes.
+
+    A distance always runs from a row to a column. Columns index `targets`, which in a fit are the
+    rows themselves and in `predict` are the medoids.
+    """
+
+    metric: Metric
+    items: Items
+    targets: Items
+    meter: Meter = field(default_factory=Meter)
+    squared: bool = False
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the distances. Squares could overflow float32."""
+        return np.dtype(np.float64) if self.squared else self.metric.dtype(self.items, self.targets)
+
+    def subset(self, rows: Indices) -> "Space":
+        """The space of these rows alone, numbered from 0."""
+        items = self.items[rows]
+        return replace(self, items=items, targets=items)
+
+    def matrix(self, rows: Indices, columns: Indices) -> Floats:
+        """The distance from each row to each column."""
+        values = self.blocks(Groups.single(rows), Groups.single(columns))
+        return values.reshape(len(rows), len(columns))
+
+    def square(self) -> Floats:
+        """The distances among all rows. The caller must not write to them."""
+        everything = np.arange(len(self))
+        stored = self.metric.stored_matrix(self.items)
+        if stored is not None and not self.squared:
+            self.meter.count(stored.size)
+            return stored
+        if not self.metric.symmetric or self.metric.nanoseconds(self.items) < _MIRROR_NANOSECONDS:
+            return self.matrix(everything, everything)
+
+        values = np.empty((len(self), len(self)), self.dtype)
+
+        def fill_strip(rows: slice) -> None:
+            strip = self.matrix(everything[: rows.stop], everything[rows])
+            values[: rows.stop, rows] = strip
+            values[rows, : rows.start] = strip[: rows.start].T
+
+        self._run(fill_strip, row_blocks(len(self), 64 if self._task_pairs > 2**12 else 8))
+        return values
+
+    def blocks(self, rows: Groups, columns: Groups) -> Floats:
+        """For each group, its rows' distances to its columns, row by row; all groups end to end."""
+        spans = block_spans(rows, columns, self._task_pairs, cut_rows=True)
+        values = np.empty(span_sizes(spans).sum(), self.dtype)
+
+        def fill(task: Indices) -> None:
+            self._compute(Tiles(rows.members, columns.members, task), values[task[0, 4] :])
+
+        self._run(fill, self._tasks(spans))
+        return values
+
+    def column_sums(self, rows: Groups, columns: Groups, row_weights: Floats) -> Floats:
+        """Each column's weighted sum of distances from the rows of its group, in linear memory.
+
+        Weights line up with `rows.members`, and the sums with `columns.members`.
+        """
+        sums = np.zeros(len(columns.members))
+
+        def add(task: Indices) -> None:
+            values = self._compute(Tiles(rows.members, columns.members, task))
+            _add_columns(values, task, row_weights, sums)
+
+        self._run(add, self._tasks(block_spans(rows, columns, self._task_pairs, cut_rows=False)))
+        return sums
+
+    def nearest(self, columns: Indices, count: int = 1, rows: Indices | None = None) -> Nearest:
+        """The `count` nearest columns of each row (by default, of all). Ties go to the first."""
+        n_rows = len(self) if rows is None else len(rows)
+        labels = np.empty((n_rows, count), np.intp)
+        distances = np.empty((n_rows, count), self.dtype)
+
+        def assign(block: slice) -> None:
+            members = np.arange(block.start, block.stop) if rows is None else rows[block]
+            spans = np.array([[0, len(members), 0, len(columns), 0]], np.intp)
+            values = self._compute(Tiles(members, columns, spans)).reshape(len(members), -1)
+            _rank_columns(values, labels[block], distances[block])
+
+        # Kernels rearrange the columns once per block, so a fast one needs many rows to share that.
+        fewest_rows = min(self._task_pairs // _MIN_TASK_PAIRS, 128)
+        self._run(assign, row_blocks(n_rows, max(self._task_pairs // len(columns), fewest_rows)))
+        return Nearest(labels, distances)
+
+    def assign(self, columns: Indices) -> Nearest:
+        """The nearest column of every row, as flat arrays."""
+        labels, distances = self.nearest(columns)
+        return Nearest(labels[:, 0], distances[:, 0])
+
+    @property
+    def _task_pairs(self) -> int:
+        pairs = _TASK_NANOSECONDS / self.metric.nanoseconds(self.items)
+        return int(min(max(pairs, _MIN_TASK_PAIRS), _MAX_TASK_PAIRS))
+
+    def _tasks(self, spans: Indices) -> list[Indices]:
+        """Runs of consecutive spans, each about one task's work."""
+        firsts = np.flatnonzero(np.diff(spans[:, 4] // self._task_pairs, prepend=-1))
+        return [spans[first:stop] for first, stop in pairwise([*firsts, len(spans)])]
+
+    def _run(self, function: Callable[[Any], None], tasks: Sequence[Any]) -> None:
+        if self.metric.threaded:
+            run_pass(function, tasks)
+        else:
+            for task in tasks:
+                function(task)
+
+    def _compute(self, tiles: Tiles, out: Floats | None = None) -> Floats:
+        """The distances of consecutive tiles, at the start of `out` or in a new array."""
+        spans = tiles.spans.copy()
+        spans[:, 4] -= spans[0, 4]
+        row_start, row_stop, column_start, column_stop, out_start = spans[-1].tolist()
+        size = out_start + (row_stop - row_start) * (column_stop - column_start)
+        out = np.empty(size, self.dtype) if out is None else out[:size]
+        plain = np.empty(size, self.metric.dtype(self.items, self.targets)) if self.squared else out
+        self.metric.fill(self.items, self.targets, Tiles(tiles.rows, tiles.columns, spans), plain)
+        if self.squared:
+            np.square(plain, out=out, dtype=np.float64)
+        self.meter.count(size)
+        return out
+
+
+@kernel
+def _add_columns(values: Floats, spans: Indices, row_weights: Floats, sums: Floats) -> None:
+    position = 0
+    for span in range(len(spans)):
+        span_sums = sums[spans[span, 2] : spans[span, 3]]
+        for row in range(spans[span, 0], spans[span, 1]):
+            line, weight = values[position:], row_weights[row]
+            for column in range(len(span_sums)):
+                span_sums[column] += weight * line[column]
+            position += len(span_sums)
+
+
+@kernel
+def _rank_columns(values: Floats, labels: Indices, distances: Floats) -> None:
+    """Take out each row's minimum, as often as there are ranks. This overwrites `values`."""
+    n_rows, n_columns = values.shape
+    far, numbers = lanes.filled(values, np.inf), lanes.numbered(values)
+    # Ranks go outermost: a load that follows a store to the same row would stall.
+    for first in range(0, n_rows, 32):
+        for rank in range(labels.shape[1]):
+            for row in range(first, min(first + 32, n_rows)):
+                best, best_start = far, lanes.filled(values, 0)
+                for start in range(0, n_columns, WIDTH):
+                    chunk = lanes.load(values, row * n_columns + start, n_columns - start)
+                    chunk = lanes.if_less(numbers, n_columns - start, chunk, far)
+                    best_start = lanes.if_less(chunk, best, start, best_start)
+                    best = lanes.minimum(chunk, best)
+                distance = lanes.least(best)
+                column = int(lanes.least(lanes.if_less(distance, best, far, best_start + numbers)))
+                labels[row, rank], distances[row, rank] = column, distance
+                values[row, column] = np.inf

@@ -1,0 +1,263 @@
+"""Distances between dense rows of numbers.
+
+Every distance is summed from the differences themselves. That runs as fast as the matrix product
+which other libraries use, and unlike it stays accurate far from the origin and gives d(x, x) = 0.
+"""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from medoidal.distances.blocks import Tiles
+from medoidal.distances.metric import Metric, fill_pairs
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Floats, Indices, read_only
+from medoidal.runtime.checks import finite_range
+from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.lanes import WIDTH, Lanes
+
+# How the kernel folds the differences of a pair into its distance.
+_ROOT_OF_SQUARES, _SQUARES, _HALF_SQUARES, _ABSOLUTES, _LARGEST = range(5)
+
+# Magnitudes whose squares neither overflow nor vanish. float64's allow for squaring twice.
+_FLOAT32_RANGE = (1e-10, 1e15)
+_FLOAT64_RANGE = (1e-60, 1e60)
+_PANEL_CELLS = 2**16  # Transposed columns stay in the processor's second-level cache.
+
+
+def as_vectors(X: Any) -> Floats:
+    """Finite, contiguous rows: float32 where that holds the data exactly, otherwise float64."""
+    table = check_array(X, dtype="numeric", ensure_all_finite=False, input_name="X")
+    if table.dtype.kind not in "biuf":
+        table = check_array(table, dtype=np.float64, ensure_all_finite=False, input_name="X")
+    low, high = finite_range(table, "X")
+    magnitude = max(-low, high)
+    if magnitude > _FLOAT64_RANGE[1] or 0 < magnitude < _FLOAT64_RANGE[0]:
+        raise ValueError(
+            f"The largest value in X has size {magnitude:.3g}. Rescale X to bring that between "
+            f"{_FLOAT64_RANGE[0]:g} and {_FLOAT64_RANGE[1]:g}."
+        )
+    narrow = np.can_cast(table.dtype, np.float32) and (
+        magnitude == 0 or _FLOAT32_RANGE[0] < magnitude < _FLOAT32_RANGE[1]
+    )
+    return np.ascontiguousarray(table, np.float32 if narrow else np.float64)
+
+
+class VectorMetric(Metric):
+    """A distance that folds the differences between two rows."""
+
+    fold: int
+
+    def fit(self, X: Any) -> Floats:
+        rows = as_vectors(X)
+        self.n_features = rows.shape[1]
+        return self._embed(rows)
+
+    def prepare(self, X: Any) -> Floats:
+        rows = as_vectors(X)
+        if rows.shape[1] != self.n_features:
+            raise ValueError(f"Expected rows of {self.n_features} features, not {rows.shape[1]}.")
+        return self._embed(rows)
+
+    def _embed(self, rows: Floats) -> Floats:
+        return rows
+
+    def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
+        _fill_folded(read_only(left), read_only(right), *tiles, out, self.fold)
+
+    def nanoseconds(self, items: Floats) -> float:
+        return 0.5 + items.shape[1] * items.itemsize / 200
+
+    def dtype(self, left: Floats, right: Floats) -> np.dtype[Any]:
+        return np.promote_types(left.dtype, right.dtype)
+
+    def originals(self, X: Any, indices: Indices) -> Floats:
+        rows = super().originals(X if hasattr(X, "shape") else np.asarray(X), indices)
+        return check_array(rows, dtype="numeric")
+
+
+class Euclidean(VectorMetric):
+    """The straight-line distance."""
+
+    fold = _ROOT_OF_SQUARES
+    triangle = True
+
+
+class SquaredEuclidean(VectorMetric):
+    """The sum of squared differences."""
+
+    fold = _SQUARES
+
+
+class Manhattan(VectorMetric):
+    """The sum of absolute differences."""
+
+    fold = _ABSOLUTES
+    triangle = True
+
+
+class Chebyshev(VectorMetric):
+    """The largest absolute difference."""
+
+    fold = _LARGEST
+    triangle = True
+
+
+class Minkowski(VectorMetric):
+    """The p-th root of the summed p-th powers of the absolute differences."""
+
+    def __init__(self, p: float = 2) -> None:
+        if not isinstance(p, Real) or not p >= 0.1:
+            raise ValueError(f"Minkowski's p must be a number of at least 0.1, not {p!r}.")
+        self.p = float(p)
+        self.triangle = p >= 1
+        self.fold = {1.0: _ABSOLUTES, 2.0: _ROOT_OF_SQUARES, np.inf: _LARGEST}.get(self.p, -1)
+
+    def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
+        if self.fold >= 0:
+            super().fill(left, right, tiles, out)
+        else:
+            _fill_minkowski(read_only(left), read_only(right), *tiles, out, self.p)
+
+    def nanoseconds(self, items: Floats) -> float:
+        return super().nanoseconds(items) if self.fold >= 0 else 10.0 * items.shape[1]
+
+    def dtype(self, left: Floats, right: Floats) -> np.dtype[Any]:
+        return super().dtype(left, right) if self.p >= 1 else np.dtype(np.float64)
+
+
+class Cosine(VectorMetric):
+    """One minus the cosine. A row of zeros is at 0 from its like and at 1 from all other rows."""
+
+    fold = _HALF_SQUARES  # Of unit vectors; accurate for small angles, unlike 1 - a.b
+    centred = False
+
+    def _embed(self, rows: Floats) -> Floats:
+        unit = np.empty((len(rows), rows.shape[1] + 1), rows.dtype)
+        _normalise(read_only(rows), self.centred, unit)
+        return unit
+
+
+class Correlation(Cosine):
+    """One minus Pearson's correlation. A constant row counts as a row of zeros."""
+
+    centred = True
+
+
+@kernel
+def _normalise(rows: Floats, centred: bool, unit: Floats) -> None:
+    """Scale rows to length 1. Those with no direction point along the extra last axis."""
+    n_features = rows.shape[1]
+    for row in range(len(rows)):
+        # Measuring from the first cell makes a constant row exactly zero.
+        origin = np.float64(rows[row, 0]) if centred else 0.0
+        mean = squares = 0.0
+        if centred:
+            for feature in range(n_features):
+                mean += (rows[row, feature] - origin) / n_features
+        for feature in range(n_features):
+            value = rows[row, feature] - origin - mean
+            squares += value * value
+        scale = 1 / np.sqrt(squares) if squares > 0 else 0.0
+        for feature in range(n_features):
+            unit[row, feature] = (rows[row, feature] - origin - mean) * scale
+        unit[row, n_features] = squares == 0
+
+
+@inlined
+def _fold_in(total: Lanes, difference: Lanes, fold: int) -> Lanes:
+    if fold == _ABSOLUTES:
+        return total + abs(difference)
+    if fold == _LARGEST:
+        return lanes.maximum(total, abs(difference))
+    return total + difference * difference
+
+
+@inlined
+def _finish(total: Lanes, fold: int) -> Lanes:
+    if fold == _ROOT_OF_SQUARES:
+        return lanes.sqrt(total)
+    return total * 0.5 if fold == _HALF_SQUARES else total
+
+
+@inlined
+def _transpose(right: Floats, columns: Indices, panel: Floats) -> None:
+    """Lay columns out as `panel[chunk, feature, lane]`, so that a load gives 16 of one feature."""
+    for column in range(len(columns)):
+        source = columns[column]
+        for feature in range(right.shape[1]):
+            panel[column // WIDTH, feature, column % WIDTH] = right[source, feature]
+
+
+@kernel
+def _fill_folded(
+    left: Floats,
+    right: Floats,
+    rows: Indices,
+    columns: Indices,
+    spans: Indices,
+    out: Floats,
+    fold: int,
+) -> None:
+    """Work on 4 rows by 16 columns at a time: four independent sums keep the processor busy."""
+    n_features = left.shape[1]
+    n_chunks = min(max(_PANEL_CELLS // (n_features * WIDTH), 1), 16)
+    panel = np.zeros((n_chunks, n_features, WIDTH), out.dtype)
+    for span in range(len(spans)):
+        row_start, row_stop = spans[span, 0], spans[span, 1]
+        column_start, column_stop = spans[span, 2], spans[span, 3]
+        stride = column_stop - column_start
+        for first in range(column_start, column_stop, n_chunks * WIDTH):
+            width = min(n_chunks * WIDTH, column_stop - first)
+            _transpose(right, columns[first : first + width], panel)
+            corner = spans[span, 4] + first - column_start - row_start * stride
+            for a in range(row_start, row_stop, 4):
+                # Past the end the last row repeats, which rewrites the same values.
+                b, c, d = (
+                    min(a + 1, row_stop - 1),
+                    min(a + 2, row_stop - 1),
+                    min(a + 3, row_stop - 1),
+                )
+                row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
+                for offset in range(0, width, WIDTH):
+                    sum_a = sum_b = sum_c = sum_d = lanes.filled(out, 0)
+                    for feature in range(n_features):
+                        values = lanes.load(panel, offset * n_features + feature * WIDTH, WIDTH)
+                        sum_a = _fold_in(sum_a, values - left[row_a, feature], fold)
+                        sum_b = _fold_in(sum_b, values - left[row_b, feature], fold)
+                        sum_c = _fold_in(sum_c, values - left[row_c, feature], fold)
+                        sum_d = _fold_in(sum_d, values - left[row_d, feature], fold)
+                    at, count = corner + offset, width - offset
+                    lanes.store(out, at + a * stride, count, _finish(sum_a, fold))
+                    lanes.store(out, at + b * stride, count, _finish(sum_b, fold))
+                    lanes.store(out, at + c * stride, count, _finish(sum_c, fold))
+                    lanes.store(out, at + d * stride, count, _finish(sum_d, fold))
+
+
+@inlined
+def _minkowski(left: Floats, row: int, right: Floats, column: int, p: float) -> float:
+    # Dividing by the largest difference keeps high powers from overflowing.
+    largest = total = 0.0
+    for feature in range(left.shape[1]):
+        largest = max(largest, abs(np.float64(left[row, feature]) - right[column, feature]))
+    if largest == 0:
+        return 0.0
+    for feature in range(left.shape[1]):
+        share = abs(np.float64(left[row, feature]) - right[column, feature]) / largest
+        total += share ** int(p) if p == int(p) else share**p
+    return largest * total ** (1 / p)
+
+
+@kernel
+def _fill_minkowski(
+    left: Floats,
+    right: Floats,
+    rows: Indices,
+    columns: Indices,
+    spans: Indices,
+    out: Floats,
+    p: float,
+) -> None:
+    fill_pairs(_minkowski, left, right, (rows, columns, spans), out, p)

@@ -1,0 +1,1 @@
+"""k-medoids: the estimator, and one file per algorithm."""

@@ -1,0 +1,1 @@
+"""How code runs: compiled kernels, passes over blocks, progress and argument checks."""

@@ -1,0 +1,81 @@
+"""Checks of users' arguments, with errors that name the cause."""
+
+from collections.abc import Collection
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import psutil
+from sklearn.utils import check_array, check_random_state
+
+from medoidal.runtime.arrays import Array, Floats
+from medoidal.runtime.passes import row_blocks, run_pass
+
+Seed = int | np.random.RandomState | np.random.Generator | None
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Refuse a value that is not one of the choices, and list them."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    """Refuse anything but a whole number from `least` up."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """One finite, non-negative float64 weight per row; ones for None."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, copy=True, input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
+    if (lowest := weights.min()) < 0:
+        raise ValueError(f"sample_weight is negative in row {weights.argmin()}: {lowest}.")
+    if not weights.any():
+        raise ValueError(
+            "sample_weight is zero in every row. At least one weight must be positive."
+        )
+    return weights
+
+
+def make_generator(random_state: Seed) -> np.random.Generator:
+    """A generator from any seed that scikit-learn or NumPy accepts."""
+    if isinstance(random_state, Integral | np.random.Generator):
+        return np.random.default_rng(random_state)
+    return np.random.default_rng(
+        check_random_state(random_state).randint(2**31, size=4, dtype=np.uint32)
+    )
+
+
+def finite_range(table: Array, name: str) -> tuple[float, float]:
+    """The lowest and highest cell of a 2-D array. NaN and infinity are refused, with their cell."""
+
+    def block_range(rows: slice) -> tuple[float, float]:
+        block = table[rows]
+        low, high = float(block.min()), float(block.max())
+        if not (np.isfinite(low) and np.isfinite(high)):
+            row, column = np.argwhere(~np.isfinite(block))[0]
+            cause = "NaN" if np.isnan(block[row, column]) else "infinity"
+            raise ValueError(f"{name} contains {cause} at row {rows.start + row}, column {column}.")
+        return low, high
+
+    blocks = row_blocks(len(table), 2**19 // table.shape[1])
+    lows, highs = zip(*run_pass(block_range, blocks), strict=True)
+    return min(lows), max(highs)
+
+
+def check_memory(n_bytes: int, subject: str, way_out: str) -> None:
+    """Refuse, before any work, to make something larger than the free memory."""
+    free = psutil.virtual_memory().available
+    if n_bytes > free:
+        raise MemoryError(
+            f"{subject} needs {n_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free. {way_out}"
+        )

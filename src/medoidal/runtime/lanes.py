@@ -1,0 +1,217 @@
+"""Sixteen floats that a kernel treats as one value.
+
+LLVM vectorises only innermost loops, and only long ones. Distance kernels need the opposite:
+several sums held in registers while a short loop runs. `Lanes` states that directly, and LLVM
+maps it to whatever vector registers the processor has.
+
+Inside a kernel, lanes support `+ - * /`, `abs` and the functions below. A number beside lanes
+stands for sixteen copies of itself, in the lanes' precision.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+WIDTH = 16
+
+Lanes = Any  # For annotations: values of this type exist only inside compiled code.
+_Emitter = Callable[..., Any]  # Takes an IR builder and vectors, and returns a vector.
+_INT32 = ir.IntType(32)
+
+
+class _LanesType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Lanes({dtype})")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+
+
+def _repeat(builder: Any, scalar: Any) -> Any:
+    blank = ir.VectorType(scalar.type, WIDTH)(ir.Undefined)
+    first = builder.insert_element(blank, scalar, _INT32(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, WIDTH)(None))
+
+
+def _call_llvm(builder: Any, name: str, vector: Any, result: Any, arguments: list[Any]) -> Any:
+    name = name.format(f"v{WIDTH}{vector.element.intrinsic_name}")
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+    """The pointer and the mask of used lanes, from `(array, start, count)` arguments."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    vector = ir.VectorType(context.get_value_type(signature.args[0].dtype), WIDTH)
+    pointer = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
+    count = _repeat(builder, builder.trunc(arguments[2], _INT32))
+    used = builder.icmp_signed("<", count.type(list(range(WIDTH))), count)
+    return pointer, used
+
+
+def _is_contiguous(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.layout == "C"
+
+
+@intrinsic
+def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
+    """`array.flat[start : start + min(count, WIDTH)]`, padded with zeros."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, used = _address(context, builder, signature, arguments)
+        vector = context.get_value_type(signature.return_type)
+        operands = [pointer, _INT32(1), used, vector(None)]
+        return _call_llvm(builder, "llvm.masked.load.{}.p0", vector, vector, operands)
+
+    if not _is_contiguous(array):
+        return None
+    return _LanesType(array.dtype)(array, types.intp, types.intp), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, count: Any, lanes: Any) -> Any:
+    """Write the first `min(count, WIDTH)` lanes to `array.flat[start:]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, used = _address(context, builder, signature, arguments)
+        operands = [arguments[3], pointer, _INT32(1), used]
+        _call_llvm(builder, "llvm.masked.store.{}.p0", arguments[3].type, ir.VoidType(), operands)
+
+    if not _is_contiguous(array) or lanes != _LanesType(array.dtype):
+        return None
+    return types.void(array, types.intp, types.intp, lanes), generate
+
+
+@intrinsic
+def filled(typing: Any, like: Any, number: Any) -> Any:
+    """Sixteen copies of a number, in the precision of the array or lanes `like`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _repeat(builder, arguments[1])
+
+    return _LanesType(like.dtype)(like, like.dtype), generate
+
+
+@intrinsic
+def numbered(typing: Any, like: Any) -> Any:
+    """0, 1, ..., 15, in the precision of the array or lanes `like`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.get_value_type(signature.return_type)([float(i) for i in range(WIDTH)])
+
+    return _LanesType(like.dtype)(like), generate
+
+
+@intrinsic
+def least(typing: Any, lanes: Any) -> Any:
+    """The smallest of the sixteen values, none of which may be NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = arguments[0].type
+        call = _call_llvm(
+            builder, "llvm.vector.reduce.fmin.{}", vector, vector.element, [*arguments]
+        )
+        call.fastmath.add("nnan")
+        return call
+
+    return lanes.dtype(lanes), generate
+
+
+@intrinsic
+def widen(typing: Any, lanes: Any) -> Any:
+    """The same values in float64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
+
+    return _LanesType(types.float64)(lanes), generate
+
+
+def _lanewise_signature(operands: tuple[Any, ...]) -> Any:
+    """Operands may be any mix of numbers and lanes of one precision."""
+    kinds = {operand for operand in operands if isinstance(operand, _LanesType)}
+    if len(kinds) != 1:
+        return None
+    (lanes,) = kinds
+    return lanes(*(lanes if operand == lanes else lanes.dtype for operand in operands))
+
+
+def _lanewise_generator(emit: _Emitter) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vectors = [
+            argument if isinstance(kind, _LanesType) else _repeat(builder, argument)
+            for kind, argument in zip(signature.args, arguments, strict=True)
+        ]
+        return emit(builder, *vectors)
+
+    return generate
+
+
+def _lanewise(emit: _Emitter, *operands: Any) -> Any:
+    signature = _lanewise_signature(operands)
+    return signature and (signature, _lanewise_generator(emit))
+
+
+def _emit_if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+def _emit_llvm(name: str) -> _Emitter:
+    return lambda builder, a: _call_llvm(builder, name, a.type, a.type, [a])
+
+
+@intrinsic
+def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then if a < b else otherwise`."""
+    return _lanewise(_emit_if_less, a, b, then, otherwise)
+
+
+@intrinsic
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    """The smaller value in each lane."""
+    return _lanewise(lambda builder, a, b: _emit_if_less(builder, a, b, a, b), a, b)
+
+
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> Any:
+    """The larger value in each lane."""
+    return _lanewise(lambda builder, a, b: _emit_if_less(builder, b, a, a, b), a, b)
+
+
+@intrinsic
+def sqrt(typing: Any, a: Any) -> Any:
+    """The square root of each lane."""
+    return _lanewise(_emit_llvm("llvm.sqrt.{}"), a)
+
+
+def _extend_builtin(
+    builtin: Callable[..., Any], emit: _Emitter, *patterns: tuple[Any, ...]
+) -> None:
+    """Teach a builtin about lanes. Numba's `overload` would compile a function for each use."""
+
+    @infer_global(builtin)
+    class Typing(AbstractTemplate):
+        def generic(self, operands: tuple[Any, ...], keywords: Any) -> Any:
+            return _lanewise_signature(operands)
+
+    for pattern in patterns:
+        lower_builtin(builtin, *pattern)(_lanewise_generator(emit))
+
+
+_PAIRS = [(_LanesType, _LanesType), (_LanesType, types.Float), (types.Float, _LanesType)]
+_extend_builtin(operator.add, ir.IRBuilder.fadd, *_PAIRS)
+_extend_builtin(operator.sub, ir.IRBuilder.fsub, *_PAIRS)
+_extend_builtin(operator.mul, ir.IRBuilder.fmul, *_PAIRS)
+_extend_builtin(operator.truediv, ir.IRBuilder.fdiv, *_PAIRS)
+_extend_builtin(abs, _emit_llvm("llvm.fabs.{}"), (_LanesType,))

@@ -1,0 +1,80 @@
+"""Passes: one function over fixed blocks, with the results in block order.
+
+Blocks never depend on the number of threads, so neither do results. Threads live for one pass: a
+long-lived pool would hang in a forked child.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from numbers import Integral
+from threading import Thread
+from typing import TypeVar
+
+import joblib
+
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+
+# A new thread starts from the default, so a pass inside a pass stays on its thread.
+_thread_count: ContextVar[int] = ContextVar("thread_count", default=1)
+
+
+@cache
+def _usable_cores() -> int:
+    return joblib.cpu_count()
+
+
+@contextmanager
+def threads(n_jobs: int | None) -> Iterator[None]:
+    """Run the passes inside on `n_jobs` threads: None or -1 is every core, -2 all but one."""
+    if n_jobs is None:
+        n_jobs = -1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    token = _thread_count.set(n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs))
+    try:
+        yield
+    finally:
+        _thread_count.reset(token)
+
+
+def row_blocks(n_rows: int, size: int) -> list[slice]:
+    """Consecutive slices of near-equal length, at most `size`, that cover the rows."""
+    count = -(-n_rows // max(size, 1))
+    return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
+
+
+def run_pass(function: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
+    """`[function(block) for block in blocks]`, on the current threads.
+
+    The calling thread works too, so Ctrl-C or an error ends the pass after the running blocks.
+    """
+    n_threads = min(_thread_count.get(), len(blocks))
+    if n_threads <= 1:
+        return [function(block) for block in blocks]
+
+    waiting = enumerate(blocks)
+    results: dict[int, Result] = {}
+    errors: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            for position, block in waiting:
+                if errors:
+                    return
+                results[position] = function(block)
+        except BaseException as error:
+            errors.append(error)
+
+    others = [Thread(target=work, daemon=True) for _ in range(n_threads - 1)]
+    for thread in others:
+        thread.start()
+    with threads(1):
+        work()
+    for thread in others:
+        thread.join()
+    if errors:
+        raise errors[0]
+    return [results[position] for position in range(len(blocks))]
