@@ -138,6 +138,76 @@ def widen(typing: Any, lanes: Any) -> Any:
     return _LanesType(types.float64)(lanes), generate
 
 
+@intrinsic
+def convert(typing: Any, like: Any, lanes: Any) -> Any:
+    """The same values in the precision of the array or lanes `like`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cast = builder.fpext if like.dtype == types.float64 else builder.fptrunc
+        return cast(arguments[1], context.get_value_type(signature.return_type))
+
+    return _LanesType(like.dtype)(like, lanes), generate
+
+
+def _emit_pair_sums(builder: Any, a: Any, b: Any) -> Any:
+    positions = ir.VectorType(_INT32, WIDTH)
+    even = builder.shuffle_vector(a, b, positions(list(range(0, 2 * WIDTH, 2))))
+    odd = builder.shuffle_vector(a, b, positions(list(range(1, 2 * WIDTH, 2))))
+    return builder.fadd(even, odd)
+
+
+@intrinsic
+def total(typing: Any, lanes: Any) -> Any:
+    """The sum of the sixteen values."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (vector,) = arguments
+        while (half := vector.type.count // 2) > 0:
+            positions = ir.VectorType(_INT32, half)
+            low = builder.shuffle_vector(vector, vector, positions(list(range(half))))
+            high = builder.shuffle_vector(vector, vector, positions(list(range(half, 2 * half))))
+            vector = builder.fadd(low, high)
+        return builder.extract_element(vector, _INT32(0))
+
+    return lanes.dtype(lanes), generate
+
+
+@intrinsic
+def at_most(typing: Any, lanes: Any, limit: Any) -> Any:
+    """An integer whose bit i is set unless lane i exceeds the number `limit`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.fcmp_unordered("<=", arguments[0], _repeat(builder, arguments[1]))
+        bits = builder.bitcast(flags, ir.IntType(WIDTH))
+        return builder.zext(bits, context.get_value_type(types.intp))
+
+    return types.intp(lanes, lanes.dtype), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest set bit."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.intp(types.intp), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, start: Any) -> Any:
+    """Ask for `array.flat[start]` to be brought into the cache. Any position is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pointer = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, _INT32(0), _INT32(2), _INT32(1)])
+
+    return types.void(array, types.intp), generate
+
+
 def _lanewise_signature(operands: tuple[Any, ...]) -> Any:
     """Operands may be any mix of numbers and lanes of one precision."""
     kinds = {operand for operand in operands if isinstance(operand, _LanesType)}
@@ -193,6 +263,38 @@ def maximum(typing: Any, a: Any, b: Any) -> Any:
 def sqrt(typing: Any, a: Any) -> Any:
     """The square root of each lane."""
     return _lanewise(_emit_llvm("llvm.sqrt.{}"), a)
+
+
+@intrinsic
+def pair_sums(typing: Any, a: Any, b: Any) -> Any:
+    """The sums of neighbouring lanes: eight from `a`, then eight from `b`."""
+    return _lanewise(_emit_pair_sums, a, b)
+
+
+def _emit_power_of_two(builder: Any, a: Any) -> Any:
+    # Adding 2^52 puts the biased exponent in the lowest bits, from where it shifts into place.
+    whole = ir.VectorType(ir.IntType(64), WIDTH)
+    bits = builder.bitcast(builder.fadd(a, a.type(2.0**52 + 1023)), whole)
+    return builder.bitcast(builder.shl(bits, whole(52)), a.type)
+
+
+def _emit_exponent(builder: Any, a: Any) -> Any:
+    whole = ir.VectorType(ir.IntType(64), WIDTH)
+    biased = builder.lshr(builder.bitcast(a, whole), whole(52))
+    shifted = builder.bitcast(builder.or_(biased, whole(0x433 << 52)), a.type)
+    return builder.fsub(shifted, a.type(2.0**52 + 1023))
+
+
+@intrinsic
+def power_of_two(typing: Any, a: Any) -> Any:
+    """2 to the power of each float64 lane, a whole number from -1022 to 1023; 0 for -1023."""
+    return _lanewise(_emit_power_of_two, a)
+
+
+@intrinsic
+def exponent(typing: Any, a: Any) -> Any:
+    """The base-2 logarithm of each positive float64 lane, rounded down; -1023 for 0."""
+    return _lanewise(_emit_exponent, a)
 
 
 def _extend_builtin(

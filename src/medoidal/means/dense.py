@@ -1,0 +1,124 @@
+"""What dense rows share, however many columns they have."""
+
+from typing import Any
+
+import numpy as np
+
+from medoidal.means.part import Part, in_blocks
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.jit import helper, inlined, kernel
+from medoidal.runtime.lanes import WIDTH
+
+MEMORY_WORK = 16  # Fetching a cell from memory takes as long as this many products.
+
+
+class DensePart(Part):
+    """Rows in a C-ordered array."""
+
+    def __init__(self, values: Floats, weights: Floats) -> None:
+        super().__init__(read_only(values), weights)
+
+    def points(self, picked: Indices) -> Floats:
+        return self.values[picked]
+
+    def measure(self, centres: Floats, labels: Array) -> float:
+        self.errors = errors = np.empty(self.n_rows, self.dtype)
+
+        def measure_block(start: int, stop: int) -> float:
+            return _measure(self.values, self.weights, centres, labels, start, stop, errors)
+
+        work = self.n_rows * max(self.n_features, WIDTH) * MEMORY_WORK
+        return sum(in_blocks(measure_block, self.n_rows, work))
+
+    def move(
+        self,
+        moved: Indices,
+        before: Array,
+        after: Array,
+        weights: Floats,
+        sums: Floats,
+        mass: Floats,
+    ) -> None:
+        # Threads share out the clusters, so that each sum takes its rows in their order.
+        def move_block(first: int, stop: int) -> None:
+            _move(self.values, weights, moved, before, after, first, stop, sums, mass)
+
+        if self.n_features < 4 * WIDTH:
+            move_block(0, len(mass))
+        else:
+            in_blocks(move_block, len(mass), len(moved) * self.n_features * MEMORY_WORK)
+
+
+@helper
+def aligned(size: int, like: Array, value: float) -> Any:
+    """A filled array that starts on a cache line. Lanes load twice as fast from there."""
+    spare = np.empty(size + WIDTH, like.dtype)
+    for cell in range(len(spare)):
+        spare[cell] = value
+    skip = (-np.intp(spare.ctypes.data) % 64) // spare.itemsize
+    return spare[skip : skip + size]
+
+
+@inlined
+def prefetch_row(rows: Floats, row: int) -> None:
+    """Start to fetch a row that is needed soon."""
+    for feature in range(0, rows.shape[1], WIDTH):
+        lanes.prefetch(rows, row * rows.shape[1] + feature)
+
+
+@kernel
+def _measure(
+    rows: Floats,
+    weights: Floats,
+    centres: Floats,
+    labels: Array,
+    start: int,
+    stop: int,
+    errors: Floats,
+) -> float:
+    n_features = rows.shape[1]
+    total = 0.0
+    for row in range(start, stop):
+        squares = lanes.filled(rows, 0)
+        for feature in range(0, n_features, WIDTH):
+            left = n_features - feature
+            values = lanes.load(rows, row * n_features + feature, left)
+            gap = values - lanes.load(centres, labels[row] * n_features + feature, left)
+            squares = squares + gap * gap
+        errors[row] = error = lanes.total(squares)
+        total += weights[row] * error
+    return total
+
+
+@inlined
+def _add(rows: Floats, row: int, weight: float, label: int, sums: Floats, mass: Floats) -> None:
+    n_features = rows.shape[1]
+    whole = n_features - n_features % WIDTH
+    for feature in range(0, whole, WIDTH):
+        at = label * n_features + feature
+        values = lanes.widen(lanes.load(rows, row * n_features + feature, WIDTH))
+        lanes.store(sums, at, WIDTH, lanes.load(sums, at, WIDTH) + values * weight)
+    for feature in range(whole, n_features):
+        sums[label, feature] += weight * rows[row, feature]
+    mass[label] += weight
+
+
+@kernel
+def _move(
+    rows: Floats,
+    weights: Floats,
+    moved: Indices,
+    before: Array,
+    after: Array,
+    first: int,
+    stop: int,
+    sums: Floats,
+    mass: Floats,
+) -> None:
+    for position in range(len(moved)):
+        row = moved[position]
+        if first <= before[row] < stop:
+            _add(rows, row, -weights[row], before[row], sums, mass)
+        if first <= after[row] < stop:
+            _add(rows, row, weights[row], after[row], sums, mass)

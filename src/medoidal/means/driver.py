@@ -1,0 +1,33 @@
+"""The loop that every method runs: survey the parts, merge their statistics, update the model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from medoidal.means.part import Part
+from medoidal.means.rows import Rows, merged
+
+Statistics = tuple[Any, ...]
+
+
+class Method(ABC):
+    """A model that improves from sums over the rows."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self.n_iter = 0
+        self.converged = False
+
+    @abstractmethod
+    def survey(self) -> Callable[[Part], Statistics]:
+        """A function that sums up a part under the current model. It holds no rows."""
+
+    @abstractmethod
+    def update(self, statistics: Statistics) -> bool:
+        """Improve the model from the sums over all parts, and say whether it has converged."""
+
+    def run(self, max_iter: int) -> None:
+        """Take rounds until the model converges or `max_iter` have been taken."""
+        while self.n_iter < max_iter and not self.converged:
+            self.converged = self.update(merged(self.rows.each(self.survey())))
+            self.n_iter += 1

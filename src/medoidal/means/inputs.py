@@ -1,0 +1,77 @@
+"""Users' tables and numbers, checked and put in the form that the kernels take."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from medoidal.distances.vectors import as_vectors
+from medoidal.runtime.arrays import Floats, Mask
+from medoidal.runtime.checks import check_count
+
+
+def read_table(estimator: Any, X: Any, reset: bool, accept_sparse: bool = False) -> Any:
+    """Finite float rows, dense or CSR. The estimator records their columns, or checks them."""
+    if not reset and hasattr(X, "columns"):  # Wrong columns explain any other fault.
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+        return as_vectors(X)
+    values = _as_csr(X) if accept_sparse and sparse.issparse(X) else as_vectors(X)
+    validate_data(
+        estimator, X if hasattr(X, "columns") else values, reset=reset, skip_check_array=True
+    )
+    return values
+
+
+def _as_csr(X: Any) -> Any:
+    table = sparse.csr_array(check_array(X, accept_sparse="csr", input_name="X"))
+    if not table.has_canonical_format:
+        table = table.copy()
+        table.sum_duplicates()
+    cells = as_vectors(table.data[:, None])[:, 0] if table.nnz else np.zeros(0)
+    return sparse.csr_array((cells, table.indices, table.indptr), table.shape)
+
+
+def unit_rows(values: Any) -> tuple[Any, Mask]:
+    """A copy with rows of length 1, and which rows are all zeros and so have no direction."""
+    if sparse.issparse(values):
+        squares = values.astype(np.float64).power(2).sum(axis=1)
+    else:
+        squares = np.einsum("ij,ij->i", values, values, dtype=np.float64)
+    blank = squares == 0
+    scales = 1 / np.sqrt(np.where(blank, 1, squares))
+    if sparse.issparse(values):
+        cells = (values.data * np.repeat(scales, np.diff(values.indptr))).astype(values.dtype)
+        return sparse.csr_array((cells, values.indices, values.indptr), values.shape), blank
+    return np.multiply(values, scales[:, None], out=np.empty_like(values)), blank
+
+
+def read_centres(name: str, given: Any, n_clusters: int, n_features: int) -> Floats:
+    """Starting centres from the user, checked."""
+    centres = check_array(given, accept_sparse=True, dtype=np.float64, input_name=name)
+    if centres.shape != (n_clusters, n_features):
+        raise ValueError(
+            f"{name} has shape {centres.shape}, but there are {n_clusters} clusters "
+            f"and {n_features} features."
+        )
+    return centres.toarray() if sparse.issparse(centres) else centres
+
+
+def check_cluster_count(name: str, count: Any, n_rows: int) -> None:
+    """Refuse a number of clusters that the rows cannot fill."""
+    check_count(name, count)
+    if count > n_rows:
+        raise ValueError(f"{name}={count} is more than the number of rows, n_samples={n_rows}.")
+
+
+def check_number(name: str, value: Any, least: float, strict: bool = False) -> None:
+    """Refuse anything but a finite number from `least` up, or above it if `strict`."""
+    if (
+        not isinstance(value, Real)
+        or not least <= float(value) < np.inf
+        or (strict and value == least)
+    ):
+        relation = "above" if strict else "of at least"
+        raise ValueError(f"{name} must be a finite number {relation} {least:g}, not {value!r}.")

@@ -1,0 +1,284 @@
+"""The k-means estimator."""
+
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from medoidal.means.inputs import check_cluster_count, check_number, read_table, unit_rows
+from medoidal.means.lloyd import ALGORITHMS, Clustering, Lloyd, Rules
+from medoidal.means.part import Part
+from medoidal.means.robust import Median, Trimmed
+from medoidal.means.rows import Rows, as_part, stacked
+from medoidal.means.search import EFFORTS, Plan, search
+from medoidal.means.seeding import resolve_seeding
+from medoidal.runtime.arrays import Array, Floats, Mask
+from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights, make_generator
+from medoidal.runtime.passes import threads
+from medoidal.runtime.progress import metered
+
+_TYPICAL_ROUNDS = (
+    12  # Distances in a start, as rounds without bounds: a guess for the progress bar.
+)
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """k-means for dense or sparse rows, with scikit-learn's interface.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    init : str, array of shape (n_clusters, n_features) or callable, default="k-means++"
+        "k-means++", "random" (rows), "random-partition" (the means of a random partition),
+        "partition" (the means of consecutive runs of rows), "refined" (Bradley and Fayyad), the
+        centres themselves, or `init(X, n_clusters, random_state)`.
+    n_init : int or "auto", default="auto"
+        Starts, of which the best is kept. "auto" is 10 for "random" or a callable, otherwise 1.
+    max_iter : int, default=300
+        The most rounds in one run of Lloyd's algorithm.
+    tol : float, default=1e-4
+        A run ends when the centres' squared shifts sum to this share of the mean variance of the
+        features. After breathing, it ends when a round gains `tol / 100` of the inertia.
+    algorithm : {"auto", "lloyd", "elkan", "half-distance"}, default="auto"
+        Which distances are skipped; the result is the same. "auto" and "elkan" keep the bounds
+        that suit the data's shape, "lloyd" skips none, and "half-distance" skips the rows within
+        half the way to the next centre.
+    effort : {"fast", "normal", "thorough"}, default="normal"
+        "fast" trains on a sample and labels all rows. "thorough" breathes longer, on more rows.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" is spherical k-means: only the rows' directions count.
+    update : {"mean", "trimmed", "median"}, default="mean"
+        Where a centre goes: to its members' mean, to the mean of those within `trim` times the
+        largest distance among them, or to their geometric median.
+    trim : float in (0, 1], default=0.9
+    stop : {"converged", "early"}, default="converged"
+        "early" also stops when the inertia rises, and returns the round before.
+    breathing : bool or "auto", default="auto"
+        Whether to move centres between regions. "auto" does with the default `init`, `update`
+        and `stop`.
+    copy_x : bool, default=True
+        Accepted for scikit-learn's sake. X is never modified.
+    random_state : int, RandomState, Generator or None, default=None
+    n_jobs : int or None, default=None
+        Threads; None is every usable core. Results do not depend on it.
+    verbose : bool, default=False
+        Show progress on standard error.
+
+    Attributes
+    ----------
+    cluster_centers_ : array of shape (n_clusters, n_features)
+    labels_ : array of shape (n_samples,)
+    inertia_ : float
+        The weighted sum over all rows of the squared distance to the nearest centre, or of
+        1 - cosine with `metric="cosine"`.
+    cluster_weights_ : array of shape (n_clusters,)
+        The weight in each cluster, over all batches after `partial_fit`.
+    n_iter_ : int
+        Rounds in the last run of the best start.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        algorithm: str = "auto",
+        effort: str = "normal",
+        metric: str = "euclidean",
+        update: str = "mean",
+        trim: float = 0.9,
+        stop: str = "converged",
+        breathing: bool | str = "auto",
+        copy_x: bool = True,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.algorithm = algorithm
+        self.effort = effort
+        self.metric = metric
+        self.update = update
+        self.trim = trim
+        self.stop = stop
+        self.breathing = breathing
+        self.copy_x = copy_x
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Find the centres, and label the rows."""
+        with threads(self.n_jobs):
+            values, blank = self._read(X, reset=True)
+            check_cluster_count("n_clusters", self.n_clusters, values.shape[0])
+            weights = check_weights(sample_weight, values.shape[0])
+            best = self._search(values, _directed(weights, blank), self._plan(values))
+        self._keep(best, weights, blank)
+        self.cluster_weights_ = np.bincount(best.labels, _directed(weights, blank), self.n_clusters)
+        if (n_found := np.count_nonzero(self.cluster_weights_)) < self.n_clusters:
+            warnings.warn(
+                f"Only {n_found} of the {self.n_clusters} clusters have members. "
+                "X may have too few distinct rows of positive weight.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Learn from one more batch. `labels_` and `inertia_` then describe that batch.
+
+        The batch is clustered together with the centres so far, each weighing as much as the rows
+        it stands for. So a group that first appears late in the stream still gets a centre.
+        """
+        if not hasattr(self, "cluster_centers_"):
+            return self.fit(X, sample_weight=sample_weight)
+        if self.n_clusters != len(self.cluster_centers_):
+            raise ValueError("n_clusters has changed since the last batch. Call fit to start anew.")
+        with threads(self.n_jobs):
+            batch, centres, blank = self._read_new(X, sample_weight)
+            values = stacked([centres, batch.values])
+            weights = np.concatenate([self.cluster_weights_, _directed(batch.weights, blank)])
+            best = self._search(values, weights, self._plan(values, start=centres))
+            labels = best.labels[len(centres) :]
+            error = as_part(batch.values, weights[len(centres) :]).measure(best.centres, labels)
+        self._keep(best._replace(labels=labels, error=error), batch.weights, blank)
+        self.cluster_weights_ = np.bincount(best.labels, weights, self.n_clusters)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The label of each row's nearest centre."""
+        with threads(self.n_jobs):
+            part, centres, blank = self._read_new(X)
+            return _first_if_blank(part.nearest(centres), blank)
+
+    def transform(self, X: Any) -> Floats:
+        """The distance from each row to each centre."""
+        with threads(self.n_jobs):
+            part, centres, blank = self._read_new(X)
+            distances = part.squares(centres, root=blank is None)
+        if blank is not None:
+            distances /= 2
+            distances[blank] = 1
+        return distances
+
+    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of these rows."""
+        with threads(self.n_jobs):
+            part, centres, blank = self._read_new(X, sample_weight)
+            return -_inertia(part.measure(centres, part.nearest(centres)), part.weights, blank)
+
+    def _read(self, X: Any, reset: bool) -> tuple[Any, Mask | None]:
+        """The rows as they are clustered and, for the cosine, which of them are all zeros."""
+        check_choice("metric", self.metric, ("euclidean", "cosine"))
+        values = read_table(self, X, reset, accept_sparse=True)
+        return unit_rows(values) if self.metric == "cosine" else (values, None)
+
+    def _read_new(self, X: Any, sample_weight: Any = None) -> tuple[Part, Floats, Mask | None]:
+        check_is_fitted(self)
+        values, blank = self._read(X, reset=False)
+        dtype = np.promote_types(values.dtype, self.cluster_centers_.dtype)
+        weights = check_weights(sample_weight, values.shape[0])
+        part = as_part(values.astype(dtype, copy=False), weights)
+        return part, np.array(self.cluster_centers_, dtype, order="C"), blank
+
+    def _plan(self, values: Any, start: Floats | None = None) -> Plan:
+        check_count("max_iter", self.max_iter)
+        check_number("tol", self.tol, 0)
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_choice("effort", self.effort, EFFORTS)
+        check_choice("stop", self.stop, ("converged", "early"))
+        check_number("trim", self.trim, 0, strict=True)
+        if self.trim > 1:
+            raise ValueError(f"trim must be at most 1, not {self.trim!r}.")
+        methods: dict[str, Any] = {
+            "mean": Lloyd,
+            "trimmed": partial(Trimmed, trim=self.trim),
+            "median": Median,
+        }
+        check_choice("update", self.update, methods)
+        rules = Rules(
+            max_iter=self.max_iter,
+            algorithm=self.algorithm,
+            spherical=self.metric == "cosine",
+            tol=self.tol,
+            stop_early=self.stop == "early",
+        )
+        init = self.init if start is None else start
+        seeding, n_starts = resolve_seeding(init, self.n_init, values)
+        method = methods[self.update]
+        return Plan(
+            self.n_clusters, seeding, rules, self.effort, self._breathes(), method, n_starts
+        )
+
+    def _breathes(self) -> bool:
+        if isinstance(self.breathing, bool | np.bool_):
+            return bool(self.breathing)
+        if not (isinstance(self.breathing, str) and self.breathing == "auto"):
+            raise ValueError(f"breathing must be True, False or 'auto', not {self.breathing!r}.")
+        choices = (self.init, self.update, self.stop)
+        return isinstance(self.init, str) and choices == ("k-means++", "mean", "converged")
+
+    def _search(self, values: Any, weights: Floats, plan: Plan) -> Clustering:
+        rng = make_generator(self.random_state)
+        with metered("k-means", self.verbose) as meter:
+            rows = Rows([as_part(values, weights)], meter)
+            meter.expect(plan.n_starts * _TYPICAL_ROUNDS * rows.n_rows * self.n_clusters)
+            starts = (search(rows, plan, rng) for _ in range(plan.n_starts))
+            return min(starts, key=lambda start: start.error)
+
+    def _keep(self, best: Clustering, weights: Floats, blank: Mask | None) -> None:
+        self.cluster_centers_ = best.centres
+        self.labels_ = _first_if_blank(best.labels, blank)
+        blank_error = 0.0 if blank is None else weights[blank].sum()
+        self.inertia_ = _inertia(best.error + blank_error, weights, blank)
+        self.n_iter_ = best.n_iter
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _directed(weights: Floats, blank: Mask | None) -> Floats:
+    """The weights with which rows pull on centres. A row with no direction has none."""
+    if blank is None:
+        return weights
+    if not weights[~blank].any():
+        raise ValueError(
+            "Every row of positive weight is all zeros, so there is no cosine to take."
+        )
+    return weights * ~blank
+
+
+def _first_if_blank(labels: Array, blank: Mask | None) -> Array:
+    """A row of zeros is as far from every direction, and ties go to the lowest label."""
+    if blank is not None:
+        labels[blank] = 0
+    return labels
+
+
+def _inertia(error: float, weights: Floats, blank: Mask | None) -> float:
+    """1 - cosine is half a square between unit rows, and 1 for a blank row, whose square is 1."""
+    return float(error if blank is None else (error + weights[blank].sum()) / 2)

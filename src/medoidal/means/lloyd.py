@@ -1,0 +1,221 @@
+"""Lloyd's rounds: give each row to its nearest centre, then move each centre to its mean."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from medoidal.means.driver import Method, Statistics
+from medoidal.means.part import Assignment, HalfDistance, Part
+from medoidal.means.rows import Rows, merged
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Array, Floats
+from medoidal.runtime.jit import kernel
+from medoidal.runtime.lanes import WIDTH
+
+ALGORITHMS = ("auto", "lloyd", "elkan", "half-distance")
+
+
+class Rules(NamedTuple):
+    """How rounds are taken, and when they end."""
+
+    max_iter: int = 300
+    algorithm: str = "auto"
+    spherical: bool = False  # Rows and centres have length 1.
+    tol: float = 0.0  # Stop when the squared shifts sum to this share of a feature's variance.
+    least_gain: float = 0.0  # Stop when moving the centres lowers the error by no more.
+    stop_early: bool = False  # Stop when the error rises, and go back a round.
+
+
+class Clustering(NamedTuple):
+    """Where a run of k-means ended."""
+
+    centres: Floats
+    error: float
+    labels: Array
+    n_iter: int
+
+
+class Lloyd(Method):
+    """Rounds of k-means from given centres. The parts' assignments belong to the latest one."""
+
+    def __init__(self, rows: Rows, centres: Floats, rules: Rules) -> None:
+        super().__init__(rows)
+        self.centres = np.array(centres, rows.dtype, order="C")
+        self.rules = rules
+        self.mass = np.zeros(len(centres))
+        self._drift = np.zeros(len(centres))
+        self._starting = True
+        self._peaks = np.zeros((2, len(centres)))
+        self._shift_limit: float | None = None
+        self._error_at_reseeding = np.inf
+        self._previous = self.centres, np.inf
+
+    def survey(self) -> Callable[[Part], Statistics]:
+        return partial(_assign_and_tally, self._assigner())
+
+    def update(self, statistics: Statistics) -> bool:
+        sums, mass, n_moved, n_distances = statistics
+        self.rows.meter.count(n_distances)
+        if self.rules.stop_early and self._error_rose():
+            return True
+        if _lost_precision(sums, mass, self._peaks):
+            sums, mass = merged(self.rows.each(_recount))
+        if self._shift_limit is None:
+            self._shift_limit = self.rules.tol and self.rules.tol * self.spread(sums, mass)
+        self.mass = mass
+        pulled, pull = self.targets(sums, mass)
+        reseeded = not mass.all() and self._has_rows_to_spare()
+        if reseeded:
+            pulled, pull = self._reseed(pulled.copy(), pull.copy(), donate=pulled is sums)
+        before, self.centres = self.centres, np.empty_like(self.centres)
+        shift, gain = _recentre(
+            pulled, pull, before, self.rules.spherical, self.centres, self._drift
+        )
+        if reseeded:
+            return False
+        return shift <= self._shift_limit or gain <= self.rules.least_gain or self.settled(n_moved)
+
+    def targets(self, sums: Floats, mass: Floats) -> tuple[Floats, Floats]:
+        """Sums and weights whose quotients are the next centres, given those of all members."""
+        return sums, mass
+
+    def spread(self, sums: Floats, mass: Floats) -> float:
+        """The squared length that `tol` is a share of."""
+        mean = (sums.sum(axis=0, keepdims=True) / mass.sum()).astype(self.rows.dtype)
+        error = sum(self.rows.each(_measure_from_point, mean))
+        return error / mass.sum() / self.rows.n_features
+
+    def settled(self, n_moved: int) -> bool:
+        """Whether further rounds would bring nothing new."""
+        return n_moved == 0
+
+    def measure(self) -> float:
+        """The error of the current labels and centres. The parts keep each row's."""
+        return sum(self.rows.each(measure_part, self.centres))
+
+    def finish(self) -> Clustering:
+        """Take the rounds, then label the rows by the final centres."""
+        self.run(self.rules.max_iter)
+        if self._starting or self._drift.any():
+            self.rows.meter.count(sum(self.rows.each(self._assigner())))
+        labels = self.rows.each(lambda part: part.assignment.labels)
+        joined = labels[0] if len(labels) == 1 else np.concatenate(labels)
+        return Clustering(self.centres, self.measure(), joined, self.n_iter)
+
+    def _assigner(self) -> Callable[[Part], int]:
+        algorithm = self.rules.algorithm if self._starting else None
+        self._starting = False
+        return partial(_assign, algorithm, self.centres, self._drift)
+
+    def _error_rose(self) -> bool:
+        error = self.measure()
+        if error <= self._previous[1]:
+            self._previous = self.centres, error
+            return False
+        self.centres, self._starting = self._previous[0], True
+        return True
+
+    def _has_rows_to_spare(self) -> bool:
+        """With fewer distinct rows than clusters, reseeding stops lowering the error."""
+        previous, self._error_at_reseeding = self._error_at_reseeding, self.measure()
+        return 0 < self._error_at_reseeding < previous
+
+    def _reseed(self, sums: Floats, mass: Floats, donate: bool) -> tuple[Floats, Floats]:
+        """Give each empty cluster one of the rows that lie furthest from their centres."""
+        empty = np.flatnonzero(self.mass == 0)
+        found = zip(*self.rows.each(_furthest, len(empty)), strict=True)
+        errors, points, weights, donors = map(np.concatenate, found)
+        for cluster, row in zip(empty, np.argsort(-errors, kind="stable"), strict=False):
+            sums[cluster], mass[cluster] = weights[row] * points[row].astype(float), weights[row]
+            if donate and mass[donors[row]] > 1.001 * weights[row]:
+                sums[donors[row]] -= sums[cluster]
+                mass[donors[row]] -= mass[cluster]
+        return sums, mass
+
+
+def measure_part(part: Part, centres: Floats) -> float:
+    """Measure each row against the centre that it is assigned to."""
+    return part.measure(centres, part.assignment.labels)
+
+
+def _measure_from_point(part: Part, point: Floats) -> float:
+    return part.measure(point, np.zeros(part.n_rows, np.int32))
+
+
+def _assign(algorithm: str | None, centres: Floats, drift: Floats, part: Part) -> int:
+    if algorithm is not None:
+        plain = {"lloyd": Assignment, "half-distance": HalfDistance}.get(algorithm)
+        part.assignment = plain(part, len(centres)) if plain else part.bounded(len(centres))
+    return part.assignment.follow(part, centres, drift)
+
+
+def _assign_and_tally(assign: Callable[[Part], int], part: Part) -> Statistics:
+    n_distances = assign(part)
+    n_moved = part.assignment.tally(part)
+    return part.assignment.sums, part.assignment.mass, n_moved, n_distances
+
+
+def _recount(part: Part) -> Statistics:
+    part.assignment.forget_totals()
+    part.assignment.tally(part)
+    return part.assignment.sums, part.assignment.mass
+
+
+def _furthest(part: Part, count: int) -> tuple[Floats, Floats, Floats, Array]:
+    rows = np.flatnonzero((part.errors > 0) & (part.weights > 0))
+    if len(rows) > count:
+        rows = rows[np.argpartition(part.errors[rows], -count)[-count:]]
+    return part.errors[rows], part.points(rows), part.weights[rows], part.assignment.labels[rows]
+
+
+@kernel
+def _lost_precision(sums: Floats, mass: Floats, peaks: Floats) -> bool:
+    """Whether any running total has fallen so far from its peak that rounding errors show."""
+    n_clusters, n_features = sums.shape
+    lost = False
+    for cluster in range(n_clusters):
+        sizes = lanes.filled(sums, 0)
+        for feature in range(0, n_features, WIDTH):
+            values = lanes.load(sums, cluster * n_features + feature, n_features - feature)
+            sizes = sizes + abs(values)
+        for kind, size in enumerate((lanes.total(sizes), mass[cluster])):
+            fallen = size < 1e-4 * peaks[kind, cluster]
+            peaks[kind, cluster] = 0.0 if fallen else max(size, peaks[kind, cluster])
+            lost |= fallen
+    return lost
+
+
+@kernel
+def _recentre(
+    sums: Floats, mass: Floats, before: Floats, spherical: bool, after: Floats, drift: Floats
+) -> tuple[float, float]:
+    """Set the new centres and their drift. Return the squared drifts' plain and weighted sums."""
+    n_clusters, n_features = sums.shape
+    shift = gain = 0.0
+    for cluster in range(n_clusters):
+        corner, divisor = cluster * n_features, mass[cluster]
+        if spherical and divisor > 0:
+            squares = lanes.filled(sums, 0)
+            for feature in range(0, n_features, WIDTH):
+                mean = lanes.load(sums, corner + feature, n_features - feature) * (1 / divisor)
+                squares = squares + mean * mean
+            divisor *= np.sqrt(lanes.total(squares))
+        squares = lanes.filled(sums, 0)
+        for feature in range(0, n_features, WIDTH):
+            at, left = corner + feature, n_features - feature
+            old = new = lanes.widen(lanes.load(before, at, left))
+            if divisor > 0:
+                mean = lanes.load(sums, at, left) / divisor
+                # The mean of equal rows can miss them by a rounding error.
+                new = lanes.if_less(abs(mean - old), abs(old) * 2.0**-49, old, mean)
+            rounded = lanes.convert(after, new)
+            lanes.store(after, at, left, rounded)
+            step = lanes.widen(rounded) - old
+            squares = squares + step * step
+        square = lanes.total(squares)
+        drift[cluster] = np.sqrt(square)
+        shift += square
+        gain += divisor * square
+    return shift, gain

@@ -1,0 +1,131 @@
+"""A part: rows that are in memory together, and what a fit remembers about them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from medoidal.runtime.arrays import Array, Floats, Indices
+from medoidal.runtime.passes import Result, row_blocks, run_pass
+
+# Work is counted in products of a row's cell with a centre's. A thread is worth starting for a
+# short block, and a long one still lets Ctrl-C through at once.
+_SHORT_BLOCK, _LONG_BLOCK = 2**23, 2**30
+
+
+def in_blocks(function: Callable[[int, int], Result], n_rows: int, work: float) -> list[Result]:
+    """`function(start, stop)` over the rows, on threads if there is enough work."""
+    if work < 2 * _SHORT_BLOCK:
+        return [function(0, n_rows)]
+    count = 2 * max(round(np.sqrt(work / _SHORT_BLOCK) / 2), int(work / _LONG_BLOCK))
+    blocks = row_blocks(n_rows, -(-n_rows // count))
+    return run_pass(lambda block: function(block.start, block.stop), blocks)
+
+
+class Part(ABC):
+    """Weighted rows, with the operations that depend on how they are stored.
+
+    Centres are dense and have the part's dtype. Ties go to the lowest label.
+    """
+
+    first_row = 0  # The part's place among all rows.
+    assignment: "Assignment"  # Of the running k-means.
+    errors: Floats  # Each row's squared distance from its centre, when last measured.
+
+    def __init__(self, values: Any, weights: Floats) -> None:
+        self.values = values
+        self.weights = weights
+        self.n_rows, self.n_features = values.shape
+        self.dtype: np.dtype[Any] = values.dtype
+
+    def subset(self, picked: Indices, weights: Floats) -> Self:
+        """Some of the rows, with new weights."""
+        return type(self)(self.values[picked], weights)
+
+    @abstractmethod
+    def points(self, picked: Indices) -> Floats:
+        """Some of the rows, as centres."""
+
+    @abstractmethod
+    def squares(self, centres: Floats, root: bool = False) -> Floats:
+        """The squared distance, or its root, from each row to each centre."""
+
+    @abstractmethod
+    def nearest(self, centres: Floats) -> Array:
+        """The int32 label of each row."""
+
+    @abstractmethod
+    def measure(self, centres: Floats, labels: Array) -> float:
+        """Set `errors`, and return their weighted sum."""
+
+    @abstractmethod
+    def move(
+        self,
+        moved: Indices,
+        before: Array,
+        after: Array,
+        weights: Floats,
+        sums: Floats,
+        mass: Floats,
+    ) -> None:
+        """Take rows out of their clusters' float64 totals (none for -1), and add them to others."""
+
+    @abstractmethod
+    def bounded(self, n_clusters: int) -> "Assignment":
+        """The fastest exact assignment for these rows."""
+
+    def totals(self, labels: Array, weights: Floats, n_clusters: int) -> tuple[Floats, Floats]:
+        """Each cluster's weighted sum of rows, and its weight."""
+        sums, mass = np.zeros((n_clusters, self.n_features)), np.zeros(n_clusters)
+        self.move(np.flatnonzero(weights), np.full_like(labels, -1), labels, weights, sums, mass)
+        return sums, mass
+
+
+class Assignment:
+    """Each row's nearest centre, followed as the centres move. This one measures everything."""
+
+    def __init__(self, part: Part, n_clusters: int) -> None:
+        self.labels = np.zeros(part.n_rows, np.int32)
+        self.sums = np.zeros((n_clusters, part.n_features))
+        self.mass = np.zeros(n_clusters)
+        self._counted = np.full(part.n_rows, -1, np.int32)
+
+    def follow(self, part: Part, centres: Floats, drift: Floats) -> int:
+        """Update `labels` for centres that have each moved by `drift`; count the distances."""
+        self.labels = part.nearest(centres)
+        return part.n_rows * len(centres)
+
+    def tally(self, part: Part) -> int:
+        """Update `sums` and `mass` for the rows whose label has changed; count those."""
+        (moved,) = (self.labels != self._counted).nonzero()
+        part.move(moved, self._counted, self.labels, part.weights, self.sums, self.mass)
+        self._counted[:] = self.labels
+        return len(moved)
+
+    def forget_totals(self) -> None:
+        """Make the next tally start from nothing, which clears its rounding errors."""
+        self.sums[:] = self.mass[:] = 0
+        self._counted[:] = -1
+
+
+class HalfDistance(Assignment):
+    """A row stays if it is nearer to its centre than half the way to the next centre."""
+
+    def follow(self, part: Part, centres: Floats, drift: Floats) -> int:
+        gaps = cdist(centres, centres, "sqeuclidean")
+        np.fill_diagonal(gaps, np.inf)
+        safe = gaps.min(axis=1) / 4 * (1 - 4 * rounding_margin(centres))
+        part.measure(centres, self.labels)
+        unsure = np.flatnonzero(part.errors >= safe[self.labels])
+        if len(unsure):
+            self.labels[unsure] = part.subset(unsure, part.weights[unsure]).nearest(centres)
+        return part.n_rows + len(unsure) * len(centres)
+
+
+def rounding_margin(centres: Floats) -> float:
+    """A relative error that a computed distance stays within, for bounds to allow for."""
+    return (8 + np.sqrt(centres.shape[1]).item()) * (
+        2.0**-23 if centres.itemsize == 4 else 2.0**-52
+    )

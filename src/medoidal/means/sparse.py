@@ -1,0 +1,215 @@
+"""Sparse rows: each lane holds one centre.
+
+A square is the centre's squared length plus x(x - 2c) for each stored cell. That cancels, so it is
+summed in float64 whatever the dtype.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from medoidal.means.dense import aligned
+from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
+from medoidal.means.slack import SlackAssignment, spend_slack
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.lanes import WIDTH, Lanes
+
+_CELL_WORK = 8  # A scattered product takes as long as this many dense ones.
+
+Cells = tuple[Floats, Array, Indices]  # A CSR matrix's values, columns and row starts.
+
+
+class SparsePart(Part):
+    """Rows in a CSR matrix with sorted columns and no repeats."""
+
+    def __init__(self, values: Any, weights: Floats) -> None:
+        super().__init__(values, weights)
+        self.cells: Cells = (
+            read_only(np.ascontiguousarray(values.data)),
+            read_only(np.ascontiguousarray(values.indices, np.int32).view(np.uint32)),
+            values.indptr.astype(np.intp),
+        )
+
+    def points(self, picked: Indices) -> Floats:
+        return self.values[picked].toarray()
+
+    def squares(self, centres: Floats, root: bool = False) -> Floats:
+        out = np.empty((self.n_rows, len(centres)), self.dtype)
+        panel = _transposed(centres)
+        work = self.values.size * max(len(centres), WIDTH) * _CELL_WORK
+        in_blocks(lambda start, stop: _fill(*self.cells, *panel, start, stop, out), len(out), work)
+        return np.sqrt(out, out=out) if root else out
+
+    def nearest(self, centres: Floats) -> Array:
+        assignment = self.bounded(len(centres))
+        assignment.follow(self, centres, np.zeros(len(centres)))
+        return assignment.labels
+
+    def measure(self, centres: Floats, labels: Array) -> float:
+        self.errors = np.empty(self.n_rows, self.dtype)
+        return _measure(*self.cells, self.weights, centres, labels, self.errors)
+
+    def move(
+        self,
+        moved: Indices,
+        before: Array,
+        after: Array,
+        weights: Floats,
+        sums: Floats,
+        mass: Floats,
+    ) -> None:
+        _move(*self.cells, weights, moved, before, after, sums, mass)
+
+    def bounded(self, n_clusters: int) -> Assignment:
+        return _SparseSlack(self, n_clusters, np.dtype(np.float64))
+
+
+class _SparseSlack(SlackAssignment):
+    """Slack that every centre uses up. Gaps between such long centres cost more than they save."""
+
+    def prepare(self, centres: Floats, drift: Floats) -> None:
+        self._panel = _transposed(centres)
+        fastest = drift.argmax()
+        others = np.full(len(drift), drift[fastest])
+        others[fastest] = np.delete(drift, fastest).max(initial=0)
+        self._loss = (drift + others) * (1 + 4 * rounding_margin(centres))
+
+    def scan(self, part: Part, start: int, stop: int) -> int:
+        assert isinstance(part, SparsePart)
+        return _scan(*part.cells, *self._panel, start, stop, self._loss, self.labels, self.slack)
+
+
+@kernel
+def _transposed(centres: Floats) -> tuple[Floats, Floats]:
+    """Centres as `panel[chunk, feature, lane]`, and their squared lengths, infinite if absent."""
+    n_centres, n_features = centres.shape
+    n_chunks = -(-n_centres // WIDTH)
+    panel = aligned(n_chunks * n_features * WIDTH, centres, 0.0)
+    lengths = np.empty(n_chunks * WIDTH)
+    for first in range(0, n_centres, WIDTH):
+        corner = first * n_features
+        for feature in range(n_features):
+            for lane in range(min(WIDTH, n_centres - first)):
+                panel[np.uintp(corner + feature * WIDTH + lane)] = centres[first + lane, feature]
+        squares = lanes.filled(lengths, 0)
+        for feature in range(n_features):
+            values = lanes.widen(lanes.load(panel, corner + feature * WIDTH, WIDTH))
+            squares = squares + values * values
+        absent = lanes.numbered(lengths) + float(first + 1 - n_centres)
+        lanes.store(lengths, first, WIDTH, lanes.if_less(0.0, absent, np.inf, squares))
+    return panel, lengths
+
+
+@inlined
+def _squares(cells: Cells, row: int, panel: Floats, lengths: Floats, first: int) -> Lanes:
+    """From a row to sixteen centres."""
+    values, columns, starts = cells
+    corner = first * (len(panel) // len(lengths))
+    total = lanes.filled(lengths, 0)
+    for cell in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
+        centres = lanes.widen(lanes.load(panel, corner + np.intp(columns[cell]) * WIDTH, WIDTH))
+        value = np.float64(values[cell])
+        total = total + value * (value - 2.0 * centres)
+    return lanes.maximum(total + lanes.load(lengths, first, WIDTH), 0.0)
+
+
+@kernel
+def _fill(
+    values: Floats,
+    columns: Array,
+    starts: Indices,
+    panel: Floats,
+    lengths: Floats,
+    start: int,
+    stop: int,
+    out: Floats,
+) -> None:
+    n_centres = out.shape[1]
+    for first in range(0, n_centres, WIDTH):
+        for row in range(start, stop):
+            squares = _squares((values, columns, starts), row, panel, lengths, first)
+            lanes.store(
+                out, row * n_centres + first, n_centres - first, lanes.convert(out, squares)
+            )
+
+
+@kernel
+def _scan(
+    values: Floats,
+    columns: Array,
+    starts: Indices,
+    panel: Floats,
+    lengths: Floats,
+    start: int,
+    stop: int,
+    loss: Floats,
+    labels: Array,
+    slack: Floats,
+) -> int:
+    """One chunk of centres at a time, so that the cells of its common columns stay in the cache."""
+    due = np.empty(stop - start + 1, np.intp)
+    n_due = spend_slack(slack, loss, labels, start, stop, due, np.intp(0))
+    best, second = aligned(n_due, lengths, np.inf), aligned(n_due, lengths, np.inf)
+    for first in range(0, len(loss), WIDTH):
+        for at in range(n_due):
+            squares = _squares((values, columns, starts), due[at], panel, lengths, first)
+            least = lanes.least(squares)
+            lane = lanes.lowest_bit(lanes.at_most(squares, least))
+            itself = abs(lanes.numbered(squares) - float(lane))
+            runner_up = lanes.least(lanes.if_less(itself, 0.5, np.inf, squares))
+            second[at] = min(second[at], runner_up, max(best[at], least))
+            if least < best[at]:
+                best[at], labels[due[at]] = least, first + lane
+    for at in range(n_due):
+        noise = 2.0**-44 * (lengths[labels[due[at]]] + second[at])
+        slack[due[at]] = np.sqrt(second[at] - noise) - np.sqrt(best[at] + noise)
+    return n_due
+
+
+@kernel
+def _measure(
+    values: Floats,
+    columns: Array,
+    starts: Indices,
+    weights: Floats,
+    centres: Floats,
+    labels: Array,
+    errors: Floats,
+) -> float:
+    lengths = np.empty(len(centres))
+    for centre in range(len(centres)):
+        length = 0.0
+        for feature in range(centres.shape[1]):
+            length += np.float64(centres[centre, feature]) * centres[centre, feature]
+        lengths[centre] = length
+    total = 0.0
+    for row in range(len(labels)):
+        label, error = np.uint32(labels[row]), 0.0
+        for cell in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
+            value = np.float64(values[cell])
+            error += value * (value - 2.0 * centres[label, columns[cell]])
+        errors[row] = max(error + lengths[label], 0.0)
+        total += weights[row] * errors[row]
+    return total
+
+
+@kernel
+def _move(
+    values: Floats,
+    columns: Array,
+    starts: Indices,
+    weights: Floats,
+    moved: Indices,
+    before: Array,
+    after: Array,
+    sums: Floats,
+    mass: Floats,
+) -> None:
+    for row in moved:
+        for label, weight in ((before[row], -weights[row]), (after[row], weights[row])):
+            if label >= 0:
+                mass[label] += weight
+                for cell in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
+                    sums[np.uint32(label), columns[cell]] += weight * values[cell]

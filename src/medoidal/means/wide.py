@@ -1,0 +1,324 @@
+"""Dense rows of many columns: lanes run along a row, and Elkan's bounds skip single distances.
+
+Distances are summed from differences, in one order whichever routine asks. So they are accurate
+far from the origin, and bounds never change a label.
+"""
+
+import numpy as np
+
+from medoidal.means.dense import MEMORY_WORK, DensePart, aligned, prefetch_row
+from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Array, Floats
+from medoidal.runtime.jit import helper, inlined, kernel
+from medoidal.runtime.lanes import WIDTH, Lanes
+
+_TILE = 32  # Rows that are measured against every centre together.
+_SIFT = 256  # Rows whose bounds are loosened together.
+_BOUNDS_PER_FEATURE = 3  # Bounds take at most this many times the memory of the rows.
+
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
+
+
+class WidePart(DensePart):
+    """Rows that are long enough to fill the lanes."""
+
+    def squares(self, centres: Floats, root: bool = False) -> Floats:
+        out = np.empty((self.n_rows, len(centres)), self.dtype)
+        panel = _padded(centres)
+
+        def fill_block(start: int, stop: int) -> None:
+            _fill(self.values, panel, start, out[start:stop])
+            if root:
+                np.sqrt(out[start:stop], out=out[start:stop])
+
+        in_blocks(fill_block, self.n_rows, self.values.size * (len(centres) + MEMORY_WORK))
+        return out
+
+    def nearest(self, centres: Floats) -> Array:
+        labels = np.empty(self.n_rows, np.int32)
+        panel = _padded(centres)
+        step = _TILE * max(2**18 // (_TILE * len(centres)), 1)
+
+        def label_block(start: int, stop: int) -> None:
+            for first in range(start, stop, step):
+                out = np.empty((min(step, stop - first), len(centres)), self.dtype)
+                _fill(self.values, panel, first, out)
+                labels[first : first + len(out)] = out.argmin(axis=1)
+
+        in_blocks(label_block, self.n_rows, self.values.size * (len(centres) + MEMORY_WORK))
+        return labels
+
+    def bounded(self, n_clusters: int) -> Assignment:
+        return _Elkan(self, n_clusters)
+
+
+class _Elkan(Assignment):
+    """An upper bound on each row's own distance, and a lower bound for each group of others.
+
+    Of g groups, centre c is in number c % g. It is alone there unless that takes too much memory.
+    """
+
+    def __init__(self, part: Part, n_clusters: int) -> None:
+        super().__init__(part, n_clusters)
+        self._group_size = -(-n_clusters // (_BOUNDS_PER_FEATURE * part.n_features))
+        n_groups = -(-n_clusters // (self._group_size * WIDTH)) * WIDTH
+        self._upper = np.full(part.n_rows, np.inf, part.dtype)
+        self._lower = np.empty((part.n_rows, n_groups), part.dtype)
+        self._n_distances = part.n_rows * n_clusters
+
+    def follow(self, part: Part, centres: Floats, drift: Floats) -> int:
+        margin = rounding_margin(centres)
+        drifts = np.zeros((self._group_size, self._lower.shape[1]), part.dtype)
+        drifts.reshape(-1)[: len(centres)] = drift * (1 + 4 * margin)
+        moves = _padded(centres), len(centres), drifts.reshape(-1), drifts.max(axis=0), margin
+
+        def follow_block(start: int, stop: int) -> int:
+            return _follow(part.values, start, stop, *moves, self.labels, self._upper, self._lower)
+
+        work = MEMORY_WORK * self._lower.size + 4 * self._n_distances * part.n_features
+        self._n_distances = sum(in_blocks(follow_block, part.n_rows, work))
+        return self._n_distances
+
+
+@inlined
+def _copy_row(rows: Floats, row: int, tile: Floats, at: int) -> None:
+    n_features = rows.shape[1]
+    for feature in range(0, n_features, WIDTH):
+        values = lanes.load(rows, row * n_features + feature, n_features - feature)
+        lanes.store(tile, at + feature, WIDTH, values)
+
+
+@inlined
+def _stride(rows: Floats) -> int:
+    return -(-rows.shape[1] // WIDTH) * WIDTH
+
+
+@kernel
+def _padded(centres: Floats) -> Floats:
+    """Flat, aligned centres in whole lanes, made up to a multiple of four by infinite ones."""
+    stride = _stride(centres)
+    panel = aligned(-(-len(centres) // 4) * 4 * stride, centres, np.inf)
+    for centre in range(len(centres)):
+        _copy_row(centres, centre, panel, centre * stride)
+    return panel
+
+
+@inlined
+def _load_four(panel: Floats, starts: tuple[int, int, int, int], feature: int) -> Four:
+    return (
+        lanes.load(panel, starts[0] + feature, WIDTH),
+        lanes.load(panel, starts[1] + feature, WIDTH),
+        lanes.load(panel, starts[2] + feature, WIDTH),
+        lanes.load(panel, starts[3] + feature, WIDTH),
+    )
+
+
+@inlined
+def _square_in(values: Lanes, centres: Four, sums: Four) -> Four:
+    a, b, c, d = values - centres[0], values - centres[1], values - centres[2], values - centres[3]
+    return sums[0] + a * a, sums[1] + b * b, sums[2] + c * c, sums[3] + d * d
+
+
+@inlined
+def store_totals(sums: Four, out: Floats, at: int) -> None:
+    """Write the totals of four sets of lanes side by side."""
+    quarters = lanes.pair_sums(lanes.pair_sums(sums[0], sums[1]), lanes.pair_sums(sums[2], sums[3]))
+    halves = lanes.pair_sums(quarters, quarters)
+    lanes.store(out, at, 4, lanes.pair_sums(halves, halves))
+
+
+@helper
+def _measure_tile(tile: Floats, size: int, panel: Floats, stride: int, squares: Floats) -> None:
+    """Every square for a tile's first rows, two rows by four centres at a time."""
+    zero = lanes.filled(tile, 0)
+    pitch = len(squares) // _TILE
+    for centre in range(0, len(panel) // stride, 4):
+        at = centre * stride
+        starts = (at, at + stride, at + 2 * stride, at + 3 * stride)
+        for slot in range(0, size, 2):
+            upper = lower = (zero, zero, zero, zero)
+            for feature in range(0, stride, WIDTH):
+                centres = _load_four(panel, starts, feature)
+                top = lanes.load(tile, slot * stride + feature, WIDTH)
+                bottom = lanes.load(tile, (slot + 1) * stride + feature, WIDTH)
+                upper, lower = _square_in(top, centres, upper), _square_in(bottom, centres, lower)
+            store_totals(upper, squares, slot * pitch + centre)
+            store_totals(lower, squares, (slot + 1) * pitch + centre)
+
+
+@helper
+def _measure_listed(
+    row: Floats, listed: Array, count: int, panel: Floats, stride: int, squares: Floats
+) -> None:
+    """The squares from one padded row to the first `count` listed centres."""
+    zero = lanes.filled(row, 0)
+    for at in range(0, count, 4):
+        starts = (
+            listed[at] * stride,
+            listed[min(at + 1, count - 1)] * stride,
+            listed[min(at + 2, count - 1)] * stride,
+            listed[min(at + 3, count - 1)] * stride,
+        )
+        sums = (zero, zero, zero, zero)
+        for feature in range(0, stride, WIDTH):
+            values = lanes.load(row, feature, WIDTH)
+            sums = _square_in(values, _load_four(panel, starts, feature), sums)
+        store_totals(sums, squares, at)
+
+
+@kernel
+def _fill(rows: Floats, panel: Floats, start: int, out: Floats) -> None:
+    n_rows, n_centres = out.shape
+    stride, pitch = _stride(rows), len(panel) // _stride(rows)
+    tile, squares = aligned(_TILE * stride, panel, 0.0), aligned(_TILE * pitch, panel, 0.0)
+    for first in range(0, n_rows, _TILE):
+        size = min(_TILE, n_rows - first)
+        for slot in range(size):
+            _copy_row(rows, start + first + slot, tile, slot * stride)
+        _measure_tile(tile, size, panel, stride, squares)
+        for slot in range(size):
+            for centre in range(0, n_centres, WIDTH):
+                left = n_centres - centre
+                values = lanes.load(squares, slot * pitch + centre, left)
+                lanes.store(out, (first + slot) * n_centres + centre, left, values)
+
+
+@inlined
+def _loosen(lower: Floats, row: int, group_drift: Floats, bound: float) -> bool:
+    """Lower a row's bounds by the drift, and say whether any fails to exceed `bound`."""
+    least = lanes.filled(lower, np.inf)
+    for group in range(0, len(group_drift), WIDTH):
+        at = row * len(group_drift) + group
+        shrunk = lanes.load(lower, at, WIDTH) * (1 - 2.0**-22)  # Outweighs rounding.
+        bounds = shrunk - lanes.load(group_drift, group, WIDTH)
+        lanes.store(lower, at, WIDTH, bounds)
+        least = lanes.minimum(bounds, least)
+    return lanes.at_most(least, bound) != 0
+
+
+@inlined
+def _list_rivals(
+    lower: Floats, row: int, bound: float, n_centres: int, listed: Array, limit: int
+) -> int:
+    """After the row's own centre, list those that may be as near, and clear their bounds."""
+    n_groups = lower.shape[1]
+    count = 1
+    for first in range(0, n_groups, WIDTH):
+        failed = lanes.at_most(lanes.load(lower, row * n_groups + first, WIDTH), bound)
+        while failed and count <= limit:
+            group = first + lanes.lowest_bit(failed)
+            failed &= failed - 1
+            lower[row, group] = np.inf
+            centre = group
+            while centre < n_centres:
+                listed[count] = centre
+                count += centre != listed[0]
+                centre += n_groups
+    return count
+
+
+@inlined
+def _settle_listed(
+    squares: Floats, listed: Array, count: int, margin: float, lower: Floats, row: int
+) -> int:
+    """Return the nearest listed centre's position, and set the bounds of the others."""
+    best = 0
+    for at in range(1, count):
+        tied = squares[at] == squares[best] and listed[at] < listed[best]
+        if squares[at] < squares[best] or tied:
+            best = at
+    for at in range(count):
+        if at != best:
+            group = np.uint32(listed[at]) % np.uint32(lower.shape[1])
+            lower[row, group] = min(lower[row, group], np.sqrt(squares[at]) * (1 - margin))
+    return best
+
+
+@inlined
+def _settle_all(
+    squares: Floats, corner: int, margin: float, lower: Floats, row: int
+) -> tuple[int, float]:
+    """Return the nearest of all centres and its square, and set every bound."""
+    n_groups, pitch = lower.shape[1], len(squares) // _TILE
+    least = lanes.filled(squares, np.inf)
+    for centre in range(0, pitch, WIDTH):
+        least = lanes.minimum(lanes.load(squares, corner + centre, WIDTH), least)
+    best = lanes.least(least)
+    label = 0
+    for centre in range(0, pitch, WIDTH):
+        found = lanes.at_most(lanes.load(squares, corner + centre, WIDTH), best)
+        if found:
+            label = centre + lanes.lowest_bit(found)
+            break
+    squares[corner + label] = np.inf
+    for group in range(0, n_groups, WIDTH):
+        least = lanes.filled(squares, np.inf)
+        centre = group
+        while centre < pitch:
+            least = lanes.minimum(lanes.load(squares, corner + centre, WIDTH), least)
+            centre += n_groups
+        lanes.store(lower, row * n_groups + group, WIDTH, lanes.sqrt(least) * (1 - margin))
+    return label, best
+
+
+@kernel
+def _follow(
+    rows: Floats,
+    start: int,
+    stop: int,
+    panel: Floats,
+    n_centres: int,
+    drift: Floats,
+    group_drift: Floats,
+    margin: float,
+    labels: Array,
+    upper: Floats,
+    lower: Floats,
+) -> int:
+    """A row with many rivals waits in the tile, where distances cost a third of listed ones."""
+    stride, pitch = _stride(rows), len(drift)
+    limit = max(n_centres // 3, 8)
+    tile, tile_squares = aligned(_TILE * stride, panel, 0.0), aligned(_TILE * pitch, panel, np.inf)
+    squares = aligned(pitch + 4, panel, 0.0)
+    listed, waiting = np.empty(pitch + 2, np.intp), np.empty(_TILE, np.intp)
+    due = np.empty(_SIFT, np.intp)
+    n_waiting = n_distances = 0
+    for first in range(start, stop, _SIFT):
+        n_due = 0
+        for row in range(first, min(first + _SIFT, stop)):
+            upper[row] = upper[row] * (1 + 2.0**-22) + drift[labels[row]]
+            due[n_due] = row
+            n_due += upper[row] == np.inf or _loosen(lower, row, group_drift, upper[row])
+        for position in range(n_due + 1):
+            if position < n_due:
+                row = due[position]
+                prefetch_row(rows, due[min(position + 1, n_due - 1)])
+                _copy_row(rows, row, tile, n_waiting * stride)
+                count = limit + 1
+                if upper[row] < np.inf:
+                    values = tile[n_waiting * stride :]
+                    listed[0] = labels[row]
+                    _measure_listed(values, listed, 1, panel, stride, squares)
+                    upper[row] = np.sqrt(squares[0]) * (1 + margin)
+                    count = _list_rivals(lower, row, upper[row], n_centres, listed, limit)
+                    if 1 < count <= limit:
+                        _measure_listed(values, listed, count, panel, stride, squares)
+                        best = _settle_listed(squares, listed, count, margin, lower, row)
+                        labels[row], upper[row] = (
+                            listed[best],
+                            np.sqrt(squares[best]) * (1 + margin),
+                        )
+                waiting[n_waiting] = row
+                n_waiting += count > limit
+                n_distances += n_centres if count > limit else count
+            if n_waiting == _TILE or (position == n_due and first + _SIFT >= stop):
+                _measure_tile(tile, n_waiting, panel, stride, tile_squares)
+                for slot in range(n_waiting):
+                    row = waiting[slot]
+                    labels[row], square = _settle_all(
+                        tile_squares, slot * pitch, margin, lower, row
+                    )
+                    upper[row] = np.sqrt(square) * (1 + margin)
+                n_waiting = 0
+    return n_distances
