@@ -60,13 +60,6 @@ def aligned(size: int, like: Array, value: float) -> Any:
     return spare[skip : skip + size]
 
 
-@inlined
-def prefetch_row(rows: Floats, row: int) -> None:
-    """Start to fetch a row that is needed soon."""
-    for feature in range(0, rows.shape[1], WIDTH):
-        lanes.prefetch(rows, row * rows.shape[1] + feature)
-
-
 @kernel
 def _measure(
     rows: Floats,
@@ -92,16 +85,17 @@ def _measure(
 
 
 @inlined
-def _add(rows: Floats, row: int, weight: float, label: int, sums: Floats, mass: Floats) -> None:
+def add_row(rows: Floats, row: int, weight: float, label: int, sums: Floats, mass: Floats) -> None:
+    """Add a weighted row to a cluster's totals."""
     n_features = rows.shape[1]
     whole = n_features - n_features % WIDTH
     for feature in range(0, whole, WIDTH):
         at = label * n_features + feature
         values = lanes.widen(lanes.load(rows, row * n_features + feature, WIDTH))
         lanes.store(sums, at, WIDTH, lanes.load(sums, at, WIDTH) + values * weight)
-    for feature in range(whole, n_features):
-        sums[label, feature] += weight * rows[row, feature]
-    mass[label] += weight
+    for feature in range(np.uintp(whole), np.uintp(n_features)):
+        sums[np.uintp(label), feature] += weight * rows[np.uintp(row), feature]
+    mass[np.uintp(label)] += weight
 
 
 @kernel
@@ -119,6 +113,6 @@ def _move(
     for position in range(len(moved)):
         row = moved[position]
         if first <= before[row] < stop:
-            _add(rows, row, -weights[row], before[row], sums, mass)
+            add_row(rows, row, -weights[row], before[row], sums, mass)
         if first <= after[row] < stop:
-            _add(rows, row, weights[row], after[row], sums, mass)
+            add_row(rows, row, weights[row], after[row], sums, mass)

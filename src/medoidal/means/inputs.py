@@ -1,5 +1,6 @@
 """Users' tables and numbers, checked and put in the form that the kernels take."""
 
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -9,20 +10,53 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from medoidal.distances.vectors import as_vectors
-from medoidal.runtime.arrays import Floats, Mask
+from medoidal.means.dense import MEMORY_WORK
+from medoidal.means.part import in_blocks
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Floats, Mask, read_only
 from medoidal.runtime.checks import check_count
+from medoidal.runtime.jit import kernel
+from medoidal.runtime.lanes import WIDTH
+
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+_PLAIN_SIZES = (1e-9, 1e14)  # Well within what either dtype can square.
 
 
 def read_table(estimator: Any, X: Any, reset: bool, accept_sparse: bool = False) -> Any:
     """Finite float rows, dense or CSR. The estimator records their columns, or checks them."""
+    if _is_plain(X) and not hasattr(estimator, "feature_names_in_"):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if estimator.n_features_in_ == X.shape[1]:
+            return X
     if not reset and hasattr(X, "columns"):  # Wrong columns explain any other fault.
         validate_data(estimator, X, reset=False, skip_check_array=True)
         return as_vectors(X)
     values = _as_csr(X) if accept_sparse and sparse.issparse(X) else as_vectors(X)
-    validate_data(
-        estimator, X if hasattr(X, "columns") else values, reset=reset, skip_check_array=True
-    )
+    named = X if hasattr(X, "columns") else values
+    validate_data(estimator, named, reset=reset, skip_check_array=True)
     return values
+
+
+def _is_plain(X: Any) -> bool:
+    """Whether X is ready for use as it is. scikit-learn's checks take longer than a small fit."""
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in _FLOATS or not X.size:
+        return False
+    if not (X.flags.c_contiguous and X.flags.aligned):
+        return False
+    cells = read_only(X).reshape(-1)
+    sizes = in_blocks(partial(_largest, cells), len(cells), len(cells) * MEMORY_WORK)
+    return _PLAIN_SIZES[0] < max(sizes) < _PLAIN_SIZES[1]
+
+
+@kernel
+def _largest(cells: Floats, start: int, stop: int) -> float:
+    """The largest absolute value; infinity if there is a NaN."""
+    largest = lanes.filled(cells, 0)
+    for at in range(start, stop, WIDTH):
+        sizes = abs(lanes.load(cells, at, stop - at))
+        largest = lanes.maximum(largest, lanes.minimum(sizes, np.inf))
+    return -lanes.least(0.0 - largest)
 
 
 def _as_csr(X: Any) -> Any:
@@ -50,7 +84,9 @@ def unit_rows(values: Any) -> tuple[Any, Mask]:
 
 def read_centres(name: str, given: Any, n_clusters: int, n_features: int) -> Floats:
     """Starting centres from the user, checked."""
-    centres = check_array(given, accept_sparse=True, dtype=np.float64, input_name=name)
+    centres = given
+    if not _is_plain(given):
+        centres = check_array(given, accept_sparse=True, dtype=np.float64, input_name=name)
     if centres.shape != (n_clusters, n_features):
         raise ValueError(
             f"{name} has shape {centres.shape}, but there are {n_clusters} clusters "

@@ -22,13 +22,9 @@ from medoidal.means.rows import Rows, as_part, stacked
 from medoidal.means.search import EFFORTS, Plan, search
 from medoidal.means.seeding import resolve_seeding
 from medoidal.runtime.arrays import Array, Floats, Mask
-from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights, make_generator
+from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
-
-_TYPICAL_ROUNDS = (
-    12  # Distances in a start, as rounds without bounds: a guess for the progress bar.
-)
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -221,7 +217,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             stop_early=self.stop == "early",
         )
         init = self.init if start is None else start
-        seeding, n_starts = resolve_seeding(init, self.n_init, values)
+        seeding, n_starts = resolve_seeding(init, self.n_init, self.n_clusters, values)
         method = methods[self.update]
         return Plan(
             self.n_clusters, seeding, rules, self.effort, self._breathes(), method, n_starts
@@ -236,12 +232,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return isinstance(self.init, str) and choices == ("k-means++", "mean", "converged")
 
     def _search(self, values: Any, weights: Floats, plan: Plan) -> Clustering:
-        rng = make_generator(self.random_state)
         with metered("k-means", self.verbose) as meter:
-            rows = Rows([as_part(values, weights)], meter)
-            meter.expect(plan.n_starts * _TYPICAL_ROUNDS * rows.n_rows * self.n_clusters)
-            starts = (search(rows, plan, rng) for _ in range(plan.n_starts))
-            return min(starts, key=lambda start: start.error)
+            return search(Rows([as_part(values, weights)], meter), plan, self.random_state)
 
     def _keep(self, best: Clustering, weights: Floats, blank: Mask | None) -> None:
         self.cluster_centers_ = best.centres

@@ -53,26 +53,26 @@ class Lloyd(Method):
         self._previous = self.centres, np.inf
 
     def survey(self) -> Callable[[Part], Statistics]:
-        return partial(_assign_and_tally, self._assigner())
+        algorithm = self.rules.algorithm if self._starting else None
+        self._starting = False
+        return partial(_assign, algorithm, self.centres, self._drift)
 
     def update(self, statistics: Statistics) -> bool:
-        sums, mass, n_moved, n_distances = statistics
+        sums, self.mass, n_moved, n_distances = statistics
         self.rows.meter.count(n_distances)
         if self.rules.stop_early and self._error_rose():
             return True
-        if _lost_precision(sums, mass, self._peaks):
-            sums, mass = merged(self.rows.each(_recount))
+        lost_precision, any_empty = _inspect(sums, self.mass, self._peaks)
+        if lost_precision:
+            sums, self.mass = merged(self.rows.each(_recount))
+            any_empty = not self.mass.all()
         if self._shift_limit is None:
-            self._shift_limit = self.rules.tol and self.rules.tol * self.spread(sums, mass)
-        self.mass = mass
-        pulled, pull = self.targets(sums, mass)
-        reseeded = not mass.all() and self._has_rows_to_spare()
+            self._shift_limit = self.rules.tol and self.rules.tol * self.spread(sums, self.mass)
+        pulled, pull = self.targets(sums, self.mass)
+        reseeded = any_empty and self._has_rows_to_spare()
         if reseeded:
             pulled, pull = self._reseed(pulled.copy(), pull.copy(), donate=pulled is sums)
-        before, self.centres = self.centres, np.empty_like(self.centres)
-        shift, gain = _recentre(
-            pulled, pull, before, self.rules.spherical, self.centres, self._drift
-        )
+        shift, gain = _recentre(pulled, pull, self.rules.spherical, self.centres, self._drift)
         if reseeded:
             return False
         return shift <= self._shift_limit or gain <= self.rules.least_gain or self.settled(n_moved)
@@ -99,20 +99,16 @@ class Lloyd(Method):
         """Take the rounds, then label the rows by the final centres."""
         self.run(self.rules.max_iter)
         if self._starting or self._drift.any():
-            self.rows.meter.count(sum(self.rows.each(self._assigner())))
+            _, self.mass, _, n_distances = merged(self.rows.each(self.survey()))
+            self.rows.meter.count(n_distances)
         labels = self.rows.each(lambda part: part.assignment.labels)
         joined = labels[0] if len(labels) == 1 else np.concatenate(labels)
         return Clustering(self.centres, self.measure(), joined, self.n_iter)
 
-    def _assigner(self) -> Callable[[Part], int]:
-        algorithm = self.rules.algorithm if self._starting else None
-        self._starting = False
-        return partial(_assign, algorithm, self.centres, self._drift)
-
     def _error_rose(self) -> bool:
         error = self.measure()
         if error <= self._previous[1]:
-            self._previous = self.centres, error
+            self._previous = self.centres.copy(), error
             return False
         self.centres, self._starting = self._previous[0], True
         return True
@@ -144,23 +140,20 @@ def _measure_from_point(part: Part, point: Floats) -> float:
     return part.measure(point, np.zeros(part.n_rows, np.int32))
 
 
-def _assign(algorithm: str | None, centres: Floats, drift: Floats, part: Part) -> int:
+def _assign(algorithm: str | None, centres: Floats, drift: Floats, part: Part) -> Statistics:
     if algorithm is not None:
         plain = {"lloyd": Assignment, "half-distance": HalfDistance}.get(algorithm)
         part.assignment = plain(part, len(centres)) if plain else part.bounded(len(centres))
-    return part.assignment.follow(part, centres, drift)
-
-
-def _assign_and_tally(assign: Callable[[Part], int], part: Part) -> Statistics:
-    n_distances = assign(part)
-    n_moved = part.assignment.tally(part)
-    return part.assignment.sums, part.assignment.mass, n_moved, n_distances
+    assignment = part.assignment
+    n_moved, n_distances = assignment.follow(part, centres, drift)
+    return assignment.sums, assignment.mass, n_moved, n_distances
 
 
 def _recount(part: Part) -> Statistics:
-    part.assignment.forget_totals()
-    part.assignment.tally(part)
-    return part.assignment.sums, part.assignment.mass
+    assignment = part.assignment
+    totals = part.totals(assignment.labels, part.weights, len(assignment.mass))
+    assignment.sums, assignment.mass = totals
+    return totals
 
 
 def _furthest(part: Part, count: int) -> tuple[Floats, Floats, Floats, Array]:
@@ -171,10 +164,10 @@ def _furthest(part: Part, count: int) -> tuple[Floats, Floats, Floats, Array]:
 
 
 @kernel
-def _lost_precision(sums: Floats, mass: Floats, peaks: Floats) -> bool:
-    """Whether any running total has fallen so far from its peak that rounding errors show."""
+def _inspect(sums: Floats, mass: Floats, peaks: Floats) -> tuple[bool, bool]:
+    """Whether a total has fallen so far that rounding errors show, and whether a mass is zero."""
     n_clusters, n_features = sums.shape
-    lost = False
+    lost = empty = False
     for cluster in range(n_clusters):
         sizes = lanes.filled(sums, 0)
         for feature in range(0, n_features, WIDTH):
@@ -184,14 +177,15 @@ def _lost_precision(sums: Floats, mass: Floats, peaks: Floats) -> bool:
             fallen = size < 1e-4 * peaks[kind, cluster]
             peaks[kind, cluster] = 0.0 if fallen else max(size, peaks[kind, cluster])
             lost |= fallen
-    return lost
+        empty |= mass[cluster] == 0
+    return lost, empty
 
 
 @kernel
 def _recentre(
-    sums: Floats, mass: Floats, before: Floats, spherical: bool, after: Floats, drift: Floats
+    sums: Floats, mass: Floats, spherical: bool, centres: Floats, drift: Floats
 ) -> tuple[float, float]:
-    """Set the new centres and their drift. Return the squared drifts' plain and weighted sums."""
+    """Move the centres and note their drift. Return the squared drifts' plain and weighted sums."""
     n_clusters, n_features = sums.shape
     shift = gain = 0.0
     for cluster in range(n_clusters):
@@ -205,13 +199,13 @@ def _recentre(
         squares = lanes.filled(sums, 0)
         for feature in range(0, n_features, WIDTH):
             at, left = corner + feature, n_features - feature
-            old = new = lanes.widen(lanes.load(before, at, left))
+            old = new = lanes.widen(lanes.load(centres, at, left))
             if divisor > 0:
                 mean = lanes.load(sums, at, left) / divisor
                 # The mean of equal rows can miss them by a rounding error.
                 new = lanes.if_less(abs(mean - old), abs(old) * 2.0**-49, old, mean)
-            rounded = lanes.convert(after, new)
-            lanes.store(after, at, left, rounded)
+            rounded = lanes.convert(centres, new)
+            lanes.store(centres, at, left, rounded)
             step = lanes.widen(rounded) - old
             squares = squares + step * step
         square = lanes.total(squares)

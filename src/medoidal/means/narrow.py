@@ -4,9 +4,9 @@ import numpy as np
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.vectors import Euclidean, SquaredEuclidean
-from medoidal.means.dense import DensePart, aligned
-from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
-from medoidal.means.slack import SlackAssignment, spend_slack
+from medoidal.means.dense import DensePart, add_row, aligned
+from medoidal.means.part import THREADED_WORK, Assignment, Part, in_blocks, rounding_margin
+from medoidal.means.slack import spend_slack
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import inlined, kernel
@@ -15,6 +15,9 @@ from medoidal.runtime.lanes import WIDTH, Lanes
 _TILE = 2 * WIDTH  # Rows measured together.
 _BATCH = 4 * _TILE  # Rows transposed together, so that their stores finish before their loads.
 _SIFT = 2048  # Rows whose slack is spent together.
+
+# What a scan does to the totals.
+_NO_TOTALS, _ADD_ROWS, _MOVE_ROWS = range(3)
 
 Ranking = tuple[Lanes, Lanes, Lanes]  # The least square so far, the next least, the former's label.
 
@@ -36,41 +39,55 @@ class NarrowPart(DensePart):
         return out
 
     def nearest(self, centres: Floats) -> Array:
-        assignment = self.bounded(len(centres))
+        assignment = _LocalSlack(self, len(centres), _NO_TOTALS)
         assignment.follow(self, centres, np.zeros(len(centres)))
         return assignment.labels
 
     def bounded(self, n_clusters: int) -> Assignment:
-        return _LocalSlack(self, n_clusters)
+        return _LocalSlack(self, n_clusters, _ADD_ROWS)
 
 
-class _LocalSlack(SlackAssignment):
-    """Slack that only nearby centres use up.
+class _LocalSlack(Assignment):
+    """Slack that only nearby centres use up. Rows change totals while they are in the cache.
 
     A cluster's reach is at least twice any member's distance from its centre, plus that member's
     slack. By the triangle inequality, a centre further off than that leaves the slack true.
     """
 
-    def __init__(self, part: Part, n_clusters: int) -> None:
-        super().__init__(part, n_clusters, part.dtype)
+    def __init__(self, part: Part, n_clusters: int, duty: int) -> None:
+        super().__init__(part, n_clusters)
+        self._duty = duty
+        self._slack = np.zeros(part.n_rows, part.dtype)
         self._loss = np.zeros(n_clusters, part.dtype)
-        self._reaches: list[Floats] = []
+        self._reach = np.zeros(n_clusters, part.dtype)
+        self._row_work = (part.n_features + 5) * (n_clusters + 32)
+        self._n_measured = part.n_rows
 
-    def prepare(self, centres: Floats, drift: Floats) -> None:
-        self._centres = centres
-        self._margin = rounding_margin(centres)
-        if self._reaches:
-            reach = self._reaches.pop()
-            while self._reaches:
-                np.maximum(reach, self._reaches.pop(), out=reach)
-            _find_losses(centres, drift, self._margin, reach, self._loss)
-            self._reaches.append(reach)
+    def follow(self, part: Part, centres: Floats, drift: Floats) -> tuple[int, int]:
+        margin = rounding_margin(centres)
+        if self._duty == _MOVE_ROWS:
+            _find_losses(centres, drift, margin, self._reach, self._loss)
+        task = part.values, part.weights, centres, self._duty, margin
+        bounds = self._loss, self.labels, self._slack
 
-    def scan(self, part: Part, start: int, stop: int) -> int:
-        reach = np.zeros(len(self._loss), part.dtype)
-        self._reaches.append(reach)
-        state = self._margin, self._loss, self.labels, self.slack, reach
-        return _scan(part.values, self._centres, start, stop, *state)
+        def scan_block(start: int, stop: int) -> tuple[Floats, Floats, Floats, int, int]:
+            notes = np.zeros_like(self._reach), np.zeros_like(self.sums), np.zeros_like(self.mass)
+            return *notes, *_scan(*task, *bounds, *notes, start, stop)
+
+        work = 32 * part.n_rows + self._n_measured * self._row_work
+        if work < THREADED_WORK:
+            notes = self._reach, self.sums, self.mass
+            n_moved, self._n_measured = _scan(*task, *bounds, *notes, 0, part.n_rows)
+        else:
+            n_moved = self._n_measured = 0
+            for reach, sums, mass, moved, measured in in_blocks(scan_block, part.n_rows, work):
+                np.maximum(self._reach, reach, out=self._reach)
+                self.sums += sums
+                self.mass += mass
+                n_moved += moved
+                self._n_measured += measured
+        self._duty = _MOVE_ROWS
+        return n_moved, self._n_measured * len(centres)
 
 
 @kernel
@@ -104,13 +121,19 @@ def _find_losses(
 
 
 @inlined
-def _rank(ranking: Ranking, squares: Lanes, label: int) -> Ranking:
+def _rank(ranking: Ranking, squares: Lanes, label: Lanes) -> Ranking:
     best, second, labels = ranking
     return (
         lanes.minimum(squares, best),
         lanes.minimum(lanes.maximum(squares, best), second),
-        lanes.if_less(squares, best, float(label), labels),
+        lanes.if_less(squares, best, label, labels),
     )
+
+
+@inlined
+def _rank_four(ranking: Ranking, a: Lanes, b: Lanes, c: Lanes, d: Lanes, label: Lanes) -> Ranking:
+    ranking = _rank(_rank(ranking, a, label), b, label + 1.0)
+    return _rank(_rank(ranking, c, label + 2.0), d, label + 3.0)
 
 
 @inlined
@@ -126,6 +149,7 @@ def _rank_tile(
     """Two sets of lanes by four centres at a time: eight sums keep the processor busy."""
     zero, far = lanes.filled(tiles, 0), lanes.filled(tiles, np.inf)
     upper = lower = (far, far, zero)
+    label = zero
     for centre in range(0, n_centres, 4):
         a = b = c = d = (zero, zero)
         for feature in range(n_features):
@@ -136,10 +160,9 @@ def _rank_tile(
             b = _square_in(top, bottom, panel[at + np.uintp(1)], b)
             c = _square_in(top, bottom, panel[at + np.uintp(2)], c)
             d = _square_in(top, bottom, panel[at + np.uintp(3)], d)
-        upper, lower = _rank(upper, a[0], centre), _rank(lower, a[1], centre)
-        upper, lower = _rank(upper, b[0], centre + 1), _rank(lower, b[1], centre + 1)
-        upper, lower = _rank(upper, c[0], centre + 2), _rank(lower, c[1], centre + 2)
-        upper, lower = _rank(upper, d[0], centre + 3), _rank(lower, d[1], centre + 3)
+        upper = _rank_four(upper, a[0], b[0], c[0], d[0], label)
+        lower = _rank_four(lower, a[1], b[1], c[1], d[1], label)
+        label = label + 4.0
     return upper, lower
 
 
@@ -154,15 +177,20 @@ def _note(ranking: Ranking, margin: float, found: Floats, at: int) -> None:
 @kernel
 def _scan(
     rows: Floats,
+    weights: Floats,
     centres: Floats,
-    start: int,
-    stop: int,
+    duty: int,
     margin: float,
     loss: Floats,
     labels: Array,
     slack: Floats,
     reach: Floats,
-) -> int:
+    sums: Floats,
+    mass: Floats,
+    start: int,
+    stop: int,
+) -> tuple[int, int]:
+    """Measure the rows that have run out of slack. Count those that move, and those measured."""
     n_centres, n_features = centres.shape
     panel = aligned((n_centres + 3) * n_features, centres, np.inf)
     for centre in range(n_centres):
@@ -171,7 +199,8 @@ def _scan(
     tiles = aligned(_BATCH * n_features, centres, 0.0)
     found = aligned(3 * _BATCH, centres, 0.0)
     due = np.empty(2 * _SIFT, np.uintp)
-    n_due = n_measured = 0
+    changed, origins = np.empty(_BATCH, np.uintp), np.empty(_BATCH, np.uintp)
+    n_due = n_moved = n_measured = 0
     for first in range(start, stop, _SIFT):
         last = min(first + _SIFT, stop)
         n_due = spend_slack(slack, loss, labels, first, last, due, n_due)
@@ -191,12 +220,21 @@ def _scan(
                 upper, lower = _rank_tile(tiles, slot * n_features, panel, n_centres, n_features)
                 _note(upper, margin, found, slot)
                 _note(lower, margin, found, slot + WIDTH)
+            n_changed = np.uintp(0)
             for slot in range(size):
-                row, label = due[np.uintp(batch + slot)], np.uint32(found[np.uintp(slot)])
+                row, label = due[np.uintp(batch + slot)], np.int32(found[np.uintp(slot)])
+                changed[n_changed], origins[n_changed] = row, labels[row]
+                n_changed += np.uintp((label != labels[row]) | (duty == _ADD_ROWS))
                 labels[row] = label
                 slack[row] = found[np.uintp(slot + _BATCH)]
-                if found[np.uintp(slot + 2 * _BATCH)] > reach[label]:
-                    reach[label] = found[np.uintp(slot + 2 * _BATCH)]
+                if found[np.uintp(slot + 2 * _BATCH)] > reach[np.uint32(label)]:
+                    reach[np.uint32(label)] = found[np.uintp(slot + 2 * _BATCH)]
+            for change in range(n_changed if duty != _NO_TOTALS else np.uintp(0)):
+                row = changed[change]
+                add_row(rows, np.intp(row), weights[row], np.intp(labels[row]), sums, mass)
+                if duty == _MOVE_ROWS:
+                    add_row(rows, np.intp(row), -weights[row], np.intp(origins[change]), sums, mass)
+            n_moved += np.intp(n_changed)
         n_measured += n_due
         n_due = 0
-    return n_measured
+    return n_moved, n_measured

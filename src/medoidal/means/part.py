@@ -10,16 +10,16 @@ from scipy.spatial.distance import cdist
 from medoidal.runtime.arrays import Array, Floats, Indices
 from medoidal.runtime.passes import Result, row_blocks, run_pass
 
-# Work is counted in products of a row's cell with a centre's. A thread is worth starting for a
-# short block, and a long one still lets Ctrl-C through at once.
-_SHORT_BLOCK, _LONG_BLOCK = 2**23, 2**30
+# Work is counted in products of a row's cell with a centre's. Less than the first figure is not
+# worth a thread, and a block of the second still lets Ctrl-C through at once.
+THREADED_WORK, _LONG_BLOCK = 2**24, 2**30
 
 
 def in_blocks(function: Callable[[int, int], Result], n_rows: int, work: float) -> list[Result]:
     """`function(start, stop)` over the rows, on threads if there is enough work."""
-    if work < 2 * _SHORT_BLOCK:
+    if work < THREADED_WORK:
         return [function(0, n_rows)]
-    count = 2 * max(round(np.sqrt(work / _SHORT_BLOCK) / 2), int(work / _LONG_BLOCK))
+    count = 2 * max(round((work / THREADED_WORK) ** 0.5), int(work / _LONG_BLOCK))
     blocks = row_blocks(n_rows, -(-n_rows // count))
     return run_pass(lambda block: function(block.start, block.stop), blocks)
 
@@ -84,36 +84,36 @@ class Part(ABC):
 
 
 class Assignment:
-    """Each row's nearest centre, followed as the centres move. This one measures everything."""
+    """Each row's nearest centre and each cluster's totals, followed as the centres move.
+
+    This one measures every distance. Its subclasses skip some, and give the same labels.
+    """
 
     def __init__(self, part: Part, n_clusters: int) -> None:
         self.labels = np.zeros(part.n_rows, np.int32)
         self.sums = np.zeros((n_clusters, part.n_features))
         self.mass = np.zeros(n_clusters)
-        self._counted = np.full(part.n_rows, -1, np.int32)
+        self.started = False
 
-    def follow(self, part: Part, centres: Floats, drift: Floats) -> int:
-        """Update `labels` for centres that have each moved by `drift`; count the distances."""
+    def relabel(self, part: Part, centres: Floats, drift: Floats) -> int:
+        """Update the labels for centres that have each moved by `drift`; count the distances."""
         self.labels = part.nearest(centres)
         return part.n_rows * len(centres)
 
-    def tally(self, part: Part) -> int:
-        """Update `sums` and `mass` for the rows whose label has changed; count those."""
-        (moved,) = (self.labels != self._counted).nonzero()
-        part.move(moved, self._counted, self.labels, part.weights, self.sums, self.mass)
-        self._counted[:] = self.labels
-        return len(moved)
-
-    def forget_totals(self) -> None:
-        """Make the next tally start from nothing, which clears its rounding errors."""
-        self.sums[:] = self.mass[:] = 0
-        self._counted[:] = -1
+    def follow(self, part: Part, centres: Floats, drift: Floats) -> tuple[int, int]:
+        """Update the labels and the totals. Count the rows that moved, and the distances."""
+        before = self.labels.copy() if self.started else np.full_like(self.labels, -1)
+        n_distances = self.relabel(part, centres, drift)
+        self.started = True
+        moved = np.flatnonzero(self.labels != before)
+        part.move(moved, before, self.labels, part.weights, self.sums, self.mass)
+        return len(moved), n_distances
 
 
 class HalfDistance(Assignment):
     """A row stays if it is nearer to its centre than half the way to the next centre."""
 
-    def follow(self, part: Part, centres: Floats, drift: Floats) -> int:
+    def relabel(self, part: Part, centres: Floats, drift: Floats) -> int:
         gaps = cdist(centres, centres, "sqeuclidean")
         np.fill_diagonal(gaps, np.inf)
         safe = gaps.min(axis=1) / 4 * (1 - 4 * rounding_margin(centres))
@@ -126,6 +126,4 @@ class HalfDistance(Assignment):
 
 def rounding_margin(centres: Floats) -> float:
     """A relative error that a computed distance stays within, for bounds to allow for."""
-    return (8 + np.sqrt(centres.shape[1]).item()) * (
-        2.0**-23 if centres.itemsize == 4 else 2.0**-52
-    )
+    return (8 + centres.shape[1] ** 0.5) * (2.0**-23 if centres.itemsize == 4 else 2.0**-52)

@@ -10,6 +10,9 @@ from medoidal.means.lloyd import Clustering, Lloyd, Rules
 from medoidal.means.rows import Rows
 from medoidal.means.seeding import Seeding, directions, summary
 from medoidal.runtime.arrays import Floats
+from medoidal.runtime.checks import Seed, make_generator
+
+_TYPICAL_ROUNDS = 12  # A start's distances, in rounds without bounds: a guess for the progress bar.
 
 
 class Effort(NamedTuple):
@@ -31,7 +34,7 @@ class Plan(NamedTuple):
     """Everything that decides a start, except for chance."""
 
     n_clusters: int
-    seeding: Seeding
+    seeding: Seeding | Floats
     rules: Rules
     effort: str = "normal"
     breathing: bool = False
@@ -39,8 +42,17 @@ class Plan(NamedTuple):
     n_starts: int = 1
 
 
-def search(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
-    """A clustering of all rows."""
+def search(rows: Rows, plan: Plan, random_state: Seed) -> Clustering:
+    """The best start's clustering of all rows."""
+    rows.meter.expect(plan.n_starts * _TYPICAL_ROUNDS * rows.n_rows * plan.n_clusters)
+    if not (callable(plan.seeding) or plan.breathing or plan.effort == "fast"):
+        return plan.method(rows, directions(plan.seeding, plan.rules), plan.rules).finish()
+    rng = make_generator(random_state)
+    starts = (_start(rows, plan, rng) for _ in range(plan.n_starts))
+    return min(starts, key=lambda start: start.error)
+
+
+def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
     effort, rules = EFFORTS[plan.effort], plan.rules
     size = max(effort.rows_per_cluster * plan.n_clusters, effort.least_rows)
     sample = rows
@@ -48,7 +60,9 @@ def search(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
         sample = rows.sample(size, rng)
     elif plan.breathing:
         sample = summary(rows, size, plan.n_clusters, rng)
-    centres = directions(plan.seeding(sample, plan.n_clusters, rules, rng), rules)
+    seeding = plan.seeding
+    seeds = seeding(sample, plan.n_clusters, rules, rng) if callable(seeding) else seeding
+    centres = directions(seeds, rules)
     if plan.breathing:
         best = breathe(sample.gathered(), centres, rules, effort.breaths, rng)
         centres = best.centres

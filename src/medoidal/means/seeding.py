@@ -20,7 +20,9 @@ Seeding = Callable[[Rows, int, Rules, np.random.Generator], Floats]
 _N_REFINING_SAMPLES = 10
 
 
-def resolve_seeding(init: Any, n_init: Any, values: Any) -> tuple[Seeding, int]:
+def resolve_seeding(
+    init: Any, n_init: Any, n_clusters: int, values: Any
+) -> tuple[Seeding | Floats, int]:
     """The seeding that an estimator's `init` names, and how many starts to take from it."""
     automatic = isinstance(n_init, str) and n_init == "auto"
     if not automatic:
@@ -28,15 +30,14 @@ def resolve_seeding(init: Any, n_init: Any, values: Any) -> tuple[Seeding, int]:
     if isinstance(init, str):
         check_choice("init", init, SEEDINGS)
         return SEEDINGS[init], (10 if init == "random" else 1) if automatic else n_init
+    if not callable(init):
+        return read_centres("init", init, n_clusters, values.shape[1]), 1
 
-    def from_user(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
-        given = init
-        if callable(init):
-            state = np.random.RandomState(rng.integers(2**32))
-            given = init(values, n_clusters, random_state=state)
+    def ask_user(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
+        given = init(values, n_clusters, random_state=np.random.RandomState(rng.integers(2**32)))
         return read_centres("init", given, n_clusters, rows.n_features)
 
-    return from_user, (10 if automatic else n_init) if callable(init) else 1
+    return ask_user, 10 if automatic else n_init
 
 
 def summary(rows: Rows, size: int, n_clusters: int, rng: np.random.Generator) -> Rows:

@@ -10,7 +10,7 @@ import numpy as np
 
 from medoidal.means.dense import aligned
 from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
-from medoidal.means.slack import SlackAssignment, spend_slack
+from medoidal.means.slack import spend_slack
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import inlined, kernel
@@ -38,13 +38,13 @@ class SparsePart(Part):
     def squares(self, centres: Floats, root: bool = False) -> Floats:
         out = np.empty((self.n_rows, len(centres)), self.dtype)
         panel = _transposed(centres)
-        work = self.values.size * max(len(centres), WIDTH) * _CELL_WORK
+        work = _work(self, centres)
         in_blocks(lambda start, stop: _fill(*self.cells, *panel, start, stop, out), len(out), work)
         return np.sqrt(out, out=out) if root else out
 
     def nearest(self, centres: Floats) -> Array:
         assignment = self.bounded(len(centres))
-        assignment.follow(self, centres, np.zeros(len(centres)))
+        assignment.relabel(self, centres, np.zeros(len(centres)))
         return assignment.labels
 
     def measure(self, centres: Floats, labels: Array) -> float:
@@ -63,56 +63,65 @@ class SparsePart(Part):
         _move(*self.cells, weights, moved, before, after, sums, mass)
 
     def bounded(self, n_clusters: int) -> Assignment:
-        return _SparseSlack(self, n_clusters, np.dtype(np.float64))
+        return _Slack(self, n_clusters)
 
 
-class _SparseSlack(SlackAssignment):
+class _Slack(Assignment):
     """Slack that every centre uses up. Gaps between such long centres cost more than they save."""
 
-    def prepare(self, centres: Floats, drift: Floats) -> None:
-        self._panel = _transposed(centres)
+    def __init__(self, part: SparsePart, n_clusters: int) -> None:
+        super().__init__(part, n_clusters)
+        self._cells = part.cells
+        self._slack = np.zeros(part.n_rows)
+
+    def relabel(self, part: Part, centres: Floats, drift: Floats) -> int:
         fastest = drift.argmax()
         others = np.full(len(drift), drift[fastest])
         others[fastest] = np.delete(drift, fastest).max(initial=0)
-        self._loss = (drift + others) * (1 + 4 * rounding_margin(centres))
+        loss = (drift + others) * (1 + 4 * rounding_margin(centres))
+        panel = _transposed(centres)
 
-    def scan(self, part: Part, start: int, stop: int) -> int:
-        assert isinstance(part, SparsePart)
-        return _scan(*part.cells, *self._panel, start, stop, self._loss, self.labels, self.slack)
+        def scan_block(start: int, stop: int) -> int:
+            return _scan(*self._cells, *panel, start, stop, loss, self.labels, self._slack)
+
+        return sum(in_blocks(scan_block, part.n_rows, _work(part, centres))) * len(centres)
+
+
+def _work(part: Part, centres: Floats) -> float:
+    return part.values.nnz * max(len(centres), WIDTH) * _CELL_WORK
 
 
 @kernel
 def _transposed(centres: Floats) -> tuple[Floats, Floats]:
-    """Centres as `panel[chunk, feature, lane]`, and their squared lengths, infinite if absent."""
+    """Each sixteen centres feature by feature, and every centre's squared length."""
     n_centres, n_features = centres.shape
-    n_chunks = -(-n_centres // WIDTH)
-    panel = aligned(n_chunks * n_features * WIDTH, centres, 0.0)
-    lengths = np.empty(n_chunks * WIDTH)
+    panel, lengths = aligned(centres.size, centres, 0.0), np.empty(n_centres)
     for first in range(0, n_centres, WIDTH):
-        corner = first * n_features
+        corner, width = first * n_features, min(WIDTH, n_centres - first)
         for feature in range(n_features):
-            for lane in range(min(WIDTH, n_centres - first)):
-                panel[np.uintp(corner + feature * WIDTH + lane)] = centres[first + lane, feature]
+            for lane in range(width):
+                value = centres[np.uintp(first + lane), np.uintp(feature)]
+                panel[np.uintp(corner + feature * width + lane)] = value
         squares = lanes.filled(lengths, 0)
         for feature in range(n_features):
-            values = lanes.widen(lanes.load(panel, corner + feature * WIDTH, WIDTH))
+            values = lanes.widen(lanes.load(panel, corner + feature * width, width))
             squares = squares + values * values
-        absent = lanes.numbered(lengths) + float(first + 1 - n_centres)
-        lanes.store(lengths, first, WIDTH, lanes.if_less(0.0, absent, np.inf, squares))
+        lanes.store(lengths, first, width, squares)
     return panel, lengths
 
 
 @inlined
 def _squares(cells: Cells, row: int, panel: Floats, lengths: Floats, first: int) -> Lanes:
-    """From a row to sixteen centres."""
+    """From a row to sixteen centres; infinite past the last."""
     values, columns, starts = cells
-    corner = first * (len(panel) // len(lengths))
+    corner, width = first * (len(panel) // len(lengths)), min(WIDTH, len(lengths) - first)
     total = lanes.filled(lengths, 0)
     for cell in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
-        centres = lanes.widen(lanes.load(panel, corner + np.intp(columns[cell]) * WIDTH, WIDTH))
+        centres = lanes.widen(lanes.load(panel, corner + np.intp(columns[cell]) * width, width))
         value = np.float64(values[cell])
         total = total + value * (value - 2.0 * centres)
-    return lanes.maximum(total + lanes.load(lengths, first, WIDTH), 0.0)
+    squares = lanes.maximum(total + lanes.load(lengths, first, width), 0.0)
+    return lanes.if_less(lanes.numbered(squares), float(width), squares, np.inf)
 
 
 @kernel

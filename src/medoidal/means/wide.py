@@ -6,7 +6,7 @@ far from the origin, and bounds never change a label.
 
 import numpy as np
 
-from medoidal.means.dense import MEMORY_WORK, DensePart, aligned, prefetch_row
+from medoidal.means.dense import MEMORY_WORK, DensePart, aligned
 from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
@@ -67,7 +67,7 @@ class _Elkan(Assignment):
         self._lower = np.empty((part.n_rows, n_groups), part.dtype)
         self._n_distances = part.n_rows * n_clusters
 
-    def follow(self, part: Part, centres: Floats, drift: Floats) -> int:
+    def relabel(self, part: Part, centres: Floats, drift: Floats) -> int:
         margin = rounding_margin(centres)
         drifts = np.zeros((self._group_size, self._lower.shape[1]), part.dtype)
         drifts.reshape(-1)[: len(centres)] = drift * (1 + 4 * margin)
@@ -129,8 +129,14 @@ def store_totals(sums: Four, out: Floats, at: int) -> None:
 
 
 @helper
-def _measure_tile(tile: Floats, size: int, panel: Floats, stride: int, squares: Floats) -> None:
-    """Every square for a tile's first rows, two rows by four centres at a time."""
+def _measure_tile(
+    tile: Floats, size: int, panel: Floats, squares: Floats, rows: Floats, upcoming: int
+) -> None:
+    """Every square for a tile's first rows, two rows by four centres at a time.
+
+    Meanwhile the rows from `upcoming` on are fetched, as they are likely to be next.
+    """
+    stride = _stride(rows)
     zero = lanes.filled(tile, 0)
     pitch = len(squares) // _TILE
     for centre in range(0, len(panel) // stride, 4):
@@ -138,7 +144,9 @@ def _measure_tile(tile: Floats, size: int, panel: Floats, stride: int, squares: 
         starts = (at, at + stride, at + 2 * stride, at + 3 * stride)
         for slot in range(0, size, 2):
             upper = lower = (zero, zero, zero, zero)
+            ahead = (upcoming + slot + centre // 4 % 2) * rows.shape[1]
             for feature in range(0, stride, WIDTH):
+                lanes.prefetch(rows, ahead + feature)
                 centres = _load_four(panel, starts, feature)
                 top = lanes.load(tile, slot * stride + feature, WIDTH)
                 bottom = lanes.load(tile, (slot + 1) * stride + feature, WIDTH)
@@ -147,11 +155,18 @@ def _measure_tile(tile: Floats, size: int, panel: Floats, stride: int, squares: 
             store_totals(lower, squares, (slot + 1) * pitch + centre)
 
 
-@helper
+@inlined
 def _measure_listed(
-    row: Floats, listed: Array, count: int, panel: Floats, stride: int, squares: Floats
+    row: Floats,
+    listed: Array,
+    count: int,
+    panel: Floats,
+    squares: Floats,
+    rows: Floats,
+    upcoming: int,
 ) -> None:
-    """The squares from one padded row to the first `count` listed centres."""
+    """The squares from one padded row to the first listed centres. Meanwhile a row is fetched."""
+    stride = _stride(rows)
     zero = lanes.filled(row, 0)
     for at in range(0, count, 4):
         starts = (
@@ -162,6 +177,7 @@ def _measure_listed(
         )
         sums = (zero, zero, zero, zero)
         for feature in range(0, stride, WIDTH):
+            lanes.prefetch(rows, upcoming * rows.shape[1] + feature)
             values = lanes.load(row, feature, WIDTH)
             sums = _square_in(values, _load_four(panel, starts, feature), sums)
         store_totals(sums, squares, at)
@@ -176,7 +192,7 @@ def _fill(rows: Floats, panel: Floats, start: int, out: Floats) -> None:
         size = min(_TILE, n_rows - first)
         for slot in range(size):
             _copy_row(rows, start + first + slot, tile, slot * stride)
-        _measure_tile(tile, size, panel, stride, squares)
+        _measure_tile(tile, size, panel, squares, rows, start + first + size)
         for slot in range(size):
             for centre in range(0, n_centres, WIDTH):
                 left = n_centres - centre
@@ -201,7 +217,7 @@ def _loosen(lower: Floats, row: int, group_drift: Floats, bound: float) -> bool:
 def _list_rivals(
     lower: Floats, row: int, bound: float, n_centres: int, listed: Array, limit: int
 ) -> int:
-    """After the row's own centre, list those that may be as near, and clear their bounds."""
+    """After the row's own centre, list those that may be as near. Give up past `limit`."""
     n_groups = lower.shape[1]
     count = 1
     for first in range(0, n_groups, WIDTH):
@@ -209,7 +225,6 @@ def _list_rivals(
         while failed and count <= limit:
             group = first + lanes.lowest_bit(failed)
             failed &= failed - 1
-            lower[row, group] = np.inf
             centre = group
             while centre < n_centres:
                 listed[count] = centre
@@ -225,6 +240,7 @@ def _settle_listed(
     """Return the nearest listed centre's position, and set the bounds of the others."""
     best = 0
     for at in range(1, count):
+        lower[row, np.uint32(listed[at]) % np.uint32(lower.shape[1])] = np.inf
         tied = squares[at] == squares[best] and listed[at] < listed[best]
         if squares[at] < squares[best] or tied:
             best = at
@@ -276,9 +292,9 @@ def _follow(
     upper: Floats,
     lower: Floats,
 ) -> int:
-    """A row with many rivals waits in the tile, where distances cost a third of listed ones."""
+    """A row with many rivals waits in the tile, where distances cost a quarter of listed ones."""
     stride, pitch = _stride(rows), len(drift)
-    limit = max(n_centres // 3, 8)
+    limit = max(n_centres // 4, 8)
     tile, tile_squares = aligned(_TILE * stride, panel, 0.0), aligned(_TILE * pitch, panel, np.inf)
     squares = aligned(pitch + 4, panel, 0.0)
     listed, waiting = np.empty(pitch + 2, np.intp), np.empty(_TILE, np.intp)
@@ -293,17 +309,19 @@ def _follow(
         for position in range(n_due + 1):
             if position < n_due:
                 row = due[position]
-                prefetch_row(rows, due[min(position + 1, n_due - 1)])
                 _copy_row(rows, row, tile, n_waiting * stride)
                 count = limit + 1
                 if upper[row] < np.inf:
                     values = tile[n_waiting * stride :]
+                    upcoming = due[min(position + 2, n_due - 1)]
                     listed[0] = labels[row]
-                    _measure_listed(values, listed, 1, panel, stride, squares)
-                    upper[row] = np.sqrt(squares[0]) * (1 + margin)
-                    count = _list_rivals(lower, row, upper[row], n_centres, listed, limit)
+                    count = _list_rivals(lower, row, upper[row], n_centres, listed, 4)
+                    if count > 4:  # The row's own distance may rule some of them out.
+                        _measure_listed(values, listed, 1, panel, squares, rows, upcoming)
+                        upper[row] = np.sqrt(squares[0]) * (1 + margin)
+                        count = _list_rivals(lower, row, upper[row], n_centres, listed, limit)
                     if 1 < count <= limit:
-                        _measure_listed(values, listed, count, panel, stride, squares)
+                        _measure_listed(values, listed, count, panel, squares, rows, upcoming)
                         best = _settle_listed(squares, listed, count, margin, lower, row)
                         labels[row], upper[row] = (
                             listed[best],
@@ -313,7 +331,7 @@ def _follow(
                 n_waiting += count > limit
                 n_distances += n_centres if count > limit else count
             if n_waiting == _TILE or (position == n_due and first + _SIFT >= stop):
-                _measure_tile(tile, n_waiting, panel, stride, tile_squares)
+                _measure_tile(tile, n_waiting, panel, tile_squares, rows, row + 1)
                 for slot in range(n_waiting):
                     row = waiting[slot]
                     labels[row], square = _settle_all(
