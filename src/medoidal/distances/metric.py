@@ -1,14 +1,15 @@
 """What a kind of distance must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
 from medoidal.distances.blocks import Tiles
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.arrays import Floats, Indices, joined_ranges
 from medoidal.runtime.jit import template
 
 Items = Any
@@ -49,7 +50,7 @@ class Metric(ABC):
 
     def originals(self, X: Any, indices: Indices) -> Any:
         """These rows of the user's data, as the kind of thing that the user gave."""
-        return _safe_indexing(X, indices)
+        return _safe_indexing(X.tocsr() if issparse(X) else X, indices)
 
     def keep(self, items: Items, indices: Indices) -> Items:
         """What a fitted model must store to measure distances to these items later."""
@@ -58,6 +59,23 @@ class Metric(ABC):
     def stored_matrix(self, items: Items) -> Floats | None:
         """The contiguous matrix of all distances among the items, if it exists already."""
         return None
+
+
+def each_tile(tiles: Tiles, out: Floats) -> Iterator[tuple[Indices, Indices, Floats]]:
+    """Each tile's rows, its columns, and its part of `out` as a matrix."""
+    for row_start, row_stop, column_start, column_stop, start in tiles.spans.tolist():
+        rows, columns = tiles.rows[row_start:row_stop], tiles.columns[column_start:column_stop]
+        block = out[start : start + len(rows) * len(columns)]
+        yield rows, columns, block.reshape(len(rows), len(columns))
+
+
+def tile_pairs(tiles: Tiles) -> tuple[Indices, Indices]:
+    """The row and the column of each pair, in the order of `out`."""
+    row_starts, row_stops, column_starts, column_stops, _ = tiles.spans.T
+    heights = row_stops - row_starts
+    widths = np.repeat(column_stops - column_starts, heights)
+    rows = np.repeat(tiles.rows[joined_ranges(row_starts, heights)], widths)
+    return rows, tiles.columns[joined_ranges(np.repeat(column_starts, heights), widths)]
 
 
 @template

@@ -32,6 +32,8 @@ def pairwise_distances(
     -------
     ndarray of shape (len(X), len(Y))
     """
+    if metric == "precomputed" and Y is not None:
+        raise ValueError('With metric="precomputed", X holds the distances and Y must be None.')
     with threads(n_jobs):
         distance = make_metric(metric, metric_params, X)
         items = distance.fit(X)

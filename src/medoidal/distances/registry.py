@@ -2,11 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from inspect import signature
+from math import inf
 from typing import Any
 
-from medoidal.distances import vectors
+from medoidal.distances import fingerprints, scipy_metrics, sets, sparse, strings, vectors
+from medoidal.distances.distributions import JensenShannon
+from medoidal.distances.functions import function_metric
+from medoidal.distances.gower import Gower
+from medoidal.distances.histograms import MetricHistogram
+from medoidal.distances.inputs import METRIC_FOR_KIND, as_frame, data_kind, is_numeric
+from medoidal.distances.levenshtein import Levenshtein
 from medoidal.distances.metric import Metric
+from medoidal.distances.minkowski import Minkowski
+from medoidal.distances.places import Haversine
 from medoidal.distances.precomputed import Precomputed
+from medoidal.distances.series import DynamicTimeWarping
 from medoidal.runtime.checks import check_choice
 
 MetricChoice = str | Callable[..., Any]
@@ -16,29 +26,107 @@ METRICS: dict[str, type[Metric]] = {
     "sqeuclidean": vectors.SquaredEuclidean,
     "manhattan": vectors.Manhattan,
     "chebyshev": vectors.Chebyshev,
-    "minkowski": vectors.Minkowski,
+    "minkowski": Minkowski,
     "cosine": vectors.Cosine,
     "correlation": vectors.Correlation,
+    "gower": Gower,
+    "levenshtein": Levenshtein,
+    "damerau-levenshtein": strings.DamerauLevenshtein,
+    "indel": strings.Indel,
+    "jaro-winkler": strings.JaroWinkler,
+    "kmer-jaccard": sets.KmerJaccard,
+    "hamming": fingerprints.Hamming,
+    "jaccard": fingerprints.Jaccard,
+    "dtw": DynamicTimeWarping,
+    "haversine": Haversine,
+    "jensenshannon": JensenShannon,
+    "metric-histogram": MetricHistogram,
     "precomputed": Precomputed,
+    "braycurtis": scipy_metrics.BrayCurtis,
+    "canberra": scipy_metrics.Canberra,
+    "dice": scipy_metrics.Dice,
+    "mahalanobis": scipy_metrics.Mahalanobis,
+    "rogerstanimoto": scipy_metrics.RogersTanimoto,
+    "russellrao": scipy_metrics.RussellRao,
+    "seuclidean": scipy_metrics.StandardisedEuclidean,
+    "sokalsneath": scipy_metrics.SokalSneath,
+    "yule": scipy_metrics.Yule,
 }
-_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+
+# The classes that take over a name on other kinds of data.
+VARIANTS: dict[str, dict[str, type[Metric]]] = {
+    "sparse": {
+        "euclidean": sparse.SparseEuclidean,
+        "sqeuclidean": sparse.SparseSquaredEuclidean,
+        "manhattan": sparse.SparseManhattan,
+        "cosine": sparse.SparseCosine,
+        "jaccard": sparse.SparseJaccard,
+        "hamming": sparse.SparseHamming,
+    },
+    "strings": {"hamming": strings.SequenceHamming, "jaccard": sets.SetJaccard},
+    "tokens": {
+        "levenshtein": strings.TokenLevenshtein,
+        "hamming": strings.SequenceHamming,
+        "jaccard": sets.SetJaccard,
+    },
+    "sets": {"jaccard": sets.SetJaccard},
+    "numbers": {"levenshtein": strings.TokenLevenshtein},
+}
+
+_ALIASES = {
+    "l2": "euclidean",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+    "tanimoto": "jaccard",
+    "matching": "hamming",
+}
+_MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
 
 
 def resolve_metric(metric: MetricChoice, X: Any) -> MetricChoice:
     """The metric that "auto" or another spelling stands for, on this data."""
     if not isinstance(metric, str):
         return metric
-    return "euclidean" if metric == "auto" else _ALIASES.get(metric, metric)
+    return _automatic(X) if metric == "auto" else _ALIASES.get(metric, metric.replace("_", "-"))
 
 
 def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) -> Metric:
     """An unfitted metric that suits this data."""
-    name = resolve_metric(metric, X)
-    check_choice("metric", name, ["auto", *METRICS])
-    kind = METRICS[str(name)]
-    valid = signature(kind).parameters
-    for parameter in params or {}:
+    if not isinstance(params, Mapping | None):
+        raise ValueError(f"metric_params must be a dict, not {params!r}.")
+    params = dict(params or {})
+    if callable(metric):
+        return function_metric(metric, params, X)
+
+    name = str(resolve_metric(metric, X))
+    if name not in METRICS:
+        check_choice("metric", metric, ["auto", *METRICS])
+    valid = signature(_metric_class(name, X)).parameters
+    for parameter in params:
         if parameter not in valid:
             choices = f"Choose from: {', '.join(valid)}." if valid else "It takes none."
             raise ValueError(f"Unknown parameter {parameter!r} for metric {name!r}. {choices}")
-    return kind(**params or {})
+    if name == "minkowski" and (p := Minkowski(**params).p) in _MINKOWSKI_NAMES:
+        name, params = _MINKOWSKI_NAMES[p], {}
+    if data_kind(X) == "sparse" and name not in VARIANTS["sparse"]:
+        raise TypeError(
+            f"Metric {name!r} needs dense data, and X is sparse. For sparse rows choose from: "
+            f"{', '.join(VARIANTS['sparse'])}."
+        )
+    return _metric_class(name, X)(**params)
+
+
+def _metric_class(name: str, X: Any) -> type[Metric]:
+    return VARIANTS.get(data_kind(X), {}).get(name, METRICS[name])
+
+
+def _automatic(X: Any) -> str:
+    if (frame := as_frame(X)) is not None:
+        return "euclidean" if is_numeric(frame) else "gower"
+    kind = data_kind(X)
+    if kind == "tokens" and len({len(item) for item in X if hasattr(item, "__len__")}) == 1:
+        raise ValueError(
+            "X has rows of equal length that hold text, so it could be a table or lists of "
+            'tokens. Pass metric="gower" for a table, or metric="levenshtein" for tokens.'
+        )
+    return METRIC_FOR_KIND.get(kind, "euclidean")

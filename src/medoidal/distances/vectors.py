@@ -4,17 +4,18 @@ Every distance is summed from the differences themselves. That runs as fast as t
 which other libraries use, and unlike it stays accurate far from the origin and gives d(x, x) = 0.
 """
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
-from medoidal.distances.metric import Metric, fill_pairs
+from medoidal.distances.inputs import METRIC_FOR_KIND, as_frame, data_kind
+from medoidal.distances.metric import Metric
 from medoidal.runtime import lanes
-from medoidal.runtime.arrays import Floats, Indices, read_only
-from medoidal.runtime.checks import finite_range
+from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.checks import check_memory, finite_range
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 
@@ -27,42 +28,98 @@ _FLOAT64_RANGE = (1e-60, 1e60)
 _PANEL_CELLS = 2**16  # Transposed columns stay in the processor's second-level cache.
 
 
-def as_vectors(X: Any) -> Floats:
-    """Finite, contiguous rows: float32 where that holds the data exactly, otherwise float64."""
+def as_table(X: Any) -> tuple[Array, float]:
+    """Finite numbers in their own type, and the size of the largest."""
     table = check_array(X, dtype="numeric", ensure_all_finite=False, input_name="X")
     if table.dtype.kind not in "biuf":
         table = check_array(table, dtype=np.float64, ensure_all_finite=False, input_name="X")
     low, high = finite_range(table, "X")
-    magnitude = max(-low, high)
-    if magnitude > _FLOAT64_RANGE[1] or 0 < magnitude < _FLOAT64_RANGE[0]:
-        raise ValueError(
-            f"The largest value in X has size {magnitude:.3g}. Rescale X to bring that between "
-            f"{_FLOAT64_RANGE[0]:g} and {_FLOAT64_RANGE[1]:g}."
-        )
+    return table, max(-low, high)
+
+
+def as_vectors(X: Any) -> Floats:
+    """Finite, contiguous rows: float32 where that holds the data exactly, otherwise float64."""
+    table, magnitude = as_table(X)
+    check_magnitude(magnitude)
     narrow = np.can_cast(table.dtype, np.float32) and (
         magnitude == 0 or _FLOAT32_RANGE[0] < magnitude < _FLOAT32_RANGE[1]
     )
     return np.ascontiguousarray(table, np.float32 if narrow else np.float64)
 
 
-class VectorMetric(Metric):
-    """A distance that folds the differences between two rows."""
+def check_magnitude(magnitude: float) -> None:
+    """Refuse data whose largest value would overflow or vanish in a distance."""
+    if magnitude > _FLOAT64_RANGE[1] or 0 < magnitude < _FLOAT64_RANGE[0]:
+        raise ValueError(
+            f"The largest value in X has size {magnitude:.3g}. Rescale X to bring that between "
+            f"{_FLOAT64_RANGE[0]:g} and {_FLOAT64_RANGE[1]:g}."
+        )
 
-    fold: int
 
-    def fit(self, X: Any) -> Floats:
-        rows = as_vectors(X)
+def check_feature_count(expected: int, found: int) -> None:
+    """Refuse new rows of another width than the training rows."""
+    if found != expected:
+        raise ValueError(f"Expected rows of {expected} features, not {found}.")
+
+
+class TableMetric(Metric):
+    """A distance between dense rows of numbers."""
+
+    def fit(self, X: Any) -> Array:
+        try:
+            rows = self._read(X)
+        except (TypeError, ValueError) as error:
+            if hint := _better_metric(X, str(error)):
+                raise ValueError(f"{str(error).rstrip('.')}. {hint}") from None
+            raise
         self.n_features = rows.shape[1]
         return self._embed(rows)
 
-    def prepare(self, X: Any) -> Floats:
-        rows = as_vectors(X)
-        if rows.shape[1] != self.n_features:
-            raise ValueError(f"Expected rows of {self.n_features} features, not {rows.shape[1]}.")
+    def prepare(self, X: Any) -> Array:
+        if issparse(X):
+            check_feature_count(self.n_features, X.shape[-1])
+            check_memory(8 * X.shape[0] * self.n_features, "X in dense form", "Pass fewer rows.")
+            X = X.toarray()
+        rows = self._read(X)
+        check_feature_count(self.n_features, rows.shape[1])
         return self._embed(rows)
 
-    def _embed(self, rows: Floats) -> Floats:
+    def _read(self, X: Any) -> Array:
+        return as_vectors(X)
+
+    def _embed(self, rows: Array) -> Array:
         return rows
+
+    def originals(self, X: Any, indices: Indices) -> Array:
+        rows = super().originals(X if hasattr(X, "shape") else np.asarray(X), indices)
+        return check_array(rows, dtype="numeric")
+
+
+def _better_metric(X: Any, complaint: str) -> str:
+    """Advice for data that is not a table of numbers, if another metric would take it."""
+    if "contains NaN" in complaint:
+        return 'Fill the missing cells, or use metric="gower", which skips them.'
+    if (frame := as_frame(X)) is not None:
+        others = [name for name, dtype in frame.schema.items() if not dtype.is_numeric()]
+        return f'Columns {others} are not numeric: use metric="gower".' if others else ""
+    if (kind := data_kind(X)) in METRIC_FOR_KIND:
+        return f'X holds {kind}: use metric="{METRIC_FOR_KIND[kind]}", or "gower" for a table.'
+    if "with a sequence" in complaint or "dim 3" in complaint:
+        return 'For time series use metric="dtw", and for sets pass Python sets.'
+    return ""
+
+
+class WideVectorMetric(TableMetric):
+    """A distance that is computed in float64, whatever the type of the data."""
+
+    def _read(self, X: Any) -> Floats:
+        return as_vectors(X).astype(np.float64, copy=False)
+
+
+class VectorMetric(TableMetric):
+    """A distance that folds the differences between two rows."""
+
+    fold: int
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
         _fill_folded(read_only(left), read_only(right), *tiles, out, self.fold)
@@ -72,10 +129,6 @@ class VectorMetric(Metric):
 
     def dtype(self, left: Floats, right: Floats) -> np.dtype[Any]:
         return np.promote_types(left.dtype, right.dtype)
-
-    def originals(self, X: Any, indices: Indices) -> Floats:
-        rows = super().originals(X if hasattr(X, "shape") else np.asarray(X), indices)
-        return check_array(rows, dtype="numeric")
 
 
 class Euclidean(VectorMetric):
@@ -103,29 +156,6 @@ class Chebyshev(VectorMetric):
 
     fold = _LARGEST
     triangle = True
-
-
-class Minkowski(VectorMetric):
-    """The p-th root of the summed p-th powers of the absolute differences."""
-
-    def __init__(self, p: float = 2) -> None:
-        if not isinstance(p, Real) or not p >= 0.1:
-            raise ValueError(f"Minkowski's p must be a number of at least 0.1, not {p!r}.")
-        self.p = float(p)
-        self.triangle = p >= 1
-        self.fold = {1.0: _ABSOLUTES, 2.0: _ROOT_OF_SQUARES, np.inf: _LARGEST}.get(self.p, -1)
-
-    def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
-        if self.fold >= 0:
-            super().fill(left, right, tiles, out)
-        else:
-            _fill_minkowski(read_only(left), read_only(right), *tiles, out, self.p)
-
-    def nanoseconds(self, items: Floats) -> float:
-        return super().nanoseconds(items) if self.fold >= 0 else 10.0 * items.shape[1]
-
-    def dtype(self, left: Floats, right: Floats) -> np.dtype[Any]:
-        return super().dtype(left, right) if self.p >= 1 else np.dtype(np.float64)
 
 
 class Cosine(VectorMetric):
@@ -234,30 +264,3 @@ def _fill_folded(
                     lanes.store(out, at + b * stride, count, _finish(sum_b, fold))
                     lanes.store(out, at + c * stride, count, _finish(sum_c, fold))
                     lanes.store(out, at + d * stride, count, _finish(sum_d, fold))
-
-
-@inlined
-def _minkowski(left: Floats, row: int, right: Floats, column: int, p: float) -> float:
-    # Dividing by the largest difference keeps high powers from overflowing.
-    largest = total = 0.0
-    for feature in range(left.shape[1]):
-        largest = max(largest, abs(np.float64(left[row, feature]) - right[column, feature]))
-    if largest == 0:
-        return 0.0
-    for feature in range(left.shape[1]):
-        share = abs(np.float64(left[row, feature]) - right[column, feature]) / largest
-        total += share ** int(p) if p == int(p) else share**p
-    return largest * total ** (1 / p)
-
-
-@kernel
-def _fill_minkowski(
-    left: Floats,
-    right: Floats,
-    rows: Indices,
-    columns: Indices,
-    spans: Indices,
-    out: Floats,
-    p: float,
-) -> None:
-    fill_pairs(_minkowski, left, right, (rows, columns, spans), out, p)

@@ -1,0 +1,229 @@
+"""Gower's distance between rows of a mixed table, as R's `daisy` defines it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from medoidal.distances.blocks import Tiles
+from medoidal.distances.hashing import map_distinct, plain, text_hash
+from medoidal.distances.inputs import as_frame, is_missing
+from medoidal.distances.metric import Metric
+from medoidal.distances.panels import fill_table_panels, line
+from medoidal.distances.tables import Column, table_columns
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Floats, read_only
+from medoidal.runtime.checks import check_choice
+from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.lanes import Lanes
+
+COLUMN_TYPES = ("numeric", "nominal", "ordinal", "asymmetric", "boolean", "date")
+_SAME_AS = {"boolean": "nominal", "date": "numeric"}
+_PRESENCE = {"0": 0.0, "false": 0.0, "no": 0.0, "1": 1.0, "true": 1.0, "yes": 1.0}
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How a column's cells become numbers whose difference, capped at 1, is their distance."""
+
+    name: Any
+    type: str
+    holds: str  # What the training cells were.
+    labels: list[str] = field(default_factory=list)  # The order of an ordinal column of labels.
+    ranked: list[float] = field(default_factory=list)  # That of an ordinal column of numbers.
+    low: float = 0.0
+    high: float = 0.0
+
+    def measure(self, column: Column) -> Floats:
+        """The cells as numbers, before scaling. A missing cell is NaN."""
+        if self.type == "nominal":
+            return _code_labels(column, text_hash)
+        if self.type == "asymmetric":
+            return _code_labels(column, self._presence)
+        if self.labels:
+            ranks = {label: rank for rank, label in enumerate(self.labels)}
+            return _code_labels(column, lambda label: ranks.get(label, np.nan))
+        if {self.holds, column.holds()} == {"numbers", "dates"}:
+            raise ValueError(
+                f"Column {self.name!r} held {self.holds} in fit, not {column.holds()}."
+            )
+        numbers = column.numbers()
+        if self.ranked:
+            ranks_between = np.interp(numbers, self.ranked, np.arange(len(self.ranked)))
+            return np.where(np.isnan(numbers), np.nan, ranks_between)
+        return numbers
+
+    def scale(self, measures: Floats) -> Floats:
+        """Map the training range to [0, 1]. A value beyond it counts as its nearer end."""
+        if self.type in ("nominal", "asymmetric"):
+            return measures
+        # Halves keep the range of very large numbers finite.
+        span = self.high / 2 - self.low / 2
+        return (measures.clip(self.low, self.high) / 2 - self.low / 2) / (span or 1)
+
+    def _presence(self, label: str) -> float:
+        if label.lower() not in _PRESENCE:
+            raise ValueError(
+                f"Column {self.name!r} is asymmetric, so its cells must be true or false, yes or "
+                f"no, or 1 or 0. It holds {label!r}."
+            )
+        return _PRESENCE[label.lower()]
+
+
+class Gower(Metric):
+    """The weighted mean of the columns' distances, over the columns that both rows have.
+
+    Two rows with no column to compare are at 1, or at 0 if they lack just the same cells.
+    """
+
+    def __init__(
+        self,
+        column_types: Mapping[Any, str | Sequence[Any]] | None = None,
+        column_weights: Mapping[Any, float] | Sequence[float] | None = None,
+    ) -> None:
+        self._requests = column_types, column_weights
+
+    def fit(self, X: Any) -> Floats:
+        columns = table_columns(X)
+        names = [column.name for column in columns]
+        types, weights = self.__dict__.pop("_requests")
+        types = _by_column("column_types", types, names)
+        weights = _checked_weights(_by_column("column_weights", weights, names), names)
+
+        self.n_features, self.named = len(columns), as_frame(X) is not None
+        self.used = np.flatnonzero(weights)
+        self.weights = weights[self.used] / weights.max()
+        self.codings: list[Coding] = []
+        rows = np.empty((len(self.used), len(columns[0].source)))
+        for position, cells in zip(self.used, rows, strict=True):
+            coding, measures = _learn(columns[position], types.get(names[position]))
+            self.codings.append(coding)
+            cells[:] = coding.scale(measures)
+        # A column counts when the sum of its two cells exceeds its floor. NaN never does.
+        self.floors = np.array([0.0 if c.type == "asymmetric" else -1.0 for c in self.codings])
+        self.triangle = bool((self.floors < 0).all() and not np.isnan(rows).any())
+        return np.ascontiguousarray(rows.T)
+
+    def prepare(self, X: Any) -> Floats:
+        columns = table_columns(X)
+        if self.named and as_frame(X) is not None:
+            by_name = {column.name: column for column in columns}
+            if absent := [coding.name for coding in self.codings if coding.name not in by_name]:
+                raise ValueError(f"X lacks columns that were there in fit: {absent}.")
+            columns = [by_name[coding.name] for coding in self.codings]
+        elif len(columns) == self.n_features:
+            columns = [columns[position] for position in self.used]
+        else:
+            raise ValueError(f"Expected rows of {self.n_features} features, not {len(columns)}.")
+        pairs = zip(self.codings, columns, strict=True)
+        return np.column_stack([coding.scale(coding.measure(column)) for coding, column in pairs])
+
+    def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
+        state = read_only(self.weights), read_only(self.floors)
+        _fill_gower(read_only(left), read_only(right), tuple(tiles), out, state)
+
+    def nanoseconds(self, items: Floats) -> float:
+        return 1 + items.shape[1] / 8
+
+
+def _by_column(parameter: str, given: Any, names: list[Any]) -> dict[Any, Any]:
+    """A setting for some columns by name, or for all in order, as a dict by name."""
+    if given is None:
+        return {}
+    if hasattr(given, "keys"):
+        if unknown := [name for name in dict(given) if name not in names]:
+            raise ValueError(f"{parameter} names unknown columns {unknown}. X has {names}.")
+        return dict(given)
+    if isinstance(given, str) or not hasattr(given, "__len__") or len(given) != len(names):
+        raise ValueError(
+            f"{parameter} must be a dict by column name, or a list with an entry for each of the "
+            f"{len(names)} columns, not {given!r}."
+        )
+    return dict(zip(names, given, strict=True))
+
+
+def _checked_weights(given: dict[Any, Any], names: list[Any]) -> Floats:
+    for name, weight in given.items():
+        if not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
+            raise ValueError(f"The weight of column {name!r} must be 0 or more, not {weight!r}.")
+    weights = np.array([given.get(name, 1) for name in names], np.float64)
+    if not weights.any():
+        raise ValueError("At least one of column_weights must be positive.")
+    return weights
+
+
+def _learn(column: Column, request: str | Sequence[Any] | None) -> tuple[Coding, Floats]:
+    """A column's coding, from the type that the user asked for or else from its own."""
+    holds, levels = column.holds(), column.levels()
+    if request is None:
+        request = "ordinal" if levels else "numeric" if holds in ("numbers", "dates") else "nominal"
+    elif np.ndim(request) == 1:
+        request, levels = "ordinal", list(request)
+        _check_levels(column, levels)
+    check_choice(f"type for column {column.name!r}:", request, COLUMN_TYPES)
+    coding = Coding(column.name, _SAME_AS.get(str(request), str(request)), holds)
+
+    if coding.type == "ordinal" and levels:
+        coding = replace(coding, labels=[_label(level) for level in levels])
+    elif coding.type == "ordinal":
+        if holds == "labels":
+            raise ValueError(
+                f"Column {column.name!r} has no order of its own. Give its levels in order as its "
+                f"type, as in column_types={{{column.name!r}: ['low', 'middle', 'high']}}."
+            )
+        numbers = column.numbers()
+        coding = replace(coding, ranked=np.unique(numbers[~np.isnan(numbers)]).tolist())
+
+    measures = coding.measure(column)
+    if coding.type in ("numeric", "ordinal") and not np.isnan(measures).all():
+        coding = replace(coding, low=float(np.nanmin(measures)), high=float(np.nanmax(measures)))
+    return coding, measures
+
+
+def _check_levels(column: Column, levels: list[Any]) -> None:
+    labels = {_label(cell) for cell in set(column.cells()) if not is_missing(cell)}
+    if unlisted := sorted(labels - set(map(_label, levels))):
+        raise ValueError(f"Column {column.name!r} holds {unlisted[0]!r}, which is not in {levels}.")
+
+
+def _label(cell: Any) -> str:
+    """A category as text, so that it stays the same whether a reader typed it 7, 7.0 or "7"."""
+    return str(plain(cell))
+
+
+def _code_labels(column: Column, code: Any) -> Floats:
+    def code_cell(cell: Any) -> float:
+        return np.nan if is_missing(cell) else code(_label(cell))
+
+    try:
+        return map_distinct(code_cell, column.cells(), np.float64)
+    except TypeError as error:
+        raise TypeError(
+            f"Column {column.name!r} holds cells that are no labels: {error}."
+        ) from None
+
+
+@inlined
+def _gower(table: Floats, row: int, panel: Floats, state: tuple[Floats, Floats]) -> Lanes:
+    weights, floors = state
+    total = compared = lanes.filled(panel, 0)
+    for column in range(len(weights)):
+        cell, others = table[row, column], line(panel, column)
+        weight = lanes.if_less(floors[column], others + cell, weights[column], 0.0)
+        total = total + weight * lanes.minimum(abs(others - cell), 1.0)  # The minimum of NaN is 1.
+        compared = compared + weight
+    if lanes.least(compared) > 0:
+        return total / compared
+
+    unlike = lanes.filled(panel, 0)
+    for column in range(len(weights)):
+        present = lanes.if_less(-1.0, line(panel, column), 1.0, 0.0)
+        unlike = lanes.maximum(unlike, abs(present - np.float64(table[row, column] >= 0)))
+    return lanes.if_less(0.0, compared, total / compared, unlike)
+
+
+@kernel
+def _fill_gower(left: Floats, right: Floats, tiles: Any, out: Floats, state: Any) -> None:
+    fill_table_panels(_gower, left, right, tiles, out, state)

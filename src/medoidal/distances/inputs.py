@@ -1,0 +1,91 @@
+"""Telling what kind of data the user gave, and reading it item by item."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from narwhals.dependencies import is_into_dataframe, is_into_series
+from scipy.sparse import issparse
+
+from medoidal.runtime.arrays import Indices
+
+METRIC_FOR_KIND = {"strings": "levenshtein", "tokens": "levenshtein", "sets": "jaccard"}
+
+
+@dataclass(frozen=True)
+class Objects:
+    """Items that stay Python objects."""
+
+    values: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, indices: Indices) -> "Objects":
+        return Objects([self.values[index] for index in indices.tolist()])
+
+
+def as_frame(X: Any) -> nw.DataFrame[Any] | None:
+    """X behind one interface, if it is a pandas, Polars or Arrow table."""
+    return nw.from_native(X, eager_only=True) if is_into_dataframe(X) else None
+
+
+def is_numeric(frame: nw.DataFrame[Any]) -> bool:
+    """Whether every column holds numbers."""
+    return all(dtype.is_numeric() for dtype in frame.schema.dtypes())
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN, NaT or pandas' NA."""
+    if getattr(value, "shape", ()) != ():
+        return False
+    is_itself = value == value
+    return value is None or not (is_itself is True or is_itself is np.True_)
+
+
+def is_text(value: Any) -> bool:
+    """Whether a value is a string or bytes."""
+    return isinstance(value, str | bytes)
+
+
+def item_list(X: Any) -> list[Any]:
+    """The items of a list, an array or a series. There is at least one."""
+    if is_into_series(X):
+        X = nw.from_native(X, series_only=True).to_list()
+    if is_text(X) or isinstance(X, Mapping) or issparse(X) or not hasattr(X, "__getitem__"):
+        raise TypeError(f"X must be a list, an array or a series of items, not {type(X).__name__}.")
+    if len(X) == 0:
+        raise ValueError("X holds no items.")
+    return X.tolist() if isinstance(X, np.ndarray) and X.ndim == 1 else list(X)
+
+
+def single_column(X: Any) -> Any:
+    """The column of a frame or array that has just one. Other data comes back as it is."""
+    if (frame := as_frame(X)) is not None and len(frame.columns) == 1:
+        return frame.get_column(frame.columns[0]).to_native()
+    return X[:, 0] if isinstance(X, np.ndarray) and X.shape[1:] == (1,) else X
+
+
+def data_kind(X: Any) -> str:
+    """One of sparse, frame, strings, tokens, sets and numbers, judged by the first telling item."""
+    if issparse(X):
+        return "sparse"
+    if is_into_dataframe(X):
+        return "frame"
+    if is_into_series(X):
+        X = nw.from_native(X, series_only=True).drop_nulls().head(1000).to_list()
+    if not isinstance(X, Sequence | np.ndarray) or getattr(X, "ndim", 1) == 0:
+        return "numbers"
+    for item in single_column(X):
+        if is_text(item):
+            return "strings"
+        if isinstance(item, Set):
+            return "sets"
+        if isinstance(item, Sequence | np.ndarray):
+            if len(item) > 0:
+                return "tokens" if any(map(is_text, item)) else "numbers"
+        elif not is_missing(item):
+            break
+    return "numbers"

@@ -1,0 +1,59 @@
+"""Minkowski's distance for a power other than 1, 2 and infinity."""
+
+from numbers import Real
+from typing import Any
+
+from medoidal.distances import lane_math
+from medoidal.distances.blocks import Tiles
+from medoidal.distances.panels import fill_table_panels, line
+from medoidal.distances.vectors import WideVectorMetric
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Floats, read_only
+from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.lanes import Lanes
+
+_MOST_MULTIPLICATIONS = 8
+
+
+class Minkowski(WideVectorMetric):
+    """The p-th root of the summed p-th powers of the absolute differences."""
+
+    def __init__(self, p: float = 2) -> None:
+        if not isinstance(p, Real) or not p >= 0.1:
+            raise ValueError(f"Minkowski's p must be a number of at least 0.1, not {p!r}.")
+        self.p = float(p)
+        self.triangle = self.p >= 1
+
+    def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
+        _fill_minkowski(read_only(left), read_only(right), tuple(tiles), out, self.p)
+
+    def nanoseconds(self, items: Floats) -> float:
+        return 2 + items.shape[1] * (0.2 if self.p.is_integer() else 1.0)
+
+
+@inlined
+def _power(base: Lanes, exponent: float) -> Lanes:
+    if exponent > _MOST_MULTIPLICATIONS or exponent != int(exponent):
+        return lane_math.exp(lane_math.log(base) * exponent)
+    power = base
+    for _ in range(1, int(exponent)):
+        power = power * base
+    return power
+
+
+@inlined
+def _minkowski(table: Floats, row: int, panel: Floats, p: float) -> Lanes:
+    # Dividing by the largest difference keeps high powers from overflowing.
+    largest = total = lanes.filled(panel, 0)
+    for feature in range(table.shape[1]):
+        largest = lanes.maximum(largest, abs(line(panel, feature) - table[row, feature]))
+    scale = 1.0 / lanes.maximum(largest, 1e-300)
+    for feature in range(table.shape[1]):
+        share = abs(line(panel, feature) - table[row, feature]) * scale
+        total = total + _power(lanes.minimum(share, 1.0), p)
+    return largest * _power(lanes.maximum(total, 1.0), 1 / p)
+
+
+@kernel
+def _fill_minkowski(left: Floats, right: Floats, tiles: Any, out: Floats, p: float) -> None:
+    fill_table_panels(_minkowski, left, right, tiles, out, p)

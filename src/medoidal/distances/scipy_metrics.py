@@ -1,0 +1,131 @@
+"""SciPy's other distances, computed by SciPy."""
+
+from typing import Any
+
+import numpy as np
+
+from medoidal.distances.blocks import Tiles
+from medoidal.distances.metric import each_tile
+from medoidal.distances.vectors import WideVectorMetric
+from medoidal.runtime.arrays import Array, Floats
+
+
+class SciPyMetric(WideVectorMetric):
+    """A distance from `scipy.spatial.distance.cdist`, with an optional weight for each column."""
+
+    name: str
+
+    def __init__(self, w: Any = None) -> None:
+        self.options = {} if w is None else {"w": np.array(w, np.float64)}
+
+    def fill(self, left: Array, right: Array, tiles: Tiles, out: Floats) -> None:
+        from scipy.spatial.distance import cdist
+
+        for rows, columns, block in each_tile(tiles, out):
+            cdist(left[rows], right[columns], self.name, out=block, **self.options)
+            if np.isfinite(block).all():
+                continue
+            for row, column in np.argwhere(~np.isfinite(block)):
+                a, b = left[rows[row]], right[columns[column]]
+                if not np.array_equal(a, b):
+                    raise ValueError(f"{self.name} is {block[row, column]} between {a} and {b}.")
+                block[row, column] = 0  # SciPy divides 0 by 0 for two rows of zeros.
+
+    def nanoseconds(self, items: Array) -> float:
+        return 3.0 + items.shape[1]
+
+
+class BrayCurtis(SciPyMetric):
+    """The summed absolute differences over the summed absolute sums."""
+
+    name = "braycurtis"
+
+
+class Canberra(SciPyMetric):
+    """The sum of each absolute difference over the two cells' sizes."""
+
+    name = "canberra"
+    triangle = True
+
+
+class StandardisedEuclidean(SciPyMetric):
+    """Euclidean, with each column's variance `V` divided out. By default it is learnt in fit."""
+
+    name = "seuclidean"
+    triangle = True
+
+    def __init__(self, V: Any = None) -> None:
+        self.options = {} if V is None else {"V": np.array(V, np.float64)}
+
+    def fit(self, X: Any) -> Floats:
+        rows = super().fit(X)
+        if not self.options:
+            variances = rows.var(axis=0, ddof=min(len(rows) - 1, 1))
+            self.options["V"] = np.where(np.ptp(rows, axis=0) > 0, variances, 1)
+        return rows
+
+
+class Mahalanobis(SciPyMetric):
+    """Euclidean under the inverse covariance `VI`. By default it is learnt in fit."""
+
+    name = "mahalanobis"
+    triangle = True
+
+    def __init__(self, VI: Any = None) -> None:
+        self.options = {} if VI is None else {"VI": np.array(VI, np.float64)}
+
+    def fit(self, X: Any) -> Floats:
+        rows = super().fit(X)
+        shape = self.n_features, self.n_features
+        if not self.options:
+            # Standardising first keeps columns of small numbers from passing for redundant ones.
+            scales = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), np.inf)
+            covariance = np.cov(rows / scales, rowvar=False, ddof=min(len(rows) - 1, 1))
+            inverse = np.linalg.pinv(covariance.reshape(shape), rcond=1e-12, hermitian=True)
+            self.options["VI"] = inverse / np.outer(scales, scales)
+        if self.options["VI"].shape != shape:
+            raise ValueError(f"VI must have shape {shape}, not {self.options['VI'].shape}.")
+        return rows
+
+    def nanoseconds(self, items: Array) -> float:
+        return 5 + items.shape[1] ** 2 / 2
+
+
+class BooleanSciPyMetric(SciPyMetric):
+    """A distance between rows of truth values. Any number but zero is true."""
+
+    def _embed(self, rows: Array) -> Array:
+        return rows != 0
+
+
+class Dice(BooleanSciPyMetric):
+    """The cells that are true in one row, over the true cells of both."""
+
+    name = "dice"
+
+
+class RogersTanimoto(BooleanSciPyMetric):
+    """The share of cells that differ, with those counted twice."""
+
+    name = "rogerstanimoto"
+    triangle = True
+
+
+class RussellRao(BooleanSciPyMetric):
+    """The share of cells that are not true in both. A row is not at 0 from itself."""
+
+    name = "russellrao"
+    triangle = True
+
+
+class SokalSneath(BooleanSciPyMetric):
+    """Jaccard's distance with the cells that differ counted twice."""
+
+    name = "sokalsneath"
+    triangle = True
+
+
+class Yule(BooleanSciPyMetric):
+    """One minus Yule's Q."""
+
+    name = "yule"

@@ -1,0 +1,95 @@
+"""Jaccard's distance between sets: of any labels, or of the k-mers of strings."""
+
+from collections.abc import Collection
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from medoidal.distances.hashing import GOLDEN_RATIO, map_distinct, plain, text_hash
+from medoidal.distances.inputs import is_text, item_list
+from medoidal.distances.levenshtein import code_points
+from medoidal.distances.ragged import Ragged
+from medoidal.distances.sparse import JACCARD, KeyedMetric
+from medoidal.runtime.arrays import Array, Indices
+from medoidal.runtime.checks import check_count
+from medoidal.runtime.jit import kernel
+
+
+class SetJaccard(KeyedMetric):
+    """Of the members that either set has, the share that just one has."""
+
+    fold = JACCARD
+
+    def prepare(self, X: Any) -> Ragged:
+        sets = item_list(X)
+        for row, members in enumerate(sets):
+            if is_text(members) or not isinstance(members, Collection):
+                raise ValueError(
+                    f"Item {row} of X is {members!r}, which is no set. For strings, split them "
+                    'into words or use metric="kmer-jaccard".'
+                )
+        keys = map_distinct(_member_key, chain.from_iterable(sets), np.int64)
+        return _as_sets(Ragged.from_lengths(np.array([len(members) for members in sets]), keys))
+
+
+class KmerJaccard(KeyedMetric):
+    """Jaccard's distance between the sets of substrings of length k.
+
+    A string shorter than k is its own single k-mer.
+    """
+
+    fold = JACCARD
+
+    def __init__(self, k: int = 8) -> None:
+        check_count("k", k)
+        self.k = int(k)
+
+    def prepare(self, X: Any) -> Ragged:
+        bounds, codes = code_points(X).for_kernel()
+        counts = np.maximum(bounds[:, 1] - bounds[:, 0] - self.k + 1, 1)
+        keys = np.empty(counts.sum(), np.int64)
+        _hash_kmers(bounds, codes, self.k, keys)
+        return _as_sets(Ragged.from_lengths(counts, keys))
+
+
+def _member_key(member: Any) -> int:
+    if type(member).__repr__ is object.__repr__:
+        raise TypeError(f"The members of a set must be strings, numbers or the like, not {member}.")
+    return text_hash(repr(plain(member))) + 1
+
+
+def _as_sets(lists: Ragged) -> Ragged:
+    """Sort each item's keys in place and drop the repeats."""
+    (keys,) = lists.arrays
+    for start, stop in lists.bounds.tolist():
+        keys[start:stop].sort()
+    counts = np.empty(len(lists), np.intp)
+    _drop_repeats(lists.bounds, keys, counts)
+    return Ragged.from_lengths(counts, keys[: counts.sum()], np.empty(0))
+
+
+@kernel
+def _drop_repeats(bounds: Indices, keys: Array, counts: Indices) -> None:
+    n_kept = 0
+    for item in range(len(bounds)):
+        first, previous = n_kept, 0
+        for key in keys[bounds[item, 0] : bounds[item, 1]]:
+            keys[n_kept] = key
+            n_kept += key != previous
+            previous = key
+        counts[item] = n_kept - first
+
+
+@kernel
+def _hash_kmers(bounds: Indices, codes: Array, k: int, keys: Array) -> None:
+    position = 0
+    for item in range(len(bounds)):
+        start, stop = bounds[item, 0], bounds[item, 1]
+        for first in range(start, max(stop - k, start) + 1):
+            key = GOLDEN_RATIO
+            for code in codes[first : min(first + k, stop)]:
+                key = (key ^ code) * GOLDEN_RATIO
+                key ^= key >> np.uint64(29)
+            keys[position] = (key >> np.uint64(2)) + np.uint64(1)
+            position += 1

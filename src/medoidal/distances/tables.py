@@ -1,0 +1,101 @@
+"""The columns of a mixed table, whichever library holds it."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy.sparse import issparse
+
+from medoidal.distances.inputs import as_frame, is_missing
+from medoidal.runtime.arrays import Floats
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column: a typed series, or a list of Python objects."""
+
+    name: Any
+    source: nw.Series[Any] | list[Any]
+
+    def cells(self) -> list[Any]:
+        """The cells as Python objects."""
+        return self.source if isinstance(self.source, list) else self.source.to_list()
+
+    def levels(self) -> list[Any]:
+        """The categories in order, if the column's type gives them one."""
+        dtype = getattr(self.source, "dtype", None)
+        return list(dtype.categories) if isinstance(dtype, nw.Enum) else []
+
+    def holds(self) -> str:
+        """What the cells are: numbers, dates (or times or durations), labels or nothing."""
+        if isinstance(self.source, list):
+            kinds = {_kind(cell) for cell in self.source if not is_missing(cell)}
+            return "labels" if len(kinds) > 1 else next(iter(kinds), "nothing")
+        if self.source.null_count() == len(self.source):
+            return "nothing"
+        if self.source.dtype.is_numeric():
+            return "numbers"
+        return "dates" if self.source.dtype.is_temporal() else "labels"
+
+    def numbers(self) -> Floats:
+        """The cells as floats, with times in microseconds and NaN where a cell is missing."""
+        source = self.source
+        if not isinstance(source, list) and source.dtype.is_numeric():
+            numbers = source.cast(nw.Float64).to_numpy().astype(np.float64)
+        elif not isinstance(source, list) and source.dtype in (nw.Datetime, nw.Date):
+            numbers = source.dt.timestamp("us").cast(nw.Float64).to_numpy().astype(np.float64)
+        else:
+            numbers = np.array([self._number(cell) for cell in self.cells()], np.float64)
+        if np.isinf(numbers).any():
+            raise ValueError(
+                f"Column {self.name!r} is infinite in row {np.isinf(numbers).argmax()}."
+            )
+        return numbers
+
+    def _number(self, cell: Any) -> float:
+        if is_missing(cell):
+            return np.nan
+        if isinstance(cell, np.datetime64 | np.timedelta64):
+            cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
+        if isinstance(cell, time):
+            cell = datetime.combine(_EPOCH, cell)
+        if isinstance(cell, date):
+            moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+            cell = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
+        try:
+            return cell / _MICROSECOND if isinstance(cell, timedelta) else float(cell)
+        except (TypeError, ValueError):
+            raise ValueError(f"Column {self.name!r} holds {cell!r}, which is no number.") from None
+
+
+def _kind(cell: Any) -> str:
+    if isinstance(cell, date | time | timedelta | np.datetime64 | np.timedelta64):
+        return "dates"
+    is_number = isinstance(cell, Real | Decimal) and type(cell) is not bool
+    return "numbers" if is_number else "labels"
+
+
+def table_columns(X: Any) -> list[Column]:
+    """The columns of a frame, or of a 2-D array or list of rows, whose names are 0, 1, 2..."""
+    if issparse(X):
+        raise TypeError("A mixed table must be dense, and X is sparse.")
+    frame = as_frame(X)
+    table = frame if frame is not None else X if isinstance(X, np.ndarray) else np.array(X, object)
+    if len(table.shape) != 2 or 0 in table.shape:
+        raise ValueError(f"Expected a table with rows and columns, not shape {table.shape}.")
+    if frame is None:
+        return [Column(name, list(cells)) for name, cells in enumerate(np.asarray(table).T)]
+    columns = []
+    for series in frame.iter_columns():
+        if series.dtype.is_nested():
+            raise ValueError(f"Column {series.name!r} holds lists or records. Drop or unpack it.")
+        is_untyped = series.dtype in (nw.Object, nw.Unknown)
+        columns.append(Column(series.name, series.to_list() if is_untyped else series))
+    return columns
