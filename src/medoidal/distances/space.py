@@ -13,7 +13,7 @@ from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.jit import kernel
 from medoidal.runtime.lanes import WIDTH
-from medoidal.runtime.passes import row_blocks, run_pass
+from medoidal.runtime.passes import Block, Result, row_blocks, run_pass
 from medoidal.runtime.progress import Meter
 
 # Long enough to hide Python's overhead, short enough to share among threads and to interrupt.
@@ -28,6 +28,11 @@ class Nearest(NamedTuple):
 
     labels: Indices
     distances: Floats
+
+    @property
+    def first(self) -> "Nearest":
+        """The very nearest alone, as flat arrays."""
+        return Nearest(self.labels[:, 0], self.distances[:, 0])
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,8 @@ class Space:
 
     def subset(self, rows: Indices) -> "Space":
         """The space of these rows alone, numbered from 0."""
+        if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
+            return self
         items = self.items[rows]
         return replace(self, items=items, targets=items)
 
@@ -79,7 +86,7 @@ class Space:
             values[: rows.stop, rows] = strip
             values[rows, : rows.start] = strip[: rows.start].T
 
-        self._run(fill_strip, row_blocks(len(self), 64 if self._task_pairs > 2**12 else 8))
+        self.run(fill_strip, row_blocks(len(self), 64 if self._task_pairs > 2**12 else 8))
         return values
 
     def blocks(self, rows: Groups, columns: Groups) -> Floats:
@@ -90,21 +97,25 @@ class Space:
         def fill(task: Indices) -> None:
             self._compute(Tiles(rows.members, columns.members, task), values[task[0, 4] :])
 
-        self._run(fill, self._tasks(spans))
+        self.run(fill, self._tasks(spans))
         return values
 
-    def column_sums(self, rows: Groups, columns: Groups, row_weights: Floats) -> Floats:
+    def column_sums(
+        self, rows: Groups, columns: Groups, weights: Floats, limits: Floats | None = None
+    ) -> Floats:
         """Each column's weighted sum of distances from the rows of its group, in linear memory.
 
-        Weights line up with `rows.members`, and the sums with `columns.members`.
+        With `limits`, each distance is first clipped to its row's `(low, high)`. Weights and limits
+        line up with `rows.members`, and the sums with `columns.members`.
         """
         sums = np.zeros(len(columns.members))
+        bounds = np.empty((0, 2)) if limits is None else limits
 
         def add(task: Indices) -> None:
             values = self._compute(Tiles(rows.members, columns.members, task))
-            _add_columns(values, task, row_weights, sums)
+            _add_columns(values, task, weights, bounds, sums)
 
-        self._run(add, self._tasks(block_spans(rows, columns, self._task_pairs, cut_rows=False)))
+        self.run(add, self._tasks(block_spans(rows, columns, self._task_pairs, cut_rows=False)))
         return sums
 
     def nearest(self, columns: Indices, count: int = 1, rows: Indices | None = None) -> Nearest:
@@ -121,13 +132,16 @@ class Space:
 
         # Kernels rearrange the columns once per block, so a fast one needs many rows to share that.
         fewest_rows = min(self._task_pairs // _MIN_TASK_PAIRS, 128)
-        self._run(assign, row_blocks(n_rows, max(self._task_pairs // len(columns), fewest_rows)))
+        self.run(assign, row_blocks(n_rows, max(self._task_pairs // len(columns), fewest_rows)))
         return Nearest(labels, distances)
 
     def assign(self, columns: Indices) -> Nearest:
         """The nearest column of every row, as flat arrays."""
-        labels, distances = self.nearest(columns)
-        return Nearest(labels[:, 0], distances[:, 0])
+        return self.nearest(columns).first
+
+    def run(self, function: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
+        """A pass that computes distances: on threads, if the metric allows them."""
+        return run_pass(function, blocks) if self.metric.threaded else list(map(function, blocks))
 
     @property
     def _task_pairs(self) -> int:
@@ -138,13 +152,6 @@ class Space:
         """Runs of consecutive spans, each about one task's work."""
         firsts = np.flatnonzero(np.diff(spans[:, 4] // self._task_pairs, prepend=-1))
         return [spans[first:stop] for first, stop in pairwise([*firsts, len(spans)])]
-
-    def _run(self, function: Callable[[Any], None], tasks: Sequence[Any]) -> None:
-        if self.metric.threaded:
-            run_pass(function, tasks)
-        else:
-            for task in tasks:
-                function(task)
 
     def _compute(self, tiles: Tiles, out: Floats | None = None) -> Floats:
         """The distances of consecutive tiles, at the start of `out` or in a new array."""
@@ -162,14 +169,17 @@ class Space:
 
 
 @kernel
-def _add_columns(values: Floats, spans: Indices, row_weights: Floats, sums: Floats) -> None:
+def _add_columns(
+    values: Floats, spans: Indices, weights: Floats, limits: Floats, sums: Floats
+) -> None:
     position = 0
     for span in range(len(spans)):
         span_sums = sums[spans[span, 2] : spans[span, 3]]
         for row in range(spans[span, 0], spans[span, 1]):
-            line, weight = values[position:], row_weights[row]
+            line, weight = values[position:], weights[row]
+            low, high = (limits[row, 0], limits[row, 1]) if len(limits) else (0.0, np.inf)
             for column in range(len(span_sums)):
-                span_sums[column] += weight * line[column]
+                span_sums[column] += weight * min(max(line[column], low), high)
             position += len(span_sums)
 
 

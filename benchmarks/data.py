@@ -1,0 +1,52 @@
+"""The benchmarks' numeric data. docs/benchmarks.md says where the public sets come from."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+
+_FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
+
+
+def pendigits(folder: Path) -> np.ndarray:
+    """10,992 pen strokes of 16 numbers."""
+    return np.loadtxt(folder / "pendigits.csv", np.float32, delimiter=",", usecols=range(16))
+
+
+def aloi(folder: Path) -> np.ndarray:
+    """49,534 colour histograms of 27 bins."""
+    return np.load(folder / "aloi-rgb27.npz")["X"].astype(np.float32)
+
+
+def sipu(folder: Path, name: str) -> np.ndarray:
+    """One of Fränti's two-dimensional sets, such as "birch1"."""
+    return np.loadtxt(folder / "sipu" / f"{name}.data.gz", np.float32)
+
+
+def fashion_mnist() -> np.ndarray:
+    """60,000 images of 784 pixels, from Debian's `dataset-fashion-mnist`."""
+    pixels = np.frombuffer(gzip.decompress(_FASHION_MNIST.read_bytes()), np.uint8, offset=16)
+    return pixels.reshape(-1, 784).astype(np.float32)
+
+
+def blobs(n: int, n_features: int = 16, n_blobs: int = 50, seed: int = 0) -> np.ndarray:
+    """Gaussian blobs of standard deviation 2, centred uniformly in a cube of side 20."""
+    rng = np.random.default_rng(seed)
+    centres = rng.uniform(-10, 10, (n_blobs, n_features)).astype(np.float32)
+    rows = rng.standard_normal((n, n_features), np.float32)
+    rows *= 2
+    rows += centres[rng.integers(n_blobs, size=n)]
+    return rows
+
+
+def heavy_tailed(n: int, seed: int = 0) -> np.ndarray:
+    """Student's t with 2 degrees of freedom in 8 dimensions, and five far groups of 20 rows."""
+    rng = np.random.default_rng(seed)
+    rows = rng.standard_t(2, (n, 8))
+    rows[:100] = np.repeat(150 * rng.normal(size=(5, 8)), 20, axis=0) + rng.normal(size=(100, 8))
+    return rng.permutation(rows).astype(np.float32)
+
+
+def random_rows(X: np.ndarray, n: int, seed: int = 0) -> np.ndarray:
+    """`n` of the rows, or all if there are no more."""
+    return X[np.random.default_rng(seed).permutation(len(X))[:n]]

@@ -1,0 +1,272 @@
+"""`KMedoids`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from medoidal.distances.registry import MetricChoice, make_metric, resolve_metric
+from medoidal.distances.space import Space
+from medoidal.medoids.alternate import alternate, alternate_with_fames
+from medoidal.medoids.arguments import row_indices, starting_rows
+from medoidal.medoids.clara import clara
+from medoidal.medoids.clarans import clarans
+from medoidal.medoids.fasterpam import fasterpam
+from medoidal.medoids.finish import label_rows
+from medoidal.medoids.pam import pam
+from medoidal.medoids.plan import EFFORTS
+from medoidal.medoids.problem import Problem, Solution
+from medoidal.medoids.search import search
+from medoidal.medoids.seeding import SEEDINGS, starting_medoids
+from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights, make_generator
+from medoidal.runtime.passes import threads
+from medoidal.runtime.progress import metered
+
+
+class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """Cluster around k of the data's own items, under any distance.
+
+    Parameters
+    ----------
+    n_clusters : int
+    metric : str or callable
+        The distance. "auto" is Euclidean for numbers, Levenshtein for strings and Gower for a
+        frame with other columns than numbers. With "precomputed", `X[i, j]` is the cost from row
+        i to medoid j.
+    metric_params : dict, optional
+        The metric's options, such as `{"p": 3}` for "minkowski".
+    method : {"auto", "fasterpam", "pam", "alternate", "fames", "clara", "clarans"}
+        "auto" comes within a fraction of a percent of PAM's loss, in time and memory linear in n.
+        "fasterpam" and "pam" need the n x n matrix.
+    effort : {"fast", "normal", "thorough"}
+        Trades time for loss in "auto". "thorough" also takes "fasterpam" past its local optimum.
+    init : {"auto", "random", "k-medoids++", "build", "heuristic", "fames"} or array-like
+        How to start. A list of row indices starts from those rows, and an array of centres from
+        the rows nearest to them.
+    n_axes : int
+        For FAMES, as a method or a start: 1 is FAMES, and more is M-FAMES.
+    squared : bool
+        Minimise the sum of squared distances.
+    fixed_medoids : list of int, optional
+        Rows that must stay medoids. They count towards `n_clusters`, and take the first labels.
+    max_iter : int, optional
+        The most rounds to run; 0 returns the start. By default "fames" runs 20, and the other
+        methods run to their end.
+    n_samples, sample_size : int
+        For "clara": the number of samples, and their size (by default 40 + 2k).
+    n_local, max_neighbors : int
+        For "clarans": the number of searches, and the failed swaps in a row that end one (by
+        default 1.25% of k(n - k), and at least 250).
+    random_state : int, RandomState or Generator, optional
+        One seed gives one result, on any number of threads.
+    n_jobs : int, optional
+        The number of threads. By default, all cores that the process may use.
+    verbose : bool
+        Show progress and the time left on standard error.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n,)
+        Each row's nearest medoid. Ties go to the lowest label.
+    medoid_indices_ : ndarray of shape (n_clusters,)
+    cluster_centers_ : the medoids, as the kind of data that `fit` was given
+        None for "precomputed".
+    inertia_ : float
+        The weighted sum of all rows' distances to their medoids (squared, with `squared`).
+    metric_ : str or callable
+        The metric that was used.
+    n_iter_ : int
+    n_distances_ : int
+        How many distances the fit asked of the metric.
+
+    Examples
+    --------
+    >>> model = KMedoids(2).fit([[1, 2], [1, 4], [1, 0], [9, 2], [9, 4], [9, 0]])
+    >>> model.medoid_indices_.tolist(), model.inertia_
+    ([0, 3], 8.0)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        metric: MetricChoice = "auto",
+        *,
+        metric_params: Mapping[str, Any] | None = None,
+        method: str = "auto",
+        effort: str = "normal",
+        init: Any = "auto",
+        n_axes: int = 4,
+        squared: bool = False,
+        fixed_medoids: Any = None,
+        max_iter: int | None = None,
+        n_samples: int = 5,
+        sample_size: int | None = None,
+        n_local: int = 2,
+        max_neighbors: int | None = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.metric_params = metric_params
+        self.method = method
+        self.effort = effort
+        self.init = init
+        self.n_axes = n_axes
+        self.squared = squared
+        self.fixed_medoids = fixed_medoids
+        self.max_iter = max_iter
+        self.n_samples = n_samples
+        self.sample_size = sample_size
+        self.n_local = n_local
+        self.max_neighbors = max_neighbors
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the medoids. A row of weight 0 gets a label, and takes no other part."""
+        self._check_parameters()
+        with threads(self.n_jobs), metered("KMedoids", self.verbose) as meter:
+            metric = make_metric(self.metric, self.metric_params, X)
+            items = metric.fit(X)
+            space = Space(metric, items, items, meter)
+            weights = check_weights(sample_weight, len(space))
+            fixed = row_indices("fixed_medoids", self.fixed_medoids, len(space))
+            solution = self._solve(space, weights, fixed)
+            meter.expect(len(space) * len(solution.medoids))
+            medoids, nearest = label_rows(space, weights, solution.medoids, len(fixed))
+
+        if metric.tabular:
+            validate_data(self, X, skip_check_array=True)
+        else:
+            for stale in ("n_features_in_", "feature_names_in_"):
+                vars(self).pop(stale, None)
+        self._metric, self._medoid_items = metric, metric.keep(items, medoids)
+        self.metric_ = resolve_metric(self.metric, X)
+        self.medoid_indices_, self.labels_ = medoids, nearest.labels
+        self.cluster_centers_ = metric.originals(X, medoids)
+        self.inertia_ = self._loss(weights, nearest.distances)
+        self.n_iter_, self.n_distances_ = solution.n_iter, meter.n_distances
+        return self
+
+    def predict(self, X: Any) -> Indices:
+        """The label of each item's nearest medoid."""
+        with threads(self.n_jobs):
+            space, medoids = self._space_to_medoids(X)
+            return space.assign(medoids).labels
+
+    def transform(self, X: Any) -> Floats:
+        """Each item's distance to each medoid; never squared."""
+        with threads(self.n_jobs):
+            space, medoids = self._space_to_medoids(X)
+            return space.matrix(np.arange(len(space)), medoids)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the loss on these items, so that higher is better."""
+        with threads(self.n_jobs):
+            space, medoids = self._space_to_medoids(X)
+            weights = check_weights(sample_weight, len(space))
+            return -self._loss(weights, space.assign(medoids).distances)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        is_matrix = isinstance(self.metric, str) and self.metric == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = is_matrix
+        tags.input_tags.sparse = not is_matrix
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.medoid_indices_)
+
+    def _methods(self) -> dict[str, Callable[[Problem], Solution]]:
+        def from_spread_start(
+            loop: Callable[[Problem, Indices], Solution], problem: Problem
+        ) -> Solution:
+            return loop(problem, starting_medoids(problem, default="k-medoids++"))
+
+        return {
+            "auto": search,
+            "fasterpam": fasterpam,
+            "pam": pam,
+            "alternate": partial(from_spread_start, alternate),
+            "fames": partial(from_spread_start, alternate_with_fames),
+            "clara": partial(clara, n_samples=self.n_samples, sample_size=self.sample_size),
+            "clarans": partial(clarans, n_local=self.n_local, max_neighbors=self.max_neighbors),
+        }
+
+    def _check_parameters(self) -> None:
+        check_choice("method", self.method, self._methods())
+        check_choice("effort", self.effort, EFFORTS)
+        if isinstance(self.init, str):
+            check_choice("init", self.init, ["auto", *SEEDINGS])
+        if not isinstance(self.squared, bool | np.bool_):
+            raise ValueError(f"squared must be True or False, not {self.squared!r}.")
+        for name in ("n_clusters", "n_axes", "n_samples", "n_local"):
+            check_count(name, getattr(self, name))
+        for name, least in [("max_iter", 0), ("sample_size", 1), ("max_neighbors", 1)]:
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name), least)
+
+    def _solve(self, space: Space, weights: Floats, fixed: Indices) -> Solution:
+        """Run the method on the rows that count, and name its medoids by the user's rows."""
+        rng, k, init = make_generator(self.random_state), int(self.n_clusters), self.init
+        if len(fixed) > k:
+            raise ValueError(f"There are {len(fixed)} fixed_medoids, more than n_clusters={k}.")
+        named = fixed
+        if not isinstance(init, str):
+            named = starting_rows(init, fixed, k, space, rng)
+            k = len(named)
+        counts = weights > 0
+        counts[named] = True
+        rows = np.flatnonzero(counts)
+        if k > len(rows):
+            kind = "rows" if len(rows) == len(space) else "rows of positive weight"
+            raise ValueError(
+                f"n_clusters={k} is more than the number of {kind}: n_samples={len(rows)}."
+            )
+        if len(fixed) == k:
+            return Solution(fixed, 0)
+
+        problem = Problem(
+            space=replace(space.subset(rows), squared=bool(self.squared)),
+            weights=weights[rows] / weights.max(),
+            n_clusters=k,
+            fixed=np.searchsorted(rows, fixed),
+            init=init if isinstance(init, str) else np.searchsorted(rows, named),
+            effort=self.effort,
+            max_iter=self.max_iter,
+            n_axes=self.n_axes,
+            rng=rng,
+        )
+        found, n_iter = self._methods()[self.method](problem)
+        medoids = rows[found]
+        if isinstance(init, str):  # Equal solutions then get equal labels.
+            medoids[len(fixed) :].sort()
+        return Solution(medoids, n_iter)
+
+    def _space_to_medoids(self, X: Any) -> tuple[Space, Indices]:
+        check_is_fitted(self)
+        # The metric has the better message for a flat array.
+        if self._metric.tabular and getattr(X, "ndim", 2) != 1:
+            validate_data(self, X, skip_check_array=True, reset=False)
+        space = Space(self._metric, self._metric.prepare(X), self._medoid_items)
+        return space, np.arange(len(self.medoid_indices_))
+
+    def _loss(self, weights: Floats, distances: Floats) -> float:
+        return float(
+            np.sum(weights * distances * distances if self.squared else weights * distances)
+        )

@@ -1,0 +1,29 @@
+"""What the methods that need the full matrix share."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from medoidal.distances.precomputed import MatrixRows, Precomputed
+from medoidal.distances.space import Space
+from medoidal.medoids.problem import Problem
+from medoidal.medoids.seeding import starting_medoids
+from medoidal.medoids.swapper import Swapper
+from medoidal.runtime.checks import check_memory
+
+
+def swapper_on_full_matrix(problem: Problem, default_init: str, n_sweeps: int) -> Swapper:
+    """Compute all distances and choose starting medoids. `n_sweeps` is a guess, for progress."""
+    space, n = problem.space, len(problem.space)
+    if space.squared or space.metric.stored_matrix(space.items) is None:
+        check_memory(
+            n * n * space.dtype.itemsize,
+            f"The full matrix of {n:,} x {n:,} distances",
+            'Use method="auto", which needs no matrix.',
+        )
+    space.meter.expect(n * n * (1 + n_sweeps))
+    matrix = space.square()
+    stored = MatrixRows(matrix, np.arange(n), training=True)
+    on_matrix = replace(problem, space=Space(Precomputed(), stored, stored))
+    medoids = starting_medoids(on_matrix, default_init)
+    return Swapper.on_matrix(matrix, problem.weights, medoids, len(problem.fixed), space.meter)

@@ -1,0 +1,118 @@
+"""The default search: PAM's swaps, with every row a candidate, from a few distances per row.
+
+A few starts are solved on small samples. Then each stage takes a larger sample, drops the worst
+contenders, and refines the rest, offering each the medoids of the others.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from medoidal.medoids.fasterpam import fasterpam
+from medoidal.medoids.plan import Stage, plan_stages
+from medoidal.medoids.problem import Problem, Solution
+from medoidal.medoids.refine import Contender, refine
+from medoidal.medoids.sampling import Population, survey, top_up
+from medoidal.medoids.seeding import starting_medoids
+from medoidal.medoids.swapper import Swapper
+from medoidal.runtime.arrays import Floats, Indices
+
+_N_PIVOTS = 16
+_MATRIX_ROWS = {"fast": 500, "normal": 2000, "thorough": 3000}  # The full matrix, up to here.
+_MATRIX_ROWS_AT_LARGE_K = 5000
+_START_ROWS, _MAX_START_ROWS = 500, 1000
+
+
+class _Arena(NamedTuple):
+    """The rows that a stage works on: all, or a sample that starts with the rows in play."""
+
+    population: Population
+    importance: Floats
+    rows: Indices
+    sorted_start: Indices
+
+    def numbers_of(self, rows: Indices) -> Indices:
+        """The arena's own numbers for rows that are in play."""
+        return np.searchsorted(self.sorted_start, rows)
+
+
+def search(problem: Problem) -> Solution:
+    """Run the default method."""
+    n, k, meter = len(problem.space), problem.n_clusters, problem.space.meter
+    if n <= _MATRIX_ROWS[problem.effort] or n <= min(6 * k, _MATRIX_ROWS_AT_LARGE_K):
+        return fasterpam(problem, polish=True)
+
+    stages = plan_stages(n, k, problem.effort)
+    meter.expect(n * (_N_PIVOTS + k) + sum(stage.n_distances(k) for stage in stages))
+    everyone, importance = survey(problem.space, problem.weights, _N_PIVOTS, problem.rng)
+    contenders = [] if isinstance(problem.init, str) else [Contender(problem.init, problem.fixed)]
+    max_iter = len(stages) if problem.max_iter is None else problem.max_iter
+    stages = stages[-max_iter:] if max_iter else stages[:1]
+    for stage in stages:
+        known = np.unique(np.concatenate([problem.fixed, *map(np.concatenate, contenders)]))
+        arena = _arena(everyone, importance, stage.n_rows, known, problem)
+        contenders = [Contender(*map(arena.numbers_of, each)) for each in contenders]
+        contenders = contenders or [_start(problem, arena) for _ in range(stage.n_contenders)]
+        if max_iter:
+            contenders = _race(problem, arena.population, contenders, stage)
+        contenders = [Contender(*(arena.rows[part] for part in each)) for each in contenders]
+    return Solution(contenders[0].medoids, min(max_iter, len(stages)))
+
+
+def _arena(
+    everyone: Population, importance: Floats, n_rows: int, known: Indices, problem: Problem
+) -> _Arena:
+    if n_rows < len(everyone):
+        sample = everyone.sample(importance, n_rows, problem.rng, known)
+        # Very uneven weights can leave a sample with too few rows to choose from.
+        if len(sample.rows) >= 2 * problem.n_clusters:
+            even = np.ones(len(sample.rows))
+            return _Arena(everyone.restricted(sample), even, sample.rows, known)
+    rows = np.arange(len(everyone))
+    return _Arena(everyone, importance, rows, rows)
+
+
+def _start(problem: Problem, arena: _Arena) -> Contender:
+    """The user's kind of start; or FasterPAM's medoids for a small sample, if k allows that."""
+    k, rng, population = problem.n_clusters, problem.rng, arena.population
+    fixed = arena.numbers_of(problem.fixed)
+    local = replace(problem, space=population.space, weights=population.weights, fixed=fixed)
+    size = max(_START_ROWS, 4 * k)
+    # Candidates and judges are drawn apart: a row's zero distance to itself would flatter it.
+    candidates = population.sample(arena.importance, size, rng, fixed).rows
+    if problem.init != "auto" or len(candidates) < k:
+        return Contender(starting_medoids(local, "random"), fixed)
+    chosen = top_up(np.arange(len(fixed)), k, len(candidates), rng)
+    if size > _MAX_START_ROWS:
+        return Contender(candidates[chosen], fixed)
+
+    judges = population.sample(arena.importance, size, rng)
+    costs = population.space.matrix(judges.rows, candidates)
+    swapper = Swapper.on_matrix(costs, judges.weights, chosen, len(fixed), problem.space.meter)
+    swapper.swap_eagerly()
+    spares = np.argsort(swapper.prospects, kind="stable")[: 3 * k]
+    return Contender(candidates[swapper.medoids], candidates[spares])
+
+
+def _race(
+    problem: Problem, arena: Population, contenders: list[Contender], stage: Stage
+) -> list[Contender]:
+    """Refine the best contenders."""
+    size = stage.round
+    if stage.n_rows <= size.n_judges:
+        size = size._replace(n_judges=len(arena))
+    count = size.reach if size.n_judges >= len(arena) else 1
+    nearest = [arena.space.nearest(contender.medoids, count) for contender in contenders]
+    losses = [np.sum(arena.weights * each.distances[:, 0]) for each in nearest]
+    all_medoids = [contender.medoids for contender in contenders]
+
+    def improve(i: int) -> Contender:
+        medoids, spares = contenders[i]
+        offers = np.concatenate([spares, *all_medoids])
+        return refine(arena, medoids, nearest[i], offers, len(problem.fixed), size, seeds[i])
+
+    seeds = problem.rng.spawn(len(contenders))
+    return arena.space.run(
+        improve, np.argsort(losses, kind="stable")[: stage.n_contenders].tolist()
+    )

@@ -1,0 +1,98 @@
+"""Starting medoids. Each way adds to the fixed medoids until there are k distinct rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from medoidal.distances.blocks import Groups
+from medoidal.medoids.alternate import alternate_with_fames
+from medoidal.medoids.problem import Problem
+from medoidal.medoids.sampling import draw, top_up
+from medoidal.runtime.arrays import Floats, Indices
+
+_FAMES_ROUNDS = 5  # Later rounds of the randomised loop mostly wander.
+
+
+def starting_medoids(problem: Problem, default: str) -> Indices:
+    """The medoids that `problem.init` asks for, where "auto" means `default`."""
+    if not isinstance(problem.init, str):
+        return problem.init
+    return SEEDINGS[default if problem.init == "auto" else problem.init](problem)
+
+
+def _random(problem: Problem) -> Indices:
+    return top_up(problem.fixed, problem.n_clusters, len(problem.space), problem.rng)
+
+
+def _plus_plus(problem: Problem) -> Indices:
+    """Each next medoid is the best of a few rows drawn by their part in the loss."""
+    space, k, weights = problem.space, problem.n_clusters, problem.weights
+    medoids = list(problem.fixed if len(problem.fixed) else draw(weights, 1, problem.rng))
+    distances = space.assign(np.array(medoids)).distances
+    rows = np.arange(len(space))
+    while len(medoids) < k:
+        trials = draw(weights * distances, 2 + int(np.log(k)), problem.rng)
+        if len(trials) == 0:  # Every row has a medoid just like it.
+            break
+        outcomes = np.minimum(space.matrix(rows, trials), distances[:, None])
+        best = np.einsum("r,rt->t", weights, outcomes).argmin()
+        medoids.append(trials[best])
+        distances = outcomes[:, best]
+        distances[medoids[-1]] = 0
+    return top_up(np.array(medoids), k, len(space), problem.rng)
+
+
+def _build(problem: Problem) -> Indices:
+    """PAM's BUILD: each next medoid is the row that lowers the loss most."""
+    space, medoids = problem.space, list(problem.fixed)
+    rows = np.arange(len(space))
+    distances = space.assign(problem.fixed).distances if medoids else np.full(len(rows), np.inf)
+    losses = _clipped_sums(problem, rows, np.zeros(len(rows)), distances)
+    while True:
+        losses[medoids] = np.inf
+        # Running sums round differently for equally good rows; the last such row is R's choice.
+        medoids.append(np.flatnonzero(losses <= losses.min() + 1e-12 * abs(losses.min()))[-1])
+        if len(medoids) == problem.n_clusters:
+            return np.array(medoids)
+        closer = np.minimum(space.matrix(rows, np.array(medoids[-1:]))[:, 0], distances)
+        moved = np.flatnonzero(closer < distances)
+        if 2 * len(moved) > len(rows):
+            losses = _clipped_sums(problem, rows, np.zeros(len(rows)), closer)
+        else:
+            low, high = closer[moved], distances[moved]
+            losses -= _clipped_sums(problem, moved, low, high) - np.sum(
+                problem.weights[moved] * low
+            )
+        distances = closer
+
+
+def _clipped_sums(problem: Problem, rows: Indices, low: Floats, high: Floats) -> Floats:
+    """For every column, the weighted sum of these rows' distances to it, each held to its limits."""
+    columns = Groups.single(np.arange(len(problem.space)))
+    limits = np.column_stack([low, high]).astype(np.float64)
+    return problem.space.column_sums(Groups.single(rows), columns, problem.weights[rows], limits)
+
+
+def _heuristic(problem: Problem) -> Indices:
+    """The rows with the smallest sums of distances from all others."""
+    everything = Groups.single(np.arange(len(problem.space)))
+    sums = problem.space.column_sums(everything, everything, problem.weights)
+    sums[problem.fixed] = np.inf
+    return np.concatenate([problem.fixed, np.argsort(sums, kind="stable")])[: problem.n_clusters]
+
+
+def _fames(problem: Problem) -> Indices:
+    """A few rounds of the FAMES paper's Algorithm 3."""
+    return alternate_with_fames(
+        replace(problem, max_iter=_FAMES_ROUNDS), _plus_plus(problem)
+    ).medoids
+
+
+SEEDINGS: dict[str, Callable[[Problem], Indices]] = {
+    "random": _random,
+    "k-medoids++": _plus_plus,
+    "build": _build,
+    "heuristic": _heuristic,
+    "fames": _fames,
+}
