@@ -1,0 +1,240 @@
+"""The commands and their options. Each imports its work when it runs, so that --help is quick."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from medoidal.cli import options
+from medoidal.cli.options import option
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _column_list(description: str) -> Any:
+    return option("Columns", description, metavar="A,B")
+
+
+def _show_version(is_asked_for: bool) -> None:
+    if is_asked_for:
+        from importlib.metadata import version
+
+        typer.echo(f"medoidal {version('medoidal')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Cluster the rows of a file, and explain the clusters.
+
+    Start with: medoidal cluster customers.xlsx --report report.html
+    """
+
+
+@app.command()
+def cluster(
+    file: options.File,
+    k: Annotated[
+        int | None,
+        option("Method", "How many clusters. By default it is chosen.", "-k", "--clusters", min=1),
+    ] = None,
+    output: options.Out = None,
+    report: Annotated[
+        Path | None, option("Output", "Write an HTML page about the clusters.")
+    ] = None,
+    save: Annotated[
+        Path | None, option("Output", "Save the model, for `medoidal predict`.")
+    ] = None,
+    as_json: options.Json = False,
+    labels_only: options.LabelsOnly = False,
+    keep_formulas: options.KeepFormulas = False,
+    columns: Annotated[
+        list[str] | None, _column_list("Cluster these only: names or numbers.")
+    ] = None,
+    ignore: Annotated[list[str] | None, _column_list("Leave these out.")] = None,
+    categorical: Annotated[list[str] | None, _column_list("Read these as categories.")] = None,
+    numeric: Annotated[list[str] | None, _column_list("Read these as numbers.")] = None,
+    ordered: Annotated[
+        list[str] | None, option("Columns", "A column's levels, in order.", metavar="A=LOW,HIGH")
+    ] = None,
+    weight: Annotated[str | None, option("Columns", "The rows' weights.", metavar="COLUMN")] = None,
+    scale: Annotated[
+        options.Scale, option("Columns", "auto, none, standard or range.", metavar="HOW")
+    ] = options.Scale.auto,
+    keep_case: Annotated[bool, option("Columns", "Tell 'a' from 'A'.", "--keep-case")] = False,
+    method: Annotated[
+        str,
+        option(
+            "Method",
+            "kmedoids, kmeans, fuzzy, harmonic or mixture; or one of the k-medoids algorithms "
+            "fasterpam, pam, alternate, fames, clara and clarans.",
+            metavar="NAME",
+        ),
+    ] = "kmedoids",
+    metric: Annotated[
+        str,
+        option(
+            "Method",
+            "The distance: euclidean, manhattan, cosine, gower, levenshtein, haversine, dtw, "
+            "jaccard, precomputed and more.",
+            metavar="NAME",
+        ),
+    ] = "auto",
+    effort: Annotated[
+        options.Effort | None, option("Method", "fast, normal or thorough.", metavar="LEVEL")
+    ] = None,
+    k_range: Annotated[str, option("Method", "Where to look for k.", metavar="LOW-HIGH")] = "2-20",
+    criterion: Annotated[
+        str, option("Method", "How to choose k, such as silhouette or gap.", metavar="NAME")
+    ] = "auto",
+    param: Annotated[
+        list[str] | None, option("Method", "Another parameter of the method.", metavar="NAME=VALUE")
+    ] = None,
+    metric_param: Annotated[
+        list[str] | None, option("Method", "A parameter of the distance.", metavar="NAME=VALUE")
+    ] = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    format: options.Format = None,
+    sheet: options.SheetName = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    skip_rows: options.SkipRows = None,
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
+    missing: options.Missing = None,
+    not_missing: options.NotMissing = None,
+) -> None:
+    """Cluster a file's rows, and say what sets each cluster apart."""
+    with _one_message():
+        from medoidal.cli.cluster import cluster_file
+        from medoidal.cli.method import Method
+        from medoidal.columns.cells import Spelling
+        from medoidal.columns.plan import Wishes
+        from medoidal.files.reading import Reading
+        from medoidal.files.writing import Output
+
+        mark = options.DECIMAL_MARKS[decimal]
+        cluster_file(
+            file,
+            Reading(format, sheet, separator, encoding, header, skip_rows),
+            Spelling(mark, dates, missing or (), not_missing or (), keep_case),
+            Wishes(
+                columns=columns or (),
+                ignore=ignore or (),
+                categorical=categorical or (),
+                numeric=numeric or (),
+                ordered=ordered or (),
+                weight=weight,
+                scale=scale,
+                metric=metric.lower(),
+            ),
+            Method(
+                name=method.lower(),
+                k=k,
+                k_range=k_range,
+                criterion=criterion,
+                effort=effort,
+                params=param or (),
+                metric_params=metric_param or (),
+                seed=seed,
+                jobs=jobs,
+            ),
+            output=output and Output(output, labels_only, keep_formulas),
+            report=report,
+            model_path=save,
+            as_json=as_json,
+        )
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From --save, or from save().")],
+    file: options.File,
+    output: options.Out = None,
+    as_json: options.Json = False,
+    labels_only: options.LabelsOnly = False,
+    keep_formulas: options.KeepFormulas = False,
+    format: options.Format = None,
+    sheet: options.SheetName = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    skip_rows: options.SkipRows = None,
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
+    missing: options.Missing = None,
+    not_missing: options.NotMissing = None,
+) -> None:
+    """Put new rows into a saved model's clusters. Without -o, print them as CSV."""
+    with _one_message():
+        from medoidal.cli.predict import predict_file
+        from medoidal.columns.cells import Spelling
+        from medoidal.files.reading import Reading
+        from medoidal.files.writing import Output
+
+        output = output or (None if as_json else Path("-"))
+        predict_file(
+            model,
+            file,
+            Reading(format, sheet, separator, encoding, header, skip_rows),
+            Spelling(options.DECIMAL_MARKS[decimal], dates, missing or (), not_missing or ()),
+            output=output and Output(output, labels_only, keep_formulas),
+            as_json=as_json,
+        )
+
+
+@app.command()
+def segment(
+    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A JPEG, PNG or other image.")],
+    output: Annotated[Path, option("Output", "The image to write.", "-o", "--output")],
+    k: Annotated[
+        int | None,
+        option(
+            "Method", "How many colours. By default, frame means decide.", "-k", "--clusters", min=1
+        ),
+    ] = None,
+    method: Annotated[
+        str, option("Method", "kmeans, or kmedoids for colours from the image.", metavar="NAME")
+    ] = "kmeans",
+    frame: Annotated[
+        int | None, option("Method", "Without -k: a frame's side in pixels.", min=1)
+    ] = None,
+    tolerance: Annotated[
+        float | None, option("Method", "Without -k: how near two frame means merge.", min=0)
+    ] = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Split an image into regions of like colour."""
+    with _one_message():
+        from medoidal.cli.method import Method
+        from medoidal.cli.segment import segment_file
+
+        settings = Method(name=method.lower(), k=k, seed=seed, jobs=jobs)
+        segment_file(image, output, settings, frame, tolerance, as_json)
+
+
+@contextmanager
+def _one_message() -> Iterator[None]:
+    """End on bad input with one line and a non-zero status."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The reader has left, as `head` does. Typer ends quietly.
+    except (ValueError, TypeError, MemoryError, OSError) as error:
+        message = str(error) or "There is not enough memory."
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
+        printable = "".join(letter if letter.isprintable() else " " for letter in message)
+        print(f"Error: {printable}", file=sys.stderr)
+        raise typer.Exit(1) from error

@@ -1,0 +1,92 @@
+"""`medoidal cluster`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import medoidal
+from medoidal.cli.method import Method, numbers_by_size, warnings_into
+from medoidal.cli.summary import print_summary, summary_for_scripts
+from medoidal.cli.terminal import console_for_summary, print_json, stage
+from medoidal.columns.cells import Sheet, Spelling
+from medoidal.columns.model import TableModel, gap_notes, usable_rows
+from medoidal.columns.plan import Wishes, make_plan
+from medoidal.files.atomic import check_outputs, staged
+from medoidal.files.reading import Reading, read_table
+from medoidal.files.writing import Output
+from medoidal.report.findings import Findings
+from medoidal.runtime.passes import threads
+
+
+def cluster_file(
+    file: Path,
+    reading: Reading,
+    spelling: Spelling,
+    wishes: Wishes,
+    method: Method,
+    *,
+    output: Output | None,
+    report: Path | None,
+    model_path: Path | None,
+    as_json: bool,
+) -> None:
+    """Cluster a file, write what was asked for, and print the summary."""
+    paths = [path for path in (output and output.file, report, model_path) if path]
+    check_outputs(paths, [file])
+    with threads(method.jobs):
+        with stage("Reading"):
+            table = read_table(file, reading)
+        if output:
+            output.check_fits(table)
+        source = "standard input" if str(file) == "-" else file.name
+        findings = _find_clusters(source, Sheet(table, spelling), wishes, method)
+
+        with stage("Writing"), staged() as draft_for:
+            if report:
+                from medoidal.report.page import render_page
+
+                draft_for(report).write_text(render_page(findings), encoding="utf-8")
+            if model_path:
+                medoidal.save(findings.model, draft_for(model_path))
+            if output:
+                is_medoid = np.zeros(len(findings.positions), bool)
+                is_medoid[[cluster.medoid for cluster in findings.clusters]] = True
+                added = findings.assignment.columns(is_medoid=is_medoid)
+                numeric = findings.plan.recipe.names_of("number")
+                findings.notes.extend(output.write(draft_for, table, added, numeric))
+
+    console = console_for_summary(stdout_is_taken=bool(output and not output.file))
+    if as_json:
+        print_json(console, summary_for_scripts(findings, with_labels=not output))
+    else:
+        print_summary(console, findings, written=list(map(str, paths)))
+
+
+def _find_clusters(source: str, sheet: Sheet, wishes: Wishes, method: Method) -> Findings:
+    with stage("Looking at the columns"):
+        plan = make_plan(sheet, replace(wishes, needs_means=method.needs_means))
+        estimator = method.estimator(plan.metric)
+        usable = usable_rows(plan.recipe, plan.values)
+        X = plan.recipe.encode(plan.values if usable.all() else plan.values.filter(usable))
+    weights = None if plan.weights is None else plan.weights[usable]
+    notes = [*sheet.table.notes, *plan.notes, *gap_notes(plan.recipe, plan.values, usable)]
+
+    with warnings_into(notes):
+        estimator, choice = method.fit(estimator, X, weights)
+    if choice is not None:
+        notes.append(_choice_note(choice))
+
+    with stage("Describing the clusters"):
+        labels = estimator.labels_ if hasattr(estimator, "labels_") else estimator.predict(X)
+        numbers = numbers_by_size(labels, method.k or choice.k)
+        model = TableModel(plan.recipe, estimator, numbers)
+        assignment = model.assign(X, usable, labels)
+    return Findings(
+        source, sheet.table, plan, X, model, assignment, method.title, choice, method.seed, notes
+    )
+
+
+def _choice_note(choice: Any) -> str:
+    return f"Chose k = {choice.k} (-k, --k-range)."

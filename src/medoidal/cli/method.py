@@ -1,0 +1,149 @@
+"""From the options to a fitted estimator."""
+
+import json
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import medoidal
+from medoidal.columns.text import counted
+from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.checks import check_choice
+
+_CENTROID_METHODS = {
+    "kmeans": ("KMeans", "k-means"),
+    "fuzzy": ("FuzzyCMeans", "fuzzy c-means"),
+    "harmonic": ("KHarmonicMeans", "k-harmonic means"),
+    "mixture": ("GaussianMixture", "a Gaussian mixture"),
+}
+_MEDOID_METHODS = ("kmedoids", "fasterpam", "pam", "alternate", "fames", "clara", "clarans")
+_OWN_OPTIONS = {
+    "n_clusters": "-k",
+    "n_components": "-k",
+    "metric": "--metric",
+    "metric_params": "--metric-param",
+    "random_state": "--seed",
+    "n_jobs": "--jobs",
+}
+_QUICK_ROWS = 20_000  # Below this a fit is over before its progress can be read.
+
+
+@dataclass(frozen=True)
+class Method:
+    """The options that say how to cluster."""
+
+    name: str = "kmedoids"
+    k: int | None = None
+    k_range: str = "2-20"
+    criterion: str = "auto"
+    effort: str | None = None
+    params: Sequence[str] = ()
+    metric_params: Sequence[str] = ()
+    seed: int = 0
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.name, [*_MEDOID_METHODS, *_CENTROID_METHODS])
+
+    @property
+    def needs_means(self) -> bool:
+        """Whether the method averages rows."""
+        return self.name in _CENTROID_METHODS
+
+    @property
+    def title(self) -> str:
+        """The method in words."""
+        if self.needs_means:
+            return _CENTROID_METHODS[self.name][1]
+        return "k-medoids" if self.name == "kmedoids" else f"k-medoids ({self.name})"
+
+    def estimator(self, metric: str) -> Any:
+        """An unfitted estimator."""
+        kind = _CENTROID_METHODS[self.name][0] if self.needs_means else "KMedoids"
+        estimator = getattr(medoidal, kind)(self.k or 2, random_state=self.seed, n_jobs=self.jobs)
+        known = estimator.get_params()
+        given = {
+            "metric": None if metric == "euclidean" else metric,
+            "metric_params": parse_settings(self.metric_params, "--metric-param") or None,
+            "method": None if self.needs_means or self.name == "kmedoids" else self.name,
+            "effort": self.effort and str(self.effort),
+        }
+        for name, value in given.items():
+            if value is not None and name not in known:
+                flag = _OWN_OPTIONS.get(name, f"--{name}")
+                raise ValueError(f"--method {self.name} does not take {flag}.")
+        extra = parse_settings(self.params, "--param")
+        for name in extra:
+            if name in _OWN_OPTIONS:
+                raise ValueError(f"Set {name} with {_OWN_OPTIONS[name]}.")
+            check_choice("--param", name, [name for name in known if name not in _OWN_OPTIONS])
+        settings = {name: value for name, value in given.items() if value is not None}
+        return estimator.set_params(**settings | extra)
+
+    def fit(self, estimator: Any, X: Any, weights: Floats | None) -> tuple[Any, Any]:
+        """The fitted estimator, and what `choose_k` returned if k was not given."""
+        if self.k is not None and self.k > len(X):
+            raise ValueError(f"-k is {self.k}, but there are only {counted(len(X), 'row')}.")
+        estimator.set_params(verbose=sys.stderr.isatty() and len(X) > _QUICK_ROWS)
+        choice = None
+        if self.k is None:
+            choice = medoidal.choose_k(
+                X,
+                self._candidates(len(X)),
+                estimator=estimator,
+                method=self.criterion,
+                sample_weight=weights,
+                random_state=self.seed,
+            )
+            estimator = choice.estimator
+        else:
+            estimator.fit(X, sample_weight=weights)
+        return estimator.set_params(verbose=False), choice
+
+    def _candidates(self, n_rows: int) -> range:
+        ends = re.fullmatch(r"(\d+) *(?:-|\.\.|:) *(\d+)", self.k_range.strip())
+        if not ends or not 1 <= int(ends[1]) <= int(ends[2]):
+            raise ValueError(f"--k-range takes two numbers, such as 2-20, not {self.k_range!r}.")
+        candidates = range(max(int(ends[1]), 2), min(int(ends[2]), n_rows - 1) + 1)
+        if not candidates:
+            raise ValueError(
+                f"With {counted(n_rows, 'row')}, --k-range {self.k_range} leaves no choice. Pass -k."
+            )
+        return candidates
+
+
+def parse_settings(settings: Sequence[str], flag: str) -> dict[str, Any]:
+    """NAME=VALUE pairs. A value is JSON, or else text."""
+    parsed = {}
+    for setting in settings:
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise ValueError(f"{flag} takes NAME=VALUE, not {setting!r}.")
+        try:
+            value = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+        except json.JSONDecodeError:
+            value = text
+        parsed[name.replace("-", "_")] = value
+    return parsed
+
+
+def numbers_by_size(labels: Indices, k: int, weights: Floats | None = None) -> Indices:
+    """A number for each label: 0 for the largest cluster. A tie goes to the one that is seen first."""
+    firsts = np.full(k, len(labels))
+    np.minimum.at(firsts, labels, np.arange(len(labels)))
+    return np.lexsort((firsts, -np.bincount(labels, weights, k))).argsort()
+
+
+@contextmanager
+def warnings_into(notes: list[str]) -> Iterator[None]:
+    """Turn the library's warnings into notes for the summary."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    notes += dict.fromkeys(str(warning.message) for warning in caught)

@@ -1,0 +1,99 @@
+"""The options that several commands share. Like app.py, this imports nothing slow."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(panel: str, description: str, *names: str, **settings: Any) -> Any:
+    """An option under this heading in the help."""
+    return typer.Option(*names, help=description, rich_help_panel=panel, **settings)
+
+
+class Scale(StrEnum):
+    auto = "auto"
+    none = "none"
+    standard = "standard"
+    range = "range"
+
+
+class Effort(StrEnum):
+    fast = "fast"
+    normal = "normal"
+    thorough = "thorough"
+
+
+class _Format(StrEnum):
+    csv = "csv"
+    xlsx = "xlsx"
+    parquet = "parquet"
+    jsonl = "jsonl"
+    npy = "npy"
+    fasta = "fasta"
+    lines = "lines"
+
+
+class _Decimal(StrEnum):
+    point = "point"
+    comma = "comma"
+
+
+class _Dates(StrEnum):
+    day_first = "day-first"
+    month_first = "month-first"
+
+
+DECIMAL_MARKS = {None: None, _Decimal.point: ".", _Decimal.comma: ","}
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, TSV, xlsx, Parquet, JSON Lines, .npy, FASTA or lines of text; - is standard input.",
+    ),
+]
+
+Out = Annotated[
+    Path | None,
+    option(
+        "Output",
+        "Write the rows with their clusters: .csv, .xlsx, .parquet or -.",
+        "-o",
+        "--output",
+    ),
+]
+LabelsOnly = Annotated[bool, option("Output", "Leave the input's columns out.", "--labels-only")]
+KeepFormulas = Annotated[
+    bool, option("Output", "In CSV, put no apostrophe before cells like =1+1.", "--keep-formulas")
+]
+Json = Annotated[bool, option("Output", "Print the summary as JSON.", "--json")]
+
+Seed = Annotated[
+    int, option("Method", "The same seed gives the same clusters.", min=0, max=2**32 - 1)
+]
+Jobs = Annotated[int | None, option("Method", "Threads. By default, one for each core.", min=1)]
+
+Format = Annotated[_Format | None, option("Reading", "The file's format.", metavar="FORMAT")]
+SheetName = Annotated[
+    str | None, option("Reading", "A workbook's sheet, by name or number.", metavar="NAME")
+]
+Separator = Annotated[
+    str | None,
+    option("Reading", "What separates cells: a character, tab, space or none.", metavar="MARK"),
+]
+Encoding = Annotated[str | None, option("Reading", "Such as utf-8 or cp1252.", metavar="NAME")]
+Header = Annotated[
+    bool | None,
+    option("Reading", "Whether the first row names the columns.", "--header/--no-header"),
+]
+SkipRows = Annotated[int | None, option("Reading", "Rows above the table.", min=0, metavar="N")]
+Decimal = Annotated[_Decimal | None, option("Reading", "point or comma.", metavar="MARK")]
+Dates = Annotated[_Dates | None, option("Reading", "day-first or month-first.", metavar="ORDER")]
+Missing = Annotated[
+    list[str] | None, option("Reading", "One more word for a missing value.", metavar="WORD")
+]
+NotMissing = Annotated[
+    list[str] | None, option("Reading", "A word, such as NA, that is a value.", metavar="WORD")
+]

@@ -1,0 +1,180 @@
+"""Reading one column's cells as numbers, dates or labels. A cell that does not fit is refused."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+import polars as pl
+
+from medoidal.columns.dates import DATE_ORDERS, parse_dates
+from medoidal.columns.numbers import bare_numbers, evident_mark, is_number, parse_numbers
+from medoidal.columns.table import Table
+from medoidal.columns.text import MISSING, MISSING_NUMBER, blanked, fold, shortened, tidy
+
+_HEAD_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """The options that settle how cells are written."""
+
+    decimal: str | None = None
+    dates: str | None = None
+    missing: Sequence[str] = ()
+    not_missing: Sequence[str] = ()
+    keep_case: bool = False
+
+
+class Sheet:
+    """A table with its spelling."""
+
+    def __init__(self, table: Table, spelling: Spelling) -> None:
+        self.table, self.spelling = table, spelling
+        self.kept = set(map(fold, spelling.not_missing))
+        self.gaps = (MISSING | set(map(fold, spelling.missing))) - self.kept
+
+    def __getitem__(self, name: str) -> "Cells":
+        return Cells(self, self.table.cells[name])
+
+    @cached_property
+    def evident_mark(self) -> str | None:
+        """The decimal mark on which the columns of numbers agree, where they show one."""
+        marks = set()
+        for column in self.table.cells.head(_HEAD_ROWS):
+            if column.dtype == pl.String:
+                bare = bare_numbers(Cells(self, column).words).drop_nulls()
+                if is_number(bare).sum() > 0.9 * len(bare):
+                    marks.add(evident_mark(bare))
+        marks.discard(None)
+        return marks.pop() if len(marks) == 1 else None
+
+
+class Cells:
+    """One column. Each reading is made when it is first needed."""
+
+    def __init__(self, sheet: Sheet, typed: pl.Series) -> None:
+        self.sheet, self.typed, self.name = sheet, typed, typed.name
+
+    @cached_property
+    def text(self) -> pl.Series:
+        """The tidy cells in their own letter case. Only an empty one is null."""
+        return blanked(tidy(self.typed.cast(pl.String)), [""])
+
+    @cached_property
+    def words(self) -> pl.Series:
+        """The tidy cells in lower case, with null for whatever stands for a missing number."""
+        return blanked(self.text.str.to_lowercase(), self.sheet.gaps | MISSING_NUMBER)
+
+    @cached_property
+    def plain_numbers(self) -> pl.Series | None:
+        """The column's values, if it is written as a program would write it. This is the fast way."""
+        typed = self.typed
+        if typed.dtype.is_numeric() or typed.dtype == pl.Boolean:
+            return typed.cast(pl.Float64).fill_nan(None)
+        if typed.dtype != pl.String:
+            return None
+        values = typed.cast(pl.Float64, strict=False)
+        if values.null_count() > typed.null_count():
+            values = typed.str.strip_chars().cast(pl.Float64, strict=False)
+            others = Cells(self.sheet, typed.filter(values.is_null()).unique())
+            if others.words.count():
+                return None
+        return values.fill_nan(None)
+
+    def numbers(self, usual_mark: str | None = None) -> tuple[pl.Series, str | None]:
+        """The values, and the decimal mark if one was needed."""
+        values, mark = self.plain_numbers, None
+        if values is None or self.typed.dtype == pl.String:
+            mark = self.sheet.spelling.decimal or self._decimal_mark(usual_mark)
+        if values is None or mark == ",":
+            values = parse_numbers(bare_numbers(self.words), mark or ".")
+            self._refuse_strays(values, "a number")
+        for word in self.sheet.spelling.missing:  # Such as -999, which may be written -999.0.
+            code = pl.Series([word]).cast(pl.Float64, strict=False).item()
+            if code is not None:
+                values = values.set((values == code).fill_null(False), None)
+        if (is_huge := values.abs() > 1e100).any():
+            self.refuse(is_huge, "is too large to cluster. Pass --missing {} to skip such cells.")
+        return values, mark
+
+    def dates(self, usual_order: str | None = None) -> tuple[pl.Series, str | None]:
+        """The days since 1970, and the order of day and month if the cells need one."""
+        if self.typed.dtype in (pl.Date, pl.Datetime):
+            return self.typed.dt.epoch("ms") / 86_400_000, None
+        distinct = self.words.drop_nulls().unique()
+        readings = {order: parse_dates(distinct, order) for order in DATE_ORDERS}
+        first, second = readings.values()
+        order = None
+        if not first.equals(second):
+            evident = max(readings, key=lambda order: readings[order].count())
+            is_evident = first.count() != second.count()
+            order = self.sheet.spelling.dates or (evident if is_evident else usual_order)
+            if order is None:
+                self.refuse(
+                    self.words.is_in(distinct.filter(first.ne_missing(second)).implode()),
+                    "may have its day or its month first. Pass --dates day-first or --dates "
+                    "month-first.",
+                )
+        days = readings[order] if order else first
+        values = self.words.replace_strict(distinct, days, default=None, return_dtype=pl.Float64)
+        self._refuse_strays(values, "a date")
+        return values, order
+
+    def labels(self, levels: Sequence[str]) -> pl.Series:
+        """The cells in their levels' own spelling. A level may be a word for a missing value."""
+        known = {self.key(level): level for level in levels}
+        labels = {}
+        for label in self.text.drop_nulls().unique():
+            unknown = None if fold(label) in self.sheet.gaps else self.key(label)
+            labels[label] = known.get(self.key(label), unknown)
+        values = self.text.replace_strict(labels, default=None, return_dtype=pl.String)
+        return values.fill_null("") if "" in known else values
+
+    def key(self, label: str) -> str:
+        """What two spellings of one category have in common."""
+        label = label.removesuffix(".0") if label[:-2].lstrip("-").isdigit() else label
+        return " ".join(label.split()) if self.sheet.spelling.keep_case else fold(label)
+
+    def refuse(self, is_wrong: pl.Series, complaint: str) -> NoReturn:
+        """Raise an error about the first of these cells. `{}` stands for it in an option."""
+        position = is_wrong.fill_null(False).arg_true()[0]
+        cell = shortened(str(self.typed[position]), 40)
+        place = self.sheet.table.place(self.name, position)
+        raise ValueError(f"{place}: {cell!r} {complaint.replace('{}', shlex.quote(cell))}")
+
+    def _refuse_strays(self, values: pl.Series, noun: str) -> None:
+        strays = values.is_null() & self.words.is_not_null()
+        if strays.any():
+            share = f"{values.count():,} of the column's {self.words.count():,} values"
+            self.refuse(
+                strays,
+                f"is not {noun} written like {share}. Correct it, or pass --missing {{}} to count "
+                f"it as missing, or --categorical or --ignore {shlex.quote(self.name)}.",
+            )
+
+    def _decimal_mark(self, usual: str | None) -> str | None:
+        """The mark that the column shows, or else the file, or else the file's separator."""
+        head = bare_numbers(Cells(self.sheet, self.typed.head(_HEAD_ROWS)).words)
+        if mark := evident_mark(head):
+            return mark
+        if not self.typed.str.contains("[.,]").any():
+            return None
+        bare = bare_numbers(self.words)
+        separator = self.sheet.table.separator
+        if mark := evident_mark(bare) or self.sheet.evident_mark or usual:
+            return mark
+        is_marked = bare.str.contains("[.,]") & is_number(bare)
+        has_commas = bare.filter(is_marked).str.contains(",", literal=True).any()
+        if separator == "," or not is_marked.any() or (separator != ";" and not has_commas):
+            return "."
+        # Three digits follow each mark. Were they thousands, some value would likely lack one.
+        if np.all(is_marked.drop_nulls().to_numpy()) and separator == ";":
+            return "," if has_commas else "."
+        self.refuse(
+            is_marked,
+            "may have a decimal mark or a thousands separator. Pass --decimal point or --decimal "
+            "comma.",
+        )

@@ -1,0 +1,189 @@
+"""Judging what one column holds, and whether it says anything about which rows are alike."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from medoidal.columns.cells import Cells
+from medoidal.columns.dates import is_date
+from medoidal.columns.numbers import bare_numbers, is_number
+from medoidal.columns.recipe import Column, Kind, as_lists, holds_numbers
+from medoidal.columns.text import fold, shortened
+
+_SAMPLE_ROWS = 2_000
+_ID_NAME = re.compile(
+    r"(^|[\W_])(id|uuid|guid|key|identifier|phone|telephone|fax|ssn|isbn|iban)$|^id[\W_]"
+    r"|^(#|no\.?|nr\.?|index|row|unnamed: \d+)$|phone[\W_]*(number|no\.?)$"
+)
+# These names mark an identifier only where nearly every value differs.
+_LIKELY_ID_NAME = re.compile(r"(id|number|[\W_](no|nr|num|#))\.?$")
+_ENDS_IN_ID = re.compile(r"(pa|val|ac|hum|\bb|_b|gr|flu|liqu|sol|lip|cov|hybr)id$")
+_CODE_NAME = re.compile(r"(^|[\W_])(zip|zipcode|postcode|postalcode|plz|code)$")
+_DATE_NAME = re.compile(r"date|day|datum|time")
+_REGIONS = {"emea", "apac", "latam", "eu"}
+YES, NO = {"yes", "y", "true", "t", "x"}, {"no", "n", "false", "f", ""}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A column's reading, and the reason to leave it out unless the user asks for it."""
+
+    column: Column
+    values: pl.Series | None = None  # Read already, on the way to the verdict.
+    objection: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def judge(cells: Cells, position: int, kind: Kind | None, wanted: bool) -> Verdict:
+    """Read a column as `kind`, or as what it seems to hold. A `wanted` one is never a mere name."""
+    column = Column(cells.name, kind or "text", position)
+    if (lists := as_lists(cells.typed)) is not None:
+        return _judge_lists(column, lists)
+    if cells.typed.dtype.is_nested() or cells.typed.dtype in (pl.Binary, pl.Object):
+        return Verdict(column, objection="nested")
+    if cells.typed.dtype in (pl.Time, pl.Duration):
+        hours = cells.typed.cast(pl.Duration("ns")).cast(pl.Int64) / 3.6e12
+        cells = Cells(cells.sheet, hours)
+    name = fold(cells.name)
+    if _ID_NAME.search(name) and not (wanted or kind):
+        return Verdict(column, objection="identifier")
+
+    notes = []
+    if kind is None:
+        kind, note = _guess_kind(cells, name)
+        notes += [note] if note else []
+    if kind == "category":
+        verdict = _judge_categories(cells, replace(column, kind=kind), column.kind == kind)
+        return replace(verdict, notes=notes + verdict.notes)
+
+    values, notation = cells.dates() if kind == "date" else cells.numbers()
+    objection = _sameness(values)
+    if not objection and column.kind != kind == "number" and _are_serial_numbers(values, name):
+        objection = "identifier"
+    return Verdict(replace(column, kind=kind, notation=notation), values, objection)
+
+
+def _guess_kind(cells: Cells, name: str) -> tuple[Kind, str | None]:
+    """The kind, and a note if it may surprise."""
+    typed = cells.typed
+    if typed.dtype in (pl.Date, pl.Datetime):
+        return "date", None
+    if typed.dtype in (pl.Boolean, pl.Categorical, pl.Enum) or not typed.count():
+        return "category", None
+    filled = typed.drop_nulls()
+    sample = Cells(cells.sheet, filled.gather_every(-(-len(filled) // _SAMPLE_ROWS)))
+    if _DATE_NAME.search(name) and is_date(sample.words.drop_nulls()).all():
+        return "date", None
+
+    words = None
+    if sample.plain_numbers is None or not sample.plain_numbers.count():
+        words = sample.words.drop_nulls() if sample.words.count() else cells.words.drop_nulls()
+    if words is None or _mostly(words, is_number(bare_numbers(words))):
+        if _CODE_NAME.search(name) or _are_padded_codes(sample):
+            return "category", f"{cells.name} holds codes, so it is read as categories (--numeric)."
+        return "number", None
+    if not words.str.contains("[0-9]").any():
+        return "category", None
+    if _mostly(words, is_date(words)):
+        return "date", None
+    if is_number(words).sum() > len(words) / 2:
+        return "category", f"{cells.name} mixes numbers with many words, so it is read as text."
+    return "category", None
+
+
+def _mostly(words: pl.Series, fits: pl.Series) -> bool:
+    """Whether the cells that do not fit are strays, and no sign of a column of labels."""
+    if not fits.any():
+        return False
+    share = fits.sum() / len(fits)
+    n_values, n_strays = words.filter(fits).n_unique(), words.filter(~fits).n_unique()
+    return (
+        share >= 0.9
+        or (n_strays == 1 and share >= 0.5)
+        or (n_strays <= 5 and n_values >= 2 * n_strays + 2)
+    )
+
+
+def _are_padded_codes(sample: Cells) -> bool:
+    """Whole numbers of one length, some with zeros in front: 00123. Months, 01 to 12, are not."""
+    typed = sample.typed
+    if typed.dtype != pl.String or not typed.str.contains(r"^\s*0[0-9]{2,}\s*$").any():
+        return False
+    return bool(sample.words.drop_nulls().str.contains(r"^[0-9 -]+$").all())
+
+
+def _sameness(values: pl.Series) -> str | None:
+    return "empty" if not values.count() else "constant" if values.min() == values.max() else None
+
+
+def _are_serial_numbers(values: pl.Series, name: str) -> bool:
+    head = values.head(100)
+    if len(values) < 5 or values.null_count() or (head != head.round()).any():
+        return False
+    if values.n_unique() < 0.9 * len(values) or (values != values.round()).any():
+        return False
+    low, high = values.to_numpy().min(), values.to_numpy().max()
+    is_run = high - low + 1 == len(values) == values.n_unique() and (low <= 1 or len(values) > 20)
+    is_long_code = low >= 1e10 and high < 10 * low and not _DATE_NAME.search(name)
+    is_named = _LIKELY_ID_NAME.search(name) and not _ENDS_IN_ID.search(name)
+    return bool(is_run or is_long_code or is_named)
+
+
+def _judge_categories(cells: Cells, column: Column, is_asked_for: bool) -> Verdict:
+    counts = cells.text.drop_nulls().alias("label").value_counts()
+    if not is_asked_for and counts.height > max(1000, 0.6 * cells.text.count()):
+        return Verdict(replace(column, kind="text"), objection=_too_varied(cells))
+
+    spellings: dict[str, Counter[str]] = {}
+    for label, count in counts.sort("label").iter_rows():
+        spellings.setdefault(cells.key(label), Counter())[label] = count
+    gaps = [key for key in spellings if fold(key) in cells.sheet.gaps]
+    notes = []
+    if "NA" in spellings.get(cells.key("NA"), ()) and _na_is_a_code(
+        cells, set(spellings) - {*gaps}
+    ):
+        gaps = [key for key in gaps if key != cells.key("NA")]
+        notes.append(f"NA in {cells.name} is a code like the others (--missing NA).")
+    groups = [group for key, group in spellings.items() if key not in gaps]
+    levels = [group.most_common(1)[0][0] for group in groups]
+    n_filled = sum(group.total() for group in groups)
+
+    is_varied = len(levels) > max(20, n_filled / 2) or 2 < len(levels) == n_filled
+    is_prose = len(levels) > 20 and sum(map(len, levels)) > 60 * len(levels)
+    if not is_asked_for and (is_varied or is_prose):
+        return Verdict(replace(column, kind="text"), objection=_too_varied(cells))
+    if len(levels) == 1 and fold(levels[0]) in YES and cells.text.null_count():
+        levels.append("")  # A column of ticks, in which an empty cell means no.
+    if mixed := next((group for group in groups if len(group) > 1), None):
+        first, second, *_ = (shortened(label, 30) for label in mixed)
+        notes.append(f"In {cells.name}, {first!r} and {second!r} are one category (--keep-case).")
+    column = replace(column, levels=levels)
+    values = column.read(cells)
+    return Verdict(column, values, _sameness(values), notes)
+
+
+def _na_is_a_code(cells: Cells, others: set[str]) -> bool:
+    """Among two-letter codes NA is Namibia, and among sales regions it is North America."""
+    if "na" in map(fold, cells.sheet.spelling.missing):
+        return False
+    codes = [key for key in map(fold, others) if len(key) == 2 and key.isalpha()]
+    is_among_codes = len(codes) >= max(2, 0.8 * len(others))
+    return is_among_codes or not _REGIONS.isdisjoint(map(fold, others))
+
+
+def _too_varied(cells: Cells) -> str:
+    spaces = cells.text.drop_nulls().head(_SAMPLE_ROWS).str.count_matches(" ").to_numpy()
+    return "free text" if spaces.mean() >= 3 else "identifier"
+
+
+def _judge_lists(column: Column, lists: pl.Series) -> Verdict:
+    if isinstance(lists.dtype, pl.List) and lists.dtype.inner.is_nested():
+        return Verdict(column, objection="nested")
+    if not holds_numbers(lists):
+        return Verdict(replace(column, kind="set"), objection="lists")
+    lengths = lists.list.len().drop_nulls()
+    if len(lengths) and (lengths == lengths.mode().min()).sum() >= 0.9 * len(lengths):
+        return Verdict(replace(column, kind="vector"))
+    return Verdict(replace(column, kind="series"), objection="lists")

@@ -1,0 +1,131 @@
+"""An estimator together with the recipe that turns a table into its input."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from medoidal.columns.cells import Sheet, Spelling
+from medoidal.columns.recipe import NUMERIC, Recipe
+from medoidal.columns.table import Table
+from medoidal.columns.text import counted
+from medoidal.runtime.arrays import Array, Floats, Indices, Mask
+from medoidal.runtime.passes import row_blocks, threads
+
+_BLOCK_CELLS = 2**22
+
+
+class Assignment(NamedTuple):
+    """The clusters of a table's usable rows."""
+
+    usable: Mask
+    labels: Indices
+    distances: Floats
+    memberships: Floats | None  # Under a soft method, each row's share in its own cluster.
+
+    def columns(self, **more: Array) -> pl.DataFrame:
+        """A row for each of the table's rows. One that is not usable has empty cells."""
+        named = {"cluster": self.labels, "distance": self.distances.astype(np.float32), **more}
+        if self.memberships is not None:
+            named["membership"] = self.memberships.astype(np.float32)
+        frame = pl.DataFrame(named)
+        if self.usable.all():
+            return frame
+        positions = pl.Series(np.cumsum(self.usable) - 1).set(pl.Series(~self.usable), None)
+        return frame.select(pl.all().gather(positions))
+
+
+@dataclass(frozen=True)
+class TableModel:
+    """What `medoidal cluster --save` stores.
+
+    Attributes
+    ----------
+    recipe : the columns, and how each is read and scaled
+    estimator : the fitted estimator, which takes the recipe's output
+    numbers : the cluster number of each of the estimator's labels; 0 is the largest cluster
+    """
+
+    recipe: Recipe
+    estimator: Any
+    numbers: Indices
+
+    def predict(self, frame: Any) -> Indices:
+        """The cluster of each row of a frame in its original units, or -1 if it has no values."""
+        if hasattr(frame, "iloc"):  # Polars needs PyArrow to convert pandas' own types.
+            frame = {str(name): _plain_cells(frame[name]) for name in frame}
+        with threads(None):
+            table = Table.of(pl.DataFrame(frame, strict=False))
+            assignment, _ = self.assign_table(table, Spelling())
+        return assignment.columns()["cluster"].fill_null(-1).to_numpy()
+
+    def assign_table(self, table: Table, spelling: Spelling) -> tuple[Assignment, list[str]]:
+        """Cluster a table's rows, with notes on those that lack values or have new ones."""
+        recipe = self.recipe
+        spelling = replace(
+            spelling,
+            missing=[*recipe.missing, *spelling.missing],
+            not_missing=[*recipe.not_missing, *spelling.not_missing],
+            keep_case=recipe.keep_case,
+        )
+        values = recipe.read(Sheet(table, spelling))
+        usable = usable_rows(recipe, values)
+        notes = gap_notes(recipe, values, usable)
+        is_known = recipe.layout != "rows"  # That layout lists the medoids' categories only.
+        for column, cells in zip(recipe.columns, values, strict=True):
+            if (
+                is_known
+                and column.levels
+                and (n_new := int((~cells.is_in(list(column.levels))).sum()))
+            ):
+                notes.append(f"{column.name} has a new category in {counted(n_new, 'row')}.")
+        return self.assign(recipe.encode(values.filter(usable)), usable), notes
+
+    def assign(self, X: Any, usable: Mask, labels: Indices | None = None) -> Assignment:
+        """Measure the recipe's output. `labels` are the estimator's, if it has given them."""
+        estimator = self.estimator
+        own = np.asarray(estimator.predict(X) if labels is None else labels, np.intp)
+        distances = np.empty(len(own))
+        memberships = np.empty(len(own)) if hasattr(estimator, "predict_proba") else None
+        for rows in row_blocks(len(own), _BLOCK_CELLS // len(self.numbers)):
+            cells = np.arange(rows.stop - rows.start), own[rows]
+            if hasattr(estimator, "means_"):
+                distances[rows] = np.linalg.norm(X[rows] - estimator.means_[own[rows]], axis=1)
+            else:
+                distances[rows] = np.asarray(estimator.transform(X[rows]))[cells]
+            if memberships is not None:
+                memberships[rows] = estimator.predict_proba(X[rows])[cells]
+        return Assignment(usable, self.numbers[own], distances, memberships)
+
+
+def usable_rows(recipe: Recipe, values: pl.DataFrame) -> Mask:
+    """Which rows have enough values to be given a cluster. There is at least one."""
+    enough = pl.all_horizontal if recipe.complete else pl.any_horizontal
+    usable = values.select(enough(pl.all().is_not_null())).to_series().to_numpy()
+    if not usable.any():
+        raise ValueError("No row has values in the columns to cluster.")
+    return usable
+
+
+def gap_notes(recipe: Recipe, values: pl.DataFrame, usable: Mask) -> list[str]:
+    """What became of the missing values."""
+    notes = []
+    n_unusable = len(usable) - int(usable.sum())
+    if n_unusable:
+        notes.append(f"Left {counted(n_unusable, 'row')} without a cluster, for lack of values.")
+        values = values.filter(usable)
+    n_missing = sum(
+        cells.null_count()
+        for column, cells in zip(recipe.columns, values, strict=True)
+        if recipe.layout != "matrix" or column.kind in NUMERIC
+    )
+    if n_missing:
+        fate = "Filled {} with medians" if recipe.layout == "matrix" else "Distances skip {}"
+        notes.append(fate.format(counted(n_missing, "missing value")) + " (--not-missing).")
+    return notes
+
+
+def _plain_cells(column: Any) -> list[Any]:
+    cells = column.astype(object).where(column.notna(), None).tolist()
+    return [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]

@@ -1,0 +1,52 @@
+"""Numbers as people write them: 1,234.5, 1.234,5, 1 234, $12, 15%, (300) and 70 kg."""
+
+import polars as pl
+
+_EXPONENT = r"(?:e[+-]?[0-9]+)?"
+_WHOLE_PART = {
+    # The last form is India's: 12,34,567.
+    ".": r"[0-9]+|[1-9][0-9]{0,2}(?:[, '][0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}",
+    ",": r"[0-9]+|[1-9][0-9]{0,2}(?:[. '][0-9]{3})+",
+}
+_PATTERNS = {
+    mark: rf"^[+-]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}$"
+    for mark, whole in _WHOLE_PART.items()
+}
+_CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf)"
+_UNIT = r"[0-9] ?([\p{L}°][\p{L}°/]{0,7}[23.]?)$"
+
+
+def bare_numbers(text: pl.Series) -> pl.Series:
+    """Tidy lower-case cells, without the column's currency or unit, and with plain signs.
+
+    A cell in another currency keeps its symbol, and so does a unit that some cells lack (5k among
+    plain numbers). Neither then reads as a number.
+    """
+    if not text.str.contains(r"[^0-9.,+-]").any():
+        return text
+    text = text.str.replace_many({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
+    currencies = text.str.extract(f"({_CURRENCY})").drop_nulls()
+    units = text.filter(text.str.contains("[0-9]")).str.extract(_UNIT)
+    if len(currencies):
+        text = text.str.replace(f" ?{pl.escape_regex(currencies.mode().sort()[0])} ?", "")
+    elif units.n_unique() == 1 and units[0]:
+        text = text.str.replace(f"([0-9]) ?{pl.escape_regex(units[0])}$", "${1}")
+    return text.str.replace(r"^\((.*)\)$", "-${1}").str.replace(" ?%$", "e-2")
+
+
+def is_number(bare: pl.Series) -> pl.Series:
+    """Whether each cell is a number with either decimal mark."""
+    return bare.str.contains("|".join(_PATTERNS.values()))
+
+
+def evident_mark(bare: pl.Series) -> str | None:
+    """The decimal mark that more of the cells need, unless either would do."""
+    points, commas = (int(bare.str.contains(pattern).sum()) for pattern in _PATTERNS.values())
+    return None if points == commas else "." if points > commas else ","
+
+
+def parse_numbers(bare: pl.Series, mark: str) -> pl.Series:
+    """Each cell's value with this decimal mark, or null."""
+    plain = {" ": "", "'": "", ",": "", ".": "", mark: "."}
+    values = bare.str.replace_many(plain).cast(pl.Float64, strict=False)
+    return values.set(~bare.str.contains(_PATTERNS[mark]).fill_null(True), None)

@@ -1,0 +1,214 @@
+"""How a table becomes an estimator's input. A saved model repeats this on new rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import polars as pl
+
+from medoidal.columns.cells import Cells, Sheet
+from medoidal.columns.scaling import Scaling
+from medoidal.columns.table import Table
+from medoidal.columns.text import listed
+from medoidal.runtime.arrays import Floats
+from medoidal.runtime.checks import check_memory
+from medoidal.runtime.passes import row_blocks, run_pass
+
+Kind = Literal["number", "date", "ordered", "category", "text", "vector", "series", "set"]
+Layout = Literal["matrix", "frame", "rows", "series", "items"]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+NUMERIC: tuple[Kind, ...] = ("number", "date", "ordered")
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one column is read and scaled."""
+
+    name: str
+    kind: Kind
+    position: int  # From 0. It finds the column in a file without a header.
+    notation: str | None = None  # The decimal mark, the order in dates, or the case of text.
+    levels: Sequence[str] = ()
+    scaling: Scaling = field(default_factory=Scaling)
+
+    def read(self, cells: Cells) -> pl.Series:
+        """The column's values, in the user's own units. A missing one is null."""
+        match self.kind:
+            case "number":
+                return cells.numbers(self.notation)[0]
+            case "date":
+                return cells.dates(self.notation)[0]
+            case "category":
+                return cells.labels(self.levels)
+            case "ordered":
+                labels = cells.labels(self.levels)
+                if (is_new := ~labels.is_in(list(self.levels))).any():
+                    cells.refuse(is_new, f"is none of the ordered levels {listed(self.levels)}.")
+                return labels
+            case "text" if self.notation == "upper":
+                return cells.text.str.to_uppercase()
+            case "text":
+                return cells.text.str.to_lowercase() if self.notation else cells.text
+            case _:
+                return self._read_lists(cells)
+
+    def scaled(self, values: pl.Series, filled: bool) -> Floats:
+        """A numeric column's values on the common scale. Missing ones are NaN unless `filled`."""
+        if self.kind == "ordered":
+            ranks = {level: rank for rank, level in enumerate(self.levels)}
+            values = values.replace_strict(ranks, default=None, return_dtype=pl.Float64)
+        if filled:
+            values = values.fill_null(self.scaling.fill)
+        return self.scaling.apply(values.to_numpy())
+
+    def _read_lists(self, cells: Cells) -> pl.Series:
+        lists = as_lists(cells.typed)
+        if lists is None or (self.kind != "set" and not holds_numbers(lists)):
+            raise ValueError(f"Column {cells.name!r} must hold lists, such as [0.1, 0.2].")
+        lengths = lists.list.len()
+        if self.kind == "set":
+            return lists.list.drop_nulls()
+        if self.kind == "vector" and (is_odd := lengths != lengths.mode().min()).any():
+            cells.refuse(is_odd, "has another length than the other lists. Try --metric dtw.")
+        is_whole = lists.list.eval(pl.element().is_finite().fill_null(False)).list.all()
+        if (is_broken := ~is_whole | (lengths == 0)).any():
+            cells.refuse(is_broken, "is empty, or has a missing or infinite number.")
+        return lists
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The columns that are clustered, and the shape in which the metric takes them."""
+
+    columns: Sequence[Column]
+    layout: Layout
+    dtype: str = "float64"
+    complete: bool = False  # Whether a row with any missing value stays without a cluster.
+    named: bool = True  # Whether the columns' names came from a header.
+    missing: Sequence[str] = ()
+    not_missing: Sequence[str] = ()
+    keep_case: bool = False
+
+    def names_of(self, kind: Kind) -> list[str]:
+        """The columns of one kind."""
+        return [column.name for column in self.columns if column.kind == kind]
+
+    def read(self, sheet: Sheet) -> pl.DataFrame:
+        """The values of the recipe's columns."""
+
+        def read_column(column: Column) -> pl.Series:
+            return column.read(sheet[self._find(column, sheet.table)]).alias(column.name)
+
+        return pl.DataFrame(each(read_column, self.columns))
+
+    def encode(self, values: pl.DataFrame) -> Any:
+        """Usable rows, as the estimator takes them."""
+        first = values.to_series()
+        match self.layout, self.columns[0].kind:
+            case "frame", _:
+                return pl.DataFrame(map(_frame_column, self.columns, values))
+            case "rows", _:
+                rows = pl.DataFrame(map(_frame_column, self.columns, values)).rows()
+                return np.array(rows, object)
+            case "matrix", "vector":
+                flat = first.explode().to_numpy()
+                return np.ascontiguousarray(flat.reshape(len(first), -1), self.dtype)
+            case "matrix", _:
+                return self._matrix(values)
+            case "series", _:
+                table = np.column_stack(
+                    [c.scaled(v, filled=False) for c, v in zip(self.columns, values, strict=True)]
+                )
+                return [row[~np.isnan(row)] for row in table]
+            case "items", "set":
+                return list(map(set, first.to_list()))
+            case "items", "series":
+                return [series.to_numpy() for series in first]
+            case _:
+                return first.to_list()
+
+    def _matrix(self, values: pl.DataFrame) -> Floats:
+        """Numbers take a column each, and categories one for each level."""
+        widths = [len(c.levels) if c.kind == "category" else 1 for c in self.columns]
+        starts = np.cumsum([0, *widths])
+        size = 2 * len(values) * int(starts[-1]) * np.dtype(self.dtype).itemsize
+        check_memory(size, "The table, with a column for each category,", "Try --metric gower.")
+        transposed = np.empty((starts[-1], len(values)), self.dtype)
+
+        def fill(number: int) -> None:
+            column, cells = self.columns[number], values.to_series(number)
+            if column.kind == "category":
+                for line, level in enumerate(column.levels, starts[number]):
+                    transposed[line] = cells.eq_missing(level).to_numpy()
+            else:
+                largest = np.finfo(self.dtype).max
+                transposed[starts[number]] = column.scaled(cells, True).clip(-largest, largest)
+
+        each(fill, range(len(self.columns)))
+        matrix = np.empty(transposed.shape[::-1], self.dtype)
+        blocks = row_blocks(len(matrix), max(2**16 // len(transposed), 64))
+        each(lambda rows: np.copyto(matrix[rows], transposed[:, rows].T), blocks)
+        return matrix
+
+    def _find(self, column: Column, table: Table) -> str:
+        names = table.cells.columns
+        if self.named and table.named:
+            name = table.find(column.name)
+        elif len(self.columns) == len(names):
+            name = names[sorted(c.position for c in self.columns).index(column.position)]
+        else:
+            name = names[column.position] if column.position < len(names) else None
+        if column.kind == "text" and (len(names) == 1 or table.source == "sequences"):
+            name = names[-1]
+        if name is None:
+            raise ValueError(
+                f"The model needs the column {column.name!r}, and the file has {listed(names, 20)}."
+            )
+        return name
+
+
+def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """The function's results, from several threads. Of several errors, the first item's is raised."""
+
+    def attempt(item: Item) -> Result | ValueError:
+        try:
+            return function(item)
+        except ValueError as error:
+            return error
+
+    results = []
+    for result in run_pass(attempt, items):
+        if isinstance(result, ValueError):
+            raise result
+        results.append(result)
+    return results
+
+
+def as_lists(typed: pl.Series) -> pl.Series | None:
+    """The column as lists, if it holds lists, or numbers in square brackets."""
+    if isinstance(typed.dtype, pl.Array):
+        return typed.arr.to_list()
+    if isinstance(typed.dtype, pl.List):
+        return typed
+    if typed.dtype != pl.String or not (typed.first() or "[").lstrip().startswith("["):
+        return None
+    if not typed.count() or not typed.str.contains(r"^\s*\[[-+0-9.eE,\s]*\]\s*$").all():
+        return None
+    numbers = typed.str.extract_all(r"[-+0-9.eE]+")
+    return numbers.cast(pl.List(pl.Float64), strict=False)
+
+
+def holds_numbers(lists: pl.Series) -> bool:
+    """Whether a column's lists hold numbers."""
+    return isinstance(lists.dtype, pl.List) and lists.dtype.inner.is_numeric()
+
+
+def _frame_column(column: Column, values: pl.Series) -> pl.Series:
+    if column.kind == "date":
+        return (values * 86_400_000).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+    if column.kind not in NUMERIC:
+        return values
+    return pl.Series(column.name, column.scaled(values, filled=False), nan_to_null=True)

@@ -1,0 +1,199 @@
+"""Writing rows back as they were typed, with the new columns beside them."""
+
+import gzip
+import json
+import re
+import sys
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from medoidal.columns.table import Table, unique_name
+
+_FORMATS = ("csv", "tsv", "xlsx", "parquet")
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
+_FORMULA = r"^\s*[=+@-]"
+_SIGNED_NUMBER = r"^\s*[+-]\p{Sc}?[.,]?[0-9][0-9.,'\s]*(?:[eE][+-]?[0-9]+)?\s*[%\p{Sc}]?\s*$"
+# Storing these as numbers loses nothing: no zero in front, and no more digits than Excel keeps.
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.([0-9]+))?")
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where the rows go, and how. The path `-` is standard output."""
+
+    path: Path
+    labels_only: bool = False
+    keep_formulas: bool = False
+
+    def __post_init__(self) -> None:
+        if self.format not in _FORMATS:
+            raise ValueError(f"Cannot write {self.path}: end its name in .{', .'.join(_FORMATS)}.")
+
+    @property
+    def file(self) -> Path | None:
+        """The path, unless the rows go to standard output."""
+        return None if str(self.path) == "-" else self.path
+
+    @property
+    def format(self) -> str:
+        """The format that the path's suffix asks for."""
+        name = re.sub(r"(?<=\.[ct]sv)\.gz$", "", self.path.name.lower())
+        return Path(name).suffix[1:] if self.file else "csv"
+
+    def check_fits(self, table: Table) -> None:
+        """Refuse, before any work, a table that the format cannot hold."""
+        width = 4 + (0 if self.labels_only else table.cells.width)
+        if self.format == "xlsx" and (len(table) > _SHEET_ROWS or width > _SHEET_COLUMNS):
+            raise ValueError(
+                f"A workbook holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, which is "
+                "too few. Write .csv or .parquet."
+            )
+
+    def write(
+        self,
+        draft_for: Callable[[Path], Path],
+        table: Table,
+        added: pl.DataFrame,
+        numeric: Collection[str],
+    ) -> list[str]:
+        """Write the table with the added columns, and return notes on what had to change.
+
+        `numeric` names the columns that were read as numbers.
+        """
+        cells = pl.DataFrame() if self.labels_only else table.cells
+        taken = {name.strip().lower() for name in cells.columns}
+        names = {name: unique_name(name, taken) for name in added.columns}
+        notes = [
+            f"The file has a column {name!r} already, so the new one is {new!r}."
+            for name, new in names.items()
+            if new != name
+        ]
+        rows = pl.DataFrame([*cells, *added.rename(names)])
+        with ExitStack() as files:
+            stream: Any = sys.stdout.buffer
+            if self.file:
+                stream = files.enter_context(draft_for(self.file).open("wb"))
+            if self.path.suffix.lower() == ".gz":
+                stream = files.enter_context(gzip.GzipFile("", "wb", 3, stream, mtime=0))
+            if self.format == "parquet":
+                numbers = (_as_numbers(cells[name]) for name in numeric if name in cells)
+                rows.with_columns(numbers).write_parquet(stream)
+            elif self.format == "xlsx":
+                _write_workbook(stream, pl.DataFrame(map(_flat, rows)), table)
+            else:
+                notes += self._write_text(stream, rows, table)
+        return notes
+
+    def _write_text(self, stream: Any, rows: pl.DataFrame, table: Table) -> list[str]:
+        rows = pl.DataFrame(map(_flat, rows))
+        header = pl.Series("header", rows.columns)
+        n_guarded = 0
+        if not self.keep_formulas:
+            risky = rows.select(_is_formula(pl.col(pl.String)))
+            counts = {column.name: int(column.sum()) for column in risky}
+            n_guarded = sum(counts.values()) + int(_is_formula(header).sum())
+            rows = rows.with_columns(_guarded(rows[name]) for name in counts if counts[name])
+            header = _guarded(header)
+        separator = "\t" if self.format == "tsv" else ";" if table.separator == ";" else ","
+        titles = pl.DataFrame([header.to_list()], orient="row")
+        has_bom = table.needs_bom and bool(self.file)
+        titles.write_csv(stream, include_header=False, include_bom=has_bom, separator=separator)
+        # Where semicolons separate cells, a spreadsheet expects decimal commas.
+        rows.write_csv(
+            stream, include_header=False, separator=separator, decimal_comma=separator == ";"
+        )
+        if not n_guarded:
+            return []
+        return [
+            f"Put an apostrophe before {n_guarded:,} of the cells, which a spreadsheet would run "
+            "as formulas (--keep-formulas)."
+        ]
+
+
+def _is_formula(text: Any) -> Any:
+    return text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
+
+
+def _guarded(text: pl.Series) -> pl.Series:
+    return ("'" + text).zip_with(_is_formula(text).fill_null(False), text).alias(text.name)
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    """The column in a type that a cell can hold. Lists and records become JSON."""
+    if column.dtype.is_nested():
+        cells = column.to_list()
+        text = [c if c is None else json.dumps(c, default=str, ensure_ascii=False) for c in cells]
+        return pl.Series(column.name, text, pl.String)
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+
+
+def _as_numbers(text: pl.Series) -> pl.Series:
+    if text.dtype != pl.String or not text.str.contains(f"^{_PLAIN_NUMBER.pattern}$").all():
+        return text
+    return text.cast(pl.Float64 if text.str.contains(".", literal=True).any() else pl.Int64)
+
+
+def _write_workbook(stream: IO[bytes], rows: pl.DataFrame, table: Table) -> None:
+    import xlsxwriter
+
+    for column in rows:
+        if column.dtype == pl.String and (long := column.str.len_chars() > _CELL_CHARACTERS).any():
+            place = table.place(column.name, long.arg_true()[0])
+            raise ValueError(f"{place} is too long for a workbook's cell. Write .csv or .parquet.")
+
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": len(rows) > 10**5}
+    with xlsxwriter.Workbook(stream, options) as book:
+        sheet = book.add_worksheet("clusters")
+        decimals = [book.add_format({"num_format": "0." + "0" * n}) for n in range(1, 16)]
+        styles = {
+            pl.Date: book.add_format({"num_format": "yyyy-mm-dd"}),
+            pl.Datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+            pl.Time: book.add_format({"num_format": "hh:mm:ss"}),
+        }
+
+        def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> Any:
+            """Never a formula or a link. A plain number keeps the decimals that it showed."""
+            number = _PLAIN_NUMBER.fullmatch(text)
+            if number and sum(map(str.isdigit, text)) <= 15:
+                style = decimals[len(number[1]) - 1] if number[1] else None
+                return sheet.write_number(row, column, float(text), style)
+            if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter's own markup.
+                return sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+            return sheet.write_string(row, column, text)
+
+        sheet.add_write_handler(str, write_text)
+        rows = pl.DataFrame(map(_for_workbook, rows))
+        bold = book.add_format({"bold": True})
+        for number, column in enumerate(rows):
+            width = 19 if column.dtype == pl.Datetime else min(max(len(column.name) + 3, 11), 40)
+            sheet.set_column(number, number, width)
+        sheet.set_row(0, None, bold)
+        sheet.write_row(0, 0, rows.columns)
+        column_styles = [styles.get(dtype.base_type()) for dtype in rows.dtypes]  # type: ignore[call-overload]
+        for row, cells in enumerate(rows.iter_rows(), 1):
+            for number, cell in enumerate(cells):
+                if cell is not None:
+                    sheet.write(row, number, cell, column_styles[number])
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, len(rows), rows.width - 1)
+
+
+def _for_workbook(column: pl.Series) -> pl.Series:
+    """As text, whatever a workbook's numbers and dates would change."""
+    dtype = column.dtype
+    if dtype.is_integer() and (column.cast(pl.Float64).abs() >= 1e15).any():
+        return column.cast(pl.String)
+    if dtype == pl.Decimal or (isinstance(dtype, pl.Datetime) and dtype.time_zone):
+        return column.cast(pl.String)
+    if dtype in (pl.Date, pl.Datetime) and (column.dt.year() < 1900).any():
+        return column.cast(pl.String)
+    return column.fill_nan(None) if dtype.is_float() else column

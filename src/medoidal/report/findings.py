@@ -1,0 +1,170 @@
+"""Everything that the summary and the page say about one clustering."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from medoidal.columns.model import Assignment, TableModel
+from medoidal.columns.plan import Plan
+from medoidal.columns.table import Table
+from medoidal.columns.text import fold, shortened
+from medoidal.report.traits import Trait, find_traits
+from medoidal.runtime.arrays import Floats, Indices
+
+_LABEL_NAME = re.compile(r"name|title|label|description|^text$|id$")
+_PRIVATE_NAME = re.compile(r"ssn|phone|fax|mail|iban|passport|national|tax")
+_SHOWN_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """One cluster. Rows are positions among those that were clustered."""
+
+    number: int
+    members: Indices
+    share: float
+    weight: float | None
+    medoid: int
+    mean_distance: float
+    traits: list[Trait]
+    typical: list[int]  # The rows nearest the centre, after the medoid and its copies.
+    outliers: list[int]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A table, how it was clustered, and the result."""
+
+    source: str
+    table: Table
+    plan: Plan
+    X: Any
+    model: TableModel
+    assignment: Assignment
+    method: str
+    choice: Any  # What `choose_k` returned, if k was chosen.
+    seed: int
+    notes: list[str]
+
+    @cached_property
+    def positions(self) -> Indices:
+        """Where each clustered row is in the table."""
+        return np.flatnonzero(self.assignment.usable)
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """The weights of the clustered rows, if they have any."""
+        return None if self.plan.weights is None else self.plan.weights[self.positions]
+
+    @property
+    def metric(self) -> dict[str, Any]:
+        """The keywords that give the estimator's distance."""
+        params = getattr(self.model.estimator, "metric_params", None)
+        return {"metric": self.plan.metric, "metric_params": params}
+
+    @cached_property
+    def silhouette(self) -> float | None:
+        """The mean silhouette, where there is one."""
+        return None
+
+    @cached_property
+    def clusters(self) -> list[Cluster]:
+        """The clusters that have members, largest first."""
+        usable, labels, distances, _ = self.assignment
+        order = np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")
+        members = np.split(order, np.cumsum(np.bincount(labels))[:-1])
+        columns = [*zip(self.plan.recipe.columns, self.plan.values, strict=True)]
+        columns += self.plan.bystanders
+        if not usable.all():
+            columns = [(column, values.filter(usable)) for column, values in columns]
+        traits = find_traits(columns, labels, members)
+        medoids = getattr(self.model.estimator, "medoid_indices_", None)
+
+        clusters = []
+        for number, rows in enumerate(members):
+            own = distances[rows]
+            if medoids is None:
+                medoid = rows[own.argmin()]
+            else:
+                medoid = medoids[np.flatnonzero(self.model.numbers == number)[0]]
+            others = np.flatnonzero(own > own.min())
+            typical = _least(rows[others], own[others])
+            clusters.append(
+                Cluster(
+                    number,
+                    rows,
+                    share=len(rows) / len(labels),
+                    weight=None if self.weights is None else float(self.weights[rows].sum()),
+                    medoid=int(medoid),
+                    mean_distance=float(own.mean()),
+                    traits=traits[number],
+                    typical=typical,
+                    outliers=_least(rows[others], -own[others]),
+                )
+            )
+        return clusters
+
+    @property
+    def centre_name(self) -> str:
+        """What to call the row that stands for a cluster."""
+        return "medoid" if hasattr(self.model.estimator, "medoid_indices_") else "central row"
+
+    @cached_property
+    def shown_columns(self) -> list[str]:
+        """The columns that name a row, then those clustered. No other leaves the file."""
+        clustered = [c.name for c in self.plan.recipe.columns if c.kind not in ("vector", "series")]
+        return self.naming_columns + clustered
+
+    @cached_property
+    def naming_columns(self) -> list[str]:
+        """At most two columns, not clustered, by which a reader can tell a row."""
+        left_out, first = self.plan.left_out, self.table.cells.columns[0]
+        names = [
+            name
+            for name in self.table.cells.columns
+            if (_LABEL_NAME.search(fold(name)) or (name == first and name in left_out))
+            and left_out.get(name, "identifier") in ("identifier", "free text", "not needed")
+            and name not in self.plan.values
+            and not _PRIVATE_NAME.search(fold(name))
+            and not self.table.cells[name].dtype.is_nested()
+        ]
+        return names[:2]
+
+    def row_number(self, row: int) -> int:
+        """The number by which the user finds a clustered row in the file."""
+        return int(self.table.row_numbers[self.positions[row]])
+
+    def cells(self, row: int, names: list[str], most: int = 60) -> dict[str, str]:
+        """Some of a clustered row's cells, as short text."""
+        cells = self.table.cells[int(self.positions[row]), names].row(0) if names else ()
+        return {
+            name: shortened("" if cell is None else str(cell), most)
+            for name, cell in zip(names, cells, strict=True)
+        }
+
+    def caption(self, row: int) -> str:
+        """A few words that tell a clustered row: its name, or else its first values."""
+        names = self.shown_columns[:8]
+        if self.naming_columns and self.plan.recipe.layout != "items":
+            names = self.naming_columns
+        return ", ".join(cell or "-" for cell in self.cells(row, names, 40).values())
+
+
+def silhouette_verdict(silhouette: float) -> str:
+    """A silhouette in words."""
+    if silhouette > 0.5:
+        return "the clusters are well separated"
+    return "the clusters touch" if silhouette > 0.25 else "the clusters overlap"
+
+
+def _least(rows: Indices, keys: Floats) -> list[int]:
+    """The rows with the least keys, one row for each key."""
+    found = []
+    while len(found) < _SHOWN_ROWS and len(rows):
+        best = keys.argmin()
+        found.append(int(rows[best]))
+        rows, keys = rows[keys > keys[best]], keys[keys > keys[best]]
+    return found

@@ -1,0 +1,87 @@
+"""The HTML report: one page that needs no other file, no network and no script."""
+
+import base64
+import io
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from medoidal.columns.text import counted, listed, shortened
+from medoidal.report.findings import Findings, silhouette_verdict
+from medoidal.report.plots import colour, draw_silhouette, plot_map
+from medoidal.report.traits import number_text, share_text
+
+_MOST_CARDS = 100
+_MOST_FIELDS = 12
+_STYLE: Any = {
+    "font.size": 10,
+    "svg.hashsalt": "medoidal",  # With this, one clustering gives one page, byte for byte.
+    "axes.edgecolor": "#c5ccd4",
+    "axes.labelcolor": "#66727f",
+    "xtick.color": "#66727f",
+    "ytick.color": "#66727f",
+}
+
+
+def render_page(findings: Findings) -> str:
+    """The report on a clustering."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("medoidal.report", "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters.update(
+        colour=colour,
+        counted=counted,
+        listed=listed,
+        number=number_text,
+        share=share_text,
+        shortened=shortened,
+        verdict=silhouette_verdict,
+    )
+    with matplotlib.rc_context(_STYLE):
+        pictures = _pictures(findings)
+    return environment.get_template("page.html").render(
+        findings=findings,
+        cards=findings.clusters[:_MOST_CARDS],
+        columns=[shortened(column.name, 40) for column in findings.plan.recipe.columns],
+        fields=findings.shown_columns[:_MOST_FIELDS],
+        pictures=pictures,
+    )
+
+
+def _pictures(findings: Findings) -> dict[str, str]:
+    labels = findings.assignment.labels
+    medoids = [cluster.medoid for cluster in findings.clusters]
+    ax = plot_map(
+        findings.X,
+        labels,
+        medoids=medoids,
+        random_state=findings.seed,
+        ax=_axes(6.2, 4.6),
+        **findings.metric,
+    )
+    pictures = {"map": _data_address(ax)}
+    if (silhouettes := findings.silhouettes) is not None:
+        rows, values, mean = silhouettes
+        pictures["silhouette"] = _data_address(
+            draw_silhouette(_axes(4.2, 4.6), values, labels[rows], mean)
+        )
+    if findings.choice is not None:
+        pictures["curve"] = _data_address(findings.choice.plot(ax=_axes(5.2, 3.2)))
+    return pictures
+
+
+def _axes(width: float, height: float) -> Axes:
+    return Figure((width, height), layout="constrained").add_subplot()
+
+
+def _data_address(ax: Any) -> str:
+    buffer = io.BytesIO()
+    ax.figure.savefig(buffer, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
