@@ -1,0 +1,1 @@
+"""How many clusters there are, and how good they are."""
