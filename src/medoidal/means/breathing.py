@@ -4,6 +4,7 @@ A breath splits some clusters that have a large error, lets the centres settle, 
 pairs as cheaply as it can, and lets them settle again. It is kept if the error has fallen.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,50 +12,122 @@ import numpy as np
 from medoidal.means.lloyd import Clustering, Lloyd, Rules
 from medoidal.means.part import Part
 from medoidal.means.rows import Rows, as_part
-from medoidal.means.seeding import directions
+from medoidal.means.seeding import directions, plus_plus
 from medoidal.runtime.arrays import Array, Floats, Indices
 from medoidal.runtime.jit import kernel
 
 _SPLIT = 0.05  # How far the two halves of a split start from their centre, towards a member.
+_CLOSE = 0.02  # A clustering this near the best may turn out better, when settled or on more rows.
+_CONFIRMED = 5  # A fresh start that arrives at the best clustering counts as so many failures.
+_TRANSFER_CELLS = 2**23
 
 
 class Breaths(NamedTuple):
     """How long to breathe."""
 
-    most: int
     patience: int  # Fruitless breaths before the search ends.
-    precision: float  # Centres have settled when a round gains this share of a cluster's error.
+    precision: float  # The share of the error that is too small to be a gain.
+    distances: float  # No breath starts after so many.
 
 
-def breathe(
-    rows: Rows, centres: Floats, rules: Rules, breaths: Breaths, rng: np.random.Generator
-) -> Clustering:
-    """The best clustering found from these centres, for rows in one part."""
-    (part,) = rows.parts
-    n_clusters = len(centres)
+class Breather:
+    """The search for a better clustering of rows that are in one part."""
 
-    def settling(start: Floats, error: float, looseness: float = 1.0) -> Lloyd:
-        least_gain = looseness * breaths.precision * error / np.sqrt(n_clusters)
-        return Lloyd(rows, directions(start, rules), rules._replace(tol=0, least_gain=least_gain))
+    best: Clustering
 
-    first = Lloyd(rows, centres, rules._replace(tol=0))
-    first.run(2)
-    first.rules = settling(centres, first.measure()).rules
-    best, errors = first.finish(), part.errors
-    depth = min(n_clusters, max(4, n_clusters // 8))
-    failures = 0
-    for _ in range(breaths.most):
-        if failures == breaths.patience or best.error == 0 or n_clusters == 1:
-            break
-        grown = settling(_split(part, best, errors, depth, failures, rng), best.error, 10)
-        grown.run(rules.max_iter)
-        trial = settling(_merge(grown.centres, grown.mass, n_clusters), best.error).finish()
-        if trial.error > best.error * (1 - breaths.precision):
-            failures += 1
-            depth = max(depth * 2 // 3, min(2, n_clusters))
-        if trial.error < best.error:
-            best, errors = trial, part.errors
-    return best
+    def __init__(self, rows: Rows, rules: Rules, breaths: Breaths, rng: np.random.Generator):
+        self._rows, self._rules, self._breaths, self._rng = rows, rules, breaths, rng
+        (self._part,) = rows.parts
+        self._budget = rows.meter.n_distances + breaths.distances
+        self._seen: dict[float, Floats] = {}
+
+    def search(self, starts: Sequence[Floats]) -> None:
+        """Settle each start, then breathe from the best."""
+        n_clusters = len(starts[0])
+        first = self._lloyd(starts[0], 0.0)
+        first.run(2)
+        first.rules = first.rules._replace(least_gain=self._least_gain(first.measure(), n_clusters))
+        self._accept(first.finish())
+        for start in starts[1:]:
+            if self._can_go_on():
+                self._try(start)
+        depth = min(n_clusters, max(4, n_clusters // 8))
+        failures = 0
+        while failures < self._breaths.patience and self._can_go_on():
+            afresh = failures % 3 == 2
+            gain = self._try(self._breath(depth, afresh, shaken=failures > 0))
+            if gain <= self._breaths.precision:
+                confirmed = afresh and gain > -self._breaths.precision
+                failures += _CONFIRMED if confirmed else 1
+                depth = max(depth * 2 // 3, 2)
+
+    def finalists(self, count: int) -> list[Floats]:
+        """The best centres, then those of the different clusterings that came close."""
+        errors = [self.best.error]
+        for error in sorted(self._seen):
+            if errors[-1] * (1 + 3 * self._breaths.precision) < error < errors[0] * (1 + _CLOSE):
+                errors.append(error)
+        return [self._seen[error] for error in errors[:count]]
+
+    def transfer(self, n_rounds: int) -> None:
+        """Hartigan's moves, which allow for a row's pull on its own centre. Lloyd's do not."""
+        part, labels, n_clusters = self._part, self.best.labels, len(self.best.centres)
+        if part.n_rows * n_clusters > _TRANSFER_CELLS:
+            return
+        for _ in range(n_rounds):
+            sums, mass = part.totals(labels, part.weights, n_clusters)
+            if not mass.all():
+                return
+            means = (sums / mass[:, None]).astype(part.dtype)
+            before, labels = labels, labels.copy()
+            _transfer(part.squares(means), part.weights, mass, labels)
+            if np.array_equal(before, labels):
+                break
+        self._try(means)
+
+    def _can_go_on(self) -> bool:
+        has_choice = self.best.error > 0 and len(self.best.centres) > 1
+        return has_choice and self._rows.meter.n_distances < self._budget
+
+    def _breath(self, depth: int, afresh: bool, shaken: bool) -> Floats:
+        """Centres to try. Chance has a say once the plain choices have failed."""
+        rng, n_clusters = self._rng, len(self.best.centres)
+        if afresh:
+            centres = plus_plus(self._rows, n_clusters + depth, self._rules, rng)
+        else:
+            odds = rng.lognormal(0, 0.5 * shaken, n_clusters)
+            centres = _split(self._part, self.best, self._errors, depth, odds, rng)
+        grown = self._lloyd(centres, 10 * self._least_gain(self.best.error, n_clusters))
+        grown.run(self._rules.max_iter)
+        odds = rng.lognormal(0, shaken and not afresh, len(centres))
+        return _merge(grown.centres, grown.mass * odds, n_clusters)
+
+    def _try(self, centres: Floats) -> float:
+        """Settle these centres, keep them if they are the best, and return the relative gain."""
+        record = self.best.error
+        least_gain = self._least_gain(record, len(centres))
+        run = self._lloyd(centres, 10 * least_gain)
+        run.run(self._rules.max_iter)
+        error = run.measure()
+        if error < record * (1 + _CLOSE / np.sqrt(len(centres))):
+            run.rules, run.converged = run.rules._replace(least_gain=least_gain), False
+            trial = run.finish()
+            error = trial.error
+            if error < record:
+                self._accept(trial)
+        self._seen.setdefault(error, run.centres)
+        return 1 - error / record if record else 0.0
+
+    def _accept(self, clustering: Clustering) -> None:
+        self.best, self._errors = clustering, self._part.errors
+        self._seen[clustering.error] = clustering.centres
+
+    def _least_gain(self, error: float, n_clusters: int) -> float:
+        return self._breaths.precision * error / np.sqrt(n_clusters)
+
+    def _lloyd(self, centres: Floats, least_gain: float) -> Lloyd:
+        rules = self._rules._replace(tol=0, least_gain=least_gain, stop_early=False)
+        return Lloyd(self._rows, directions(centres, rules), rules)
 
 
 def _split(
@@ -62,15 +135,14 @@ def _split(
     best: Clustering,
     errors: Floats,
     count: int,
-    failures: int,
+    odds: Floats,
     rng: np.random.Generator,
 ) -> Floats:
-    """More centres. After a failure, chance has a say in which clusters get them."""
+    """More centres, in the clusters whose errors times their odds are largest."""
     n_clusters = len(best.centres)
     loads, members = np.zeros(n_clusters), np.zeros(n_clusters, np.intp)
     _weigh_clusters(best.labels, part.weights, errors, rng.random(n_clusters), loads, members)
-    scores = loads * rng.lognormal(0, 0.5 if failures else 0, n_clusters)
-    chosen = np.argsort(-scores)[: min(count, np.count_nonzero(loads))]
+    chosen = np.argsort(-loads * odds)[: min(count, np.count_nonzero(loads))]
     steps = _SPLIT * (part.points(members[chosen]) - best.centres[chosen])
     centres = np.concatenate([best.centres, best.centres[chosen] + steps])
     centres[chosen] -= steps
@@ -133,3 +205,16 @@ def _merge_cheapest(centres: Floats, mass: Floats, gaps: Floats, count: int) -> 
             gaps[kept, other] = gaps[other, kept] = gap
         mass[kept] += mass[gone]
         mass[gone] = -1
+
+
+@kernel
+def _transfer(squares: Floats, weights: Floats, mass: Floats, labels: Array) -> None:
+    """Move each row to where it adds less error than its leaving would save."""
+    for row in range(len(labels)):
+        home, weight = labels[row], weights[row]
+        if mass[home] > 1.001 * weight:
+            cheapest = squares[row, home] * mass[home] / (mass[home] - weight)
+            for other in range(len(mass)):
+                cost = squares[row, other] * mass[other]
+                if cost < cheapest * (mass[other] + weight) and other != home:
+                    cheapest, labels[row] = cost / (mass[other] + weight), other

@@ -19,6 +19,9 @@ class DensePart(Part):
     def __init__(self, values: Floats, weights: Floats) -> None:
         super().__init__(read_only(values), weights)
 
+    def distance_work(self) -> float:
+        return self.n_features + 8
+
     def points(self, picked: Indices) -> Floats:
         return self.values[picked]
 

@@ -45,6 +45,10 @@ class Part(ABC):
         return type(self)(self.values[picked], weights)
 
     @abstractmethod
+    def distance_work(self) -> float:
+        """The work of one distance."""
+
+    @abstractmethod
     def points(self, picked: Indices) -> Floats:
         """Some of the rows, as centres."""
 

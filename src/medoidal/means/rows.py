@@ -58,6 +58,7 @@ class Rows:
             self.n_rows += part.n_rows
         self.n_features = parts[0].n_features
         self.dtype = parts[0].dtype
+        self.is_sparse = isinstance(parts[0], SparsePart)
 
     def each(
         self,

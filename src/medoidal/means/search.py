@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.means.breathing import Breaths, breathe
+from medoidal.means.breathing import Breather, Breaths
 from medoidal.means.lloyd import Clustering, Lloyd, Rules
 from medoidal.means.rows import Rows
-from medoidal.means.seeding import Seeding, directions, summary
+from medoidal.means.seeding import Seeding, directions, plus_plus, summary
 from medoidal.runtime.arrays import Floats
 from medoidal.runtime.checks import Seed, make_generator
 
+_GROWTH = 8  # From the sample that is searched to the one that judges close races.
+_SPARSE_FACTOR = 4  # A sparse row says less about a centre than a dense one.
 _TYPICAL_ROUNDS = 12  # A start's distances, in rounds without bounds: a guess for the progress bar.
 
 
@@ -20,13 +22,16 @@ class Effort(NamedTuple):
 
     rows_per_cluster: int
     least_rows: int
-    breaths: Breaths
+    patience: int
+    precision: float
+    rounds: float  # Breathing may take the distances of so many rounds without bounds,
+    spare_work: float  # or this work if that is more.
 
 
 EFFORTS = {
-    "fast": Effort(256, 4096, Breaths(most=2, patience=1, precision=1e-2)),
-    "normal": Effort(256, 8192, Breaths(most=30, patience=6, precision=3e-4)),
-    "thorough": Effort(2048, 65536, Breaths(most=200, patience=30, precision=3e-5)),
+    "fast": Effort(192, 2048, patience=1, precision=1e-2, rounds=0, spare_work=0),
+    "normal": Effort(128, 4096, patience=18, precision=1e-4, rounds=10, spare_work=4e10),
+    "thorough": Effort(512, 16384, patience=72, precision=2e-5, rounds=100, spare_work=4e11),
 }
 
 
@@ -55,20 +60,52 @@ def search(rows: Rows, plan: Plan, random_state: Seed) -> Clustering:
 def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
     effort, rules = EFFORTS[plan.effort], plan.rules
     size = max(effort.rows_per_cluster * plan.n_clusters, effort.least_rows)
-    sample = rows
-    if plan.effort == "fast" and rows.n_rows > size:
-        sample = rows.sample(size, rng)
-    elif plan.breathing:
-        sample = summary(rows, size, plan.n_clusters, rng)
-    seeding = plan.seeding
-    seeds = seeding(sample, plan.n_clusters, rules, rng) if callable(seeding) else seeding
-    centres = directions(seeds, rules)
+    if rows.is_sparse:
+        size *= _SPARSE_FACTOR
+    if plan.effort == "fast":
+        return _fast_start(rows, rows.sample(size, rng) if rows.n_rows > size else rows, plan, rng)
+    if not plan.breathing:
+        return plan.method(rows, _seeds(rows, plan, rng), rules).finish()
+
+    large = summary(rows, _GROWTH * size, plan.n_clusters, rng)
+    small = summary(large, size, plan.n_clusters, rng)
+    distances = max(
+        effort.rounds * large.n_rows * plan.n_clusters,
+        effort.spare_work / large.parts[0].distance_work(),
+    )
+    breaths = Breaths(effort.patience, effort.precision, distances)
+    breather = Breather(small, rules, breaths, rng)
+    breather.search([_seeds(small if plan.seeding is plus_plus else rows, plan, rng)])
+    if small.n_rows < large.n_rows and len(finalists := breather.finalists(4)) > 1:
+        # The small sample's noise may have decided a close race.
+        breaths = breaths._replace(patience=effort.patience // 6, distances=distances / 2)
+        breather = Breather(large, rules, breaths, rng)
+        breather.search(finalists)
+    elif small.n_rows == rows.n_rows:
+        breather.transfer(effort.patience // 2)
+    best = breather.best
+    rules = rules._replace(tol=0, least_gain=rules.tol * best.error / 100)
+    return plan.method(rows, best.centres, rules).finish()
+
+
+def _fast_start(rows: Rows, sample: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
+    effort, rules = EFFORTS["fast"], plan.rules
+    centres = _seeds(sample if plan.seeding is plus_plus else rows, plan, rng)
     if plan.breathing:
-        best = breathe(sample.gathered(), centres, rules, effort.breaths, rng)
-        centres = best.centres
-        rules = rules._replace(tol=0, least_gain=rules.tol * best.error / 100)
-    if plan.effort != "fast":
-        return plan.method(rows, centres, rules).finish()
+        distances = 6 * sample.n_rows * plan.n_clusters
+        breather = Breather(sample.gathered(), rules, Breaths(1, effort.precision, distances), rng)
+        breather.search([centres])
+        centres = breather.best.centres
+        rules = rules._replace(tol=0, least_gain=rules.tol * breather.best.error)
     trained = plan.method(sample, centres, rules).finish()
+    if sample is rows:
+        return trained
     labelled = Lloyd(rows, trained.centres, rules._replace(max_iter=0, algorithm="lloyd")).finish()
     return labelled._replace(n_iter=trained.n_iter)
+
+
+def _seeds(rows: Rows, plan: Plan, rng: np.random.Generator) -> Floats:
+    seeding, rules = plan.seeding, plan.rules
+    return directions(
+        seeding(rows, plan.n_clusters, rules, rng) if callable(seeding) else seeding, rules
+    )

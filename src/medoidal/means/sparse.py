@@ -32,6 +32,9 @@ class SparsePart(Part):
             values.indptr.astype(np.intp),
         )
 
+    def distance_work(self) -> float:
+        return _CELL_WORK * (self.values.nnz / self.n_rows + 1)
+
     def points(self, picked: Indices) -> Floats:
         return self.values[picked].toarray()
 
@@ -88,7 +91,7 @@ class _Slack(Assignment):
 
 
 def _work(part: Part, centres: Floats) -> float:
-    return part.values.nnz * max(len(centres), WIDTH) * _CELL_WORK
+    return part.n_rows * max(len(centres), WIDTH) * part.distance_work()
 
 
 @kernel
