@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 import medoidal
 from medoidal.cli.method import Method, numbers_by_size, warnings_into
@@ -17,6 +18,7 @@ from medoidal.files.atomic import check_outputs, staged
 from medoidal.files.reading import Reading, read_table
 from medoidal.files.writing import Output
 from medoidal.report.findings import Findings
+from medoidal.runtime.arrays import Floats
 from medoidal.runtime.passes import threads
 
 
@@ -75,6 +77,8 @@ def _find_clusters(source: str, sheet: Sheet, wishes: Wishes, method: Method) ->
 
     with warnings_into(notes):
         estimator, choice = method.fit(estimator, X, weights)
+        if plan.recipe.layout == "frame":
+            _prefer_whole_medoids(estimator, X, weights)
     if choice is not None:
         notes.append(_choice_note(choice))
 
@@ -86,6 +90,25 @@ def _find_clusters(source: str, sheet: Sheet, wishes: Wishes, method: Method) ->
     return Findings(
         source, sheet.table, plan, X, model, assignment, method.title, choice, method.seed, notes
     )
+
+
+def _prefer_whole_medoids(estimator: Any, X: pl.DataFrame, weights: Floats | None) -> None:
+    """Fit again if a medoid has more missing cells than is usual in its cluster.
+
+    Gower skips a missing cell, so a row with gaps seems near to everything and wins unfairly. In
+    the second fit each cluster's fuller rows stand for all of it. A group of rows that all lack
+    a column therefore keeps its place.
+    """
+    labels = estimator.labels_
+    gaps = pl.DataFrame({"label": labels, "n": X.select(pl.sum_horizontal(pl.all().is_null()))})
+    is_full = gaps.select(pl.col("n") <= pl.col("n").median().over("label")).to_series().to_numpy()
+    if is_full[estimator.medoid_indices_].all():
+        return
+    own = np.ones(len(X)) if weights is None else weights
+    masses, full_masses = (np.bincount(labels, each)[labels] for each in (own, own * is_full))
+    shares = np.divide(masses * is_full, full_masses, out=np.ones(len(X)), where=full_masses > 0)
+    estimator.fit(X, sample_weight=own * shares)
+    estimator.inertia_ = -estimator.score(X, sample_weight=weights)
 
 
 def _choice_note(choice: Any) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 
 import medoidal
 from medoidal.columns.text import counted
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.arrays import Array, Floats, Indices
 from medoidal.runtime.checks import check_choice
 
 _CENTROID_METHODS = {
@@ -113,7 +113,7 @@ class Method:
         candidates = range(max(int(ends[1]), 2), min(int(ends[2]), n_rows - 1) + 1)
         if not candidates:
             raise ValueError(
-                f"With {counted(n_rows, 'row')}, --k-range {self.k_range} leaves no choice. Pass -k."
+                f"k cannot be chosen from {self.k_range} for {counted(n_rows, 'row')}. Pass -k."
             )
         return candidates
 
@@ -133,8 +133,8 @@ def parse_settings(settings: Sequence[str], flag: str) -> dict[str, Any]:
     return parsed
 
 
-def numbers_by_size(labels: Indices, k: int, weights: Floats | None = None) -> Indices:
-    """A number for each label: 0 for the largest cluster. A tie goes to the one that is seen first."""
+def numbers_by_size(labels: Indices, k: int, weights: Array | None = None) -> Indices:
+    """A number for each label: 0 for the largest cluster. Of equal ones, the first seen leads."""
     firsts = np.full(k, len(labels))
     np.minimum.at(firsts, labels, np.arange(len(labels)))
     return np.lexsort((firsts, -np.bincount(labels, weights, k))).argsort()

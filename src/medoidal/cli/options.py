@@ -51,7 +51,7 @@ File = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="CSV, TSV, xlsx, Parquet, JSON Lines, .npy, FASTA or lines of text; - is standard input.",
+        help="CSV, TSV, xlsx, Parquet, JSON Lines, .npy, FASTA or text. - is standard input.",
     ),
 ]
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn
 
-import numpy as np
 import polars as pl
 
 from medoidal.columns.dates import DATE_ORDERS, parse_dates
@@ -70,7 +69,7 @@ class Cells:
 
     @cached_property
     def plain_numbers(self) -> pl.Series | None:
-        """The column's values, if it is written as a program would write it. This is the fast way."""
+        """The column's values, the fast way, if it is written as a program would write it."""
         typed = self.typed
         if typed.dtype.is_numeric() or typed.dtype == pl.Boolean:
             return typed.cast(pl.Float64).fill_nan(None)
@@ -136,7 +135,7 @@ class Cells:
     def key(self, label: str) -> str:
         """What two spellings of one category have in common."""
         label = label.removesuffix(".0") if label[:-2].lstrip("-").isdigit() else label
-        return " ".join(label.split()) if self.sheet.spelling.keep_case else fold(label)
+        return label if self.sheet.spelling.keep_case else fold(label).removesuffix(".")
 
     def refuse(self, is_wrong: pl.Series, complaint: str) -> NoReturn:
         """Raise an error about the first of these cells. `{}` stands for it in an option."""
@@ -171,10 +170,10 @@ class Cells:
         if separator == "," or not is_marked.any() or (separator != ";" and not has_commas):
             return "."
         # Three digits follow each mark. Were they thousands, some value would likely lack one.
-        if np.all(is_marked.drop_nulls().to_numpy()) and separator == ";":
-            return "," if has_commas else "."
-        self.refuse(
-            is_marked,
-            "may have a decimal mark or a thousands separator. Pass --decimal point or --decimal "
-            "comma.",
-        )
+        if separator != ";" or not is_marked.all():
+            self.refuse(
+                is_marked,
+                "may have a decimal mark or a thousands separator. Pass --decimal point or "
+                "--decimal comma.",
+            )
+        return "," if has_commas else "."

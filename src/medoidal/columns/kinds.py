@@ -10,7 +10,7 @@ from medoidal.columns.cells import Cells
 from medoidal.columns.dates import is_date
 from medoidal.columns.numbers import bare_numbers, is_number
 from medoidal.columns.recipe import Column, Kind, as_lists, holds_numbers
-from medoidal.columns.text import fold, shortened
+from medoidal.columns.text import fold
 
 _SAMPLE_ROWS = 2_000
 _ID_NAME = re.compile(
@@ -33,7 +33,7 @@ class Verdict:
     column: Column
     values: pl.Series | None = None  # Read already, on the way to the verdict.
     objection: str | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # With {} for the columns that share them.
 
 
 def judge(cells: Cells, position: int, kind: Kind | None, wanted: bool) -> Verdict:
@@ -82,14 +82,14 @@ def _guess_kind(cells: Cells, name: str) -> tuple[Kind, str | None]:
         words = sample.words.drop_nulls() if sample.words.count() else cells.words.drop_nulls()
     if words is None or _mostly(words, is_number(bare_numbers(words))):
         if _CODE_NAME.search(name) or _are_padded_codes(sample):
-            return "category", f"{cells.name} holds codes, so it is read as categories (--numeric)."
+            return "category", "Read as codes, and so as categories: {} (--numeric)."
         return "number", None
     if not words.str.contains("[0-9]").any():
         return "category", None
     if _mostly(words, is_date(words)):
         return "date", None
     if is_number(words).sum() > len(words) / 2:
-        return "category", f"{cells.name} mixes numbers with many words, so it is read as text."
+        return "category", "Read as categories, with many words among the numbers: {} (--numeric)."
     return "category", None
 
 
@@ -145,7 +145,7 @@ def _judge_categories(cells: Cells, column: Column, is_asked_for: bool) -> Verdi
         cells, set(spellings) - {*gaps}
     ):
         gaps = [key for key in gaps if key != cells.key("NA")]
-        notes.append(f"NA in {cells.name} is a code like the others (--missing NA).")
+        notes.append("NA is a code like the others in {} (--missing NA).")
     groups = [group for key, group in spellings.items() if key not in gaps]
     levels = [group.most_common(1)[0][0] for group in groups]
     n_filled = sum(group.total() for group in groups)
@@ -156,9 +156,8 @@ def _judge_categories(cells: Cells, column: Column, is_asked_for: bool) -> Verdi
         return Verdict(replace(column, kind="text"), objection=_too_varied(cells))
     if len(levels) == 1 and fold(levels[0]) in YES and cells.text.null_count():
         levels.append("")  # A column of ticks, in which an empty cell means no.
-    if mixed := next((group for group in groups if len(group) > 1), None):
-        first, second, *_ = (shortened(label, 30) for label in mixed)
-        notes.append(f"In {cells.name}, {first!r} and {second!r} are one category (--keep-case).")
+    if any(len(group) > 1 for group in groups):
+        notes.append("Merged categories that differ only in how they are typed: {} (--keep-case).")
     column = replace(column, levels=levels)
     values = column.read(cells)
     return Verdict(column, values, _sameness(values), notes)

@@ -1,7 +1,8 @@
 """Deciding which columns to cluster, under which metric and on what scale, and saying so."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -66,7 +67,7 @@ def make_plan(sheet: Sheet, wishes: Wishes) -> Plan:
         for verdict in others
         if verdict.values is not None and not verdict.objection
     ]
-    notes = [note for verdict in chosen for note in verdict.notes]
+    notes = _grouped((note, verdict.column.name) for verdict in chosen for note in verdict.notes)
     columns = [verdict.column for verdict in chosen]
     values = pl.DataFrame(
         verdict.column.read(sheet[verdict.column.name])
@@ -92,7 +93,7 @@ def make_plan(sheet: Sheet, wishes: Wishes) -> Plan:
         not_missing=list(spelling.not_missing),
         keep_case=spelling.keep_case,
     )
-    notes = [*_left_out_notes(left_out), *_reading_notes(sheet, columns), *notes]
+    notes = [*_left_out_notes(left_out), *_reading_notes(columns), *notes]
     notes += _skew_notes(columns, values)
     return Plan(recipe, metric, values, weights, left_out, bystanders, notes)
 
@@ -340,6 +341,14 @@ def _narrowest_type(columns: list[Column], values: pl.DataFrame, scale: str) -> 
     return "float32" if 1e-9 < size < min(1e3 * spread, 1e12) else "float64"
 
 
+def _grouped(remarks: Iterable[tuple[str, str]]) -> list[str]:
+    """One note for each phrase, with the names of all its columns in place of {}."""
+    names = defaultdict(list)
+    for phrase, name in remarks:
+        names[phrase].append(name)
+    return [phrase.format(listed(names[phrase])) for phrase in names]
+
+
 def _left_out_notes(left_out: dict[str, str]) -> list[str]:
     phrases = {
         "identifier": "Left out as identifiers: {} (--columns, --numeric or --categorical).",
@@ -351,19 +360,17 @@ def _left_out_notes(left_out: dict[str, str]) -> list[str]:
         "not needed": "Left out: {} (--columns).",
         "weight": "Rows are weighted by {}.",
     }
-    groups = {why: [name for name in left_out if left_out[name] == why] for why in phrases}
-    return [phrases[why].format(listed(names)) for why, names in groups.items() if names]
+    return _grouped((phrases[why], name) for name, why in left_out.items() if why in phrases)
 
 
-def _reading_notes(sheet: Sheet, columns: list[Column]) -> list[str]:
+def _reading_notes(columns: list[Column]) -> list[str]:
     phrases = {
         ",": "Read with decimal commas: {} (--decimal).",
         "day-first": "Read with the day first: {} (--dates).",
         "month-first": "Read with the month first: {} (--dates).",
-        "lower": "Letter case is ignored in {} (--keep-case).",
+        "lower": "Compared without regard to letter case: {} (--keep-case).",
     }
-    groups = {key: [c.name for c in columns if c.notation == key] for key in phrases}
-    return [phrases[key].format(listed(names)) for key, names in groups.items() if names]
+    return _grouped((phrases[c.notation], c.name) for c in columns if c.notation in phrases)
 
 
 def _skew_notes(columns: list[Column], values: pl.DataFrame) -> list[str]:

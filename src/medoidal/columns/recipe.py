@@ -171,7 +171,7 @@ class Recipe:
 
 
 def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """The function's results, from several threads. Of several errors, the first item's is raised."""
+    """The function's results, from several threads. The first item to fail raises its error."""
 
     def attempt(item: Item) -> Result | ValueError:
         try:

@@ -7,7 +7,7 @@ import polars as pl
 
 MISSING = frozenset(
     {"", "?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "\\n"}
-    | {"na", "n/a", "n.a.", "<na>", "nan", "nat", "null"}
+    | {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "nat", "null"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 # Among categories these are answers ("insurance: none"). Among numbers they are gaps.

@@ -46,7 +46,7 @@ def image_format(path: Path) -> str:
 
 
 def write_image(path: Path, labels: Array, palette: Array, opacity: Array | None) -> None:
-    """Write each pixel in its label's colour. Where they fit, the labels are the palette's indices."""
+    """Write each pixel in its label's colour; if the labels fit, as an image with a palette."""
     if opacity is None and len(palette) <= 256:
         image = Image.fromarray(labels.astype(np.uint8))
         image.putpalette(palette.tobytes())

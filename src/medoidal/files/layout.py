@@ -122,7 +122,7 @@ class _Head:
         return bool(recurs.mean() < 0.5)
 
     def title_rows(self, top: int, settled: bool) -> int:
-        """How many of the narrow rows above a table without a header are titles, not sparse data."""
+        """How many narrow rows above a table without a header are titles, not sparse data."""
         is_title = (self.kinds[:top] == _WORD).any(axis=1) & (self.kinds[:top, 0] == _WORD)
         count = int(is_title.cumprod().sum())
         is_attached = count and self.rows[count] - self.rows[count - 1] == 1
@@ -240,7 +240,7 @@ def _is_summary(grid: pl.DataFrame, body: Indices) -> bool:
 
 
 def _check_width(cells: pl.DataFrame, body: Indices, titles: list[str], kept: list[int]) -> None:
-    """Refuse a few rows that run past the others: a separator in a cell has shifted their values."""
+    """Refuse a few rows that run past the others: a separator in a cell has shifted them."""
     last = kept[-1]
     filled = _filled(cells.to_series(last))
     if last and not titles[last] and filled.sum() <= max(1, len(body) / 10) < len(body):

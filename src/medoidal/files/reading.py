@@ -2,12 +2,15 @@
 
 import gzip
 import io
+import json
+import logging
 import sys
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import chardet
 import numpy as np
@@ -112,8 +115,8 @@ def _check_size(n_bytes: int) -> None:
 def _check_width(n_columns: int) -> None:
     if n_columns > MAX_COLUMNS:
         raise ValueError(
-            f"The file has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Each row should "
-            "be one item to cluster."
+            f"The file has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Each row "
+            "should be one item to cluster."
         )
 
 
@@ -203,22 +206,41 @@ def _read_fasta(text: str, options: Reading) -> Table:
 
 def _read_json(text: str, options: Reading) -> Table:
     if text.lstrip().startswith("["):
-        return Table.of(pl.read_json(text.encode(), infer_schema_length=None))
-    lines = _read_lines(text, options)
-    cells = pl.read_ndjson("\n".join(lines.cells["text"]).encode(), infer_schema_length=None)
-    return Table(cells, lines.row_numbers)
+        records = _strict_json(text, line_number=1)
+        return Table.of(pl.read_json(records.encode(), infer_schema_length=None))
+    table = _read_lines(text, options)
+    lines = table.cells["text"].to_list()
+    try:
+        cells = pl.read_ndjson("\n".join(lines).encode(), infer_schema_length=None)
+    except pl.exceptions.ComputeError:
+        lines = list(map(_strict_json, lines, table.row_numbers))
+        cells = pl.read_ndjson("\n".join(lines).encode(), infer_schema_length=None)
+    return Table(cells, table.row_numbers)
+
+
+def _strict_json(text: str, line_number: int) -> str:
+    """Python writes NaN and Infinity, which Polars refuses. NaN becomes null."""
+    try:
+        records = json.loads(text, parse_constant=lambda word: None if word == "NaN" else word)
+    except json.JSONDecodeError as error:
+        number = line_number + error.lineno - 1
+        raise ValueError(f"Line {number} is not JSON: {error.msg}.") from None
+    if not all(
+        isinstance(record, dict) for record in (records if isinstance(records, list) else [records])
+    ):
+        raise ValueError('Each row of JSON must be an object, such as {"size": 3}.')
+    return json.dumps(records)
 
 
 def _read_workbook(data: bytes, options: Reading) -> Table:
     import fastexcel
 
+    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # It warns of each empty column.
     try:
         book = fastexcel.read_excel(data)
         names = book.sheet_names
-        for name in names if options.sheet is None else [_find_sheet(names, options.sheet)]:
-            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.height and (sheet.visible == "visible" or options.sheet):
-                break
+        sheet = _choose_sheet(book, options.sheet)
+        name = sheet.name
         table, kept = find_table(sheet.to_polars(), options.header, options.skip_rows)
         # As text, numbers are cut to nine decimals, so the data rows are read again with types.
         first, last = table.row_numbers[[0, -1]].tolist()
@@ -236,12 +258,23 @@ def _read_workbook(data: bytes, options: Reading) -> Table:
     return replace(table, cells=cells, needs_bom=True, notes=(*notes, *table.notes))
 
 
-def _find_sheet(names: list[str], wanted: str) -> str:
-    by_number = {str(number): name for number, name in enumerate(names, 1)}
-    known = by_number | {name.lower(): name for name in names}
-    if wanted.lower() not in known:
-        raise ValueError(f"--sheet: there is no sheet {wanted!r}. There are {listed(names, 20)}.")
-    return known[wanted.lower()]
+def _choose_sheet(book: Any, wanted: str | None) -> Any:
+    """The wanted sheet, or else the first with a table on it: a cover or notes may come before."""
+    names = book.sheet_names
+    load = partial(book.load_sheet, header_row=None, skip_rows=0, dtypes="string")
+    if wanted is not None:
+        known = {str(number): name for number, name in enumerate(names, 1)}
+        known |= {name.lower(): name for name in names}
+        if wanted.lower() not in known:
+            raise ValueError(f"--sheet: there is no sheet {wanted!r}, only {listed(names, 20)}.")
+        return load(known[wanted.lower()])
+    small = []
+    for sheet in map(load, names):
+        if sheet.visible == "visible":
+            if sheet.height >= 10 and sheet.width > 1:
+                return sheet
+            small.append(sheet)
+    return max(small, key=lambda sheet: sheet.height * sheet.width)
 
 
 def _most_exact(text: pl.Series, typed: pl.Series) -> pl.Series:

@@ -13,6 +13,7 @@ from medoidal.columns.table import Table
 from medoidal.columns.text import fold, shortened
 from medoidal.report.traits import Trait, find_traits
 from medoidal.runtime.arrays import Floats, Indices
+from medoidal.selection.silhouette import silhouette_score
 
 _LABEL_NAME = re.compile(r"name|title|label|description|^text$|id$")
 _PRIVATE_NAME = re.compile(r"ssn|phone|fax|mail|iban|passport|national|tax")
@@ -68,7 +69,11 @@ class Findings:
     @cached_property
     def silhouette(self) -> float | None:
         """The mean silhouette, where there is one."""
-        return None
+        labels = self.assignment.labels
+        if np.count_nonzero(np.bincount(labels, self.weights)) < 2:
+            return None
+        settings = self.metric | {"sample_weight": self.weights, "random_state": self.seed}
+        return float(silhouette_score(self.X, labels, **settings))
 
     @cached_property
     def clusters(self) -> list[Cluster]:
@@ -157,7 +162,7 @@ def silhouette_verdict(silhouette: float) -> str:
     """A silhouette in words."""
     if silhouette > 0.5:
         return "the clusters are well separated"
-    return "the clusters touch" if silhouette > 0.25 else "the clusters overlap"
+    return "the clusters are fairly distinct" if silhouette > 0.25 else "the clusters overlap"
 
 
 def _least(rows: Indices, keys: Floats) -> list[int]:

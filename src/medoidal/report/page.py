@@ -8,14 +8,19 @@ import jinja2
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.utils import _safe_indexing
 
 from medoidal.columns.text import counted, listed, shortened
 from medoidal.report.findings import Findings, silhouette_verdict
 from medoidal.report.plots import colour, draw_silhouette, plot_map
+from medoidal.report.projection import sample_rows
 from medoidal.report.traits import number_text, share_text
+from medoidal.runtime.arrays import Floats, Indices
+from medoidal.selection.silhouette import silhouette_samples
 
 _MOST_CARDS = 100
 _MOST_FIELDS = 12
+_SILHOUETTE_ROWS = 10_000
 _STYLE: Any = {
     "font.size": 10,
     "svg.hashsalt": "medoidal",  # With this, one clustering gives one page, byte for byte.
@@ -67,14 +72,27 @@ def _pictures(findings: Findings) -> dict[str, str]:
         **findings.metric,
     )
     pictures = {"map": _data_address(ax)}
-    if (silhouettes := findings.silhouettes) is not None:
-        rows, values, mean = silhouettes
-        pictures["silhouette"] = _data_address(
-            draw_silhouette(_axes(4.2, 4.6), values, labels[rows], mean)
-        )
+    if findings.silhouette is not None:
+        ax = draw_silhouette(_axes(4.2, 4.6), *_silhouettes(findings), findings.silhouette)
+        pictures["silhouette"] = _data_address(ax)
     if findings.choice is not None:
         pictures["curve"] = _data_address(findings.choice.plot(ax=_axes(5.2, 3.2)))
     return pictures
+
+
+def _silhouettes(findings: Findings) -> tuple[Floats, Indices]:
+    """The silhouettes and labels of enough rows to draw."""
+    X, labels, weights = findings.X, findings.assignment.labels, findings.weights
+    if len(labels) > _SILHOUETTE_ROWS and findings.plan.metric != "precomputed":
+        generator = np.random.default_rng(findings.seed)
+        rows = np.union1d(
+            sample_rows(labels, _SILHOUETTE_ROWS, generator),
+            [cluster.medoid for cluster in findings.clusters],
+        )
+        X, labels = _safe_indexing(X, rows), labels[rows]
+        weights = None if weights is None else weights[rows]
+    settings = findings.metric | {"sample_weight": weights, "random_state": findings.seed}
+    return silhouette_samples(X, labels, **settings), labels
 
 
 def _axes(width: float, height: float) -> Axes:
