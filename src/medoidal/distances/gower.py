@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from medoidal.distances.blocks import Tiles
-from medoidal.distances.hashing import map_distinct, plain, text_hash
+from medoidal.distances.hashing import plain, text_hash
 from medoidal.distances.inputs import as_frame, is_missing
 from medoidal.distances.metric import Metric
 from medoidal.distances.panels import fill_table_panels, line
@@ -39,12 +39,12 @@ class Coding:
     def measure(self, column: Column) -> Floats:
         """The cells as numbers, before scaling. A missing cell is NaN."""
         if self.type == "nominal":
-            return _code_labels(column, text_hash)
+            return column.recode(lambda cell: text_hash(_label(cell)))
         if self.type == "asymmetric":
-            return _code_labels(column, self._presence)
+            return column.recode(self._presence)
         if self.labels:
             ranks = {label: rank for rank, label in enumerate(self.labels)}
-            return _code_labels(column, lambda label: ranks.get(label, np.nan))
+            return column.recode(lambda cell: ranks.get(_label(cell), np.nan))
         if {self.holds, column.holds()} == {"numbers", "dates"}:
             raise ValueError(
                 f"Column {self.name!r} held {self.holds} in fit, not {column.holds()}."
@@ -63,13 +63,13 @@ class Coding:
         span = self.high / 2 - self.low / 2
         return (measures.clip(self.low, self.high) / 2 - self.low / 2) / (span or 1)
 
-    def _presence(self, label: str) -> float:
-        if label.lower() not in _PRESENCE:
+    def _presence(self, cell: Any) -> float:
+        if (label := _label(cell).lower()) not in _PRESENCE:
             raise ValueError(
                 f"Column {self.name!r} is asymmetric, so its cells must be true or false, yes or "
-                f"no, or 1 or 0. It holds {label!r}."
+                f"no, or 1 or 0. It holds {cell!r}."
             )
-        return _PRESENCE[label.lower()]
+        return _PRESENCE[label]
 
 
 class Gower(Metric):
@@ -191,18 +191,6 @@ def _check_levels(column: Column, levels: list[Any]) -> None:
 def _label(cell: Any) -> str:
     """A category as text, so that it stays the same whether a reader typed it 7, 7.0 or "7"."""
     return str(plain(cell))
-
-
-def _code_labels(column: Column, code: Any) -> Floats:
-    def code_cell(cell: Any) -> float:
-        return np.nan if is_missing(cell) else code(_label(cell))
-
-    try:
-        return map_distinct(code_cell, column.cells(), np.float64)
-    except TypeError as error:
-        raise TypeError(
-            f"Column {column.name!r} holds cells that are no labels: {error}."
-        ) from None
 
 
 @inlined

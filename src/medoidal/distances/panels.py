@@ -14,6 +14,7 @@ from medoidal.runtime.lanes import WIDTH, Lanes
 
 _SCATTER_COST = 1.15  # Of writing results down a column, relative to along a row.
 _TRANSPOSE_COST = 8
+_CACHE_LINE = 64
 
 
 @inlined
@@ -65,11 +66,11 @@ def fill_panels(
 
 @helper
 def _transposed(table: Array, indices: Indices, state: Any) -> Array:
-    panel = np.empty((table.shape[1], WIDTH), table.dtype)
+    panel = zeroed_lines(table.shape[1], table)
     for lane in range(WIDTH):
         row = indices[min(lane, len(indices) - 1)]
         for feature in range(table.shape[1]):
-            panel[feature, lane] = table[row, feature]
+            panel[np.uintp(feature * WIDTH + lane)] = table[row, feature]
     return panel
 
 
@@ -84,6 +85,14 @@ def fill_table_panels(
 ) -> None:
     """`fill_panels` for items that are rows of a table. Line i of a panel is their feature i."""
     fill_panels(_transposed, _TRANSPOSE_COST, distances, left, right, tiles, out, state)
+
+
+@helper
+def zeroed_lines(count: int, like: Array) -> Array:
+    """Runs of sixteen zeros, placed so that no load straddles two of the cache's lines."""
+    room = np.zeros((count + 1) * WIDTH, like.dtype)
+    first = -np.intp(room.ctypes.data) % _CACHE_LINE // room.itemsize
+    return room[first : first + count * WIDTH]
 
 
 @inlined

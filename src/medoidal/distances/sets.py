@@ -10,7 +10,7 @@ from medoidal.distances.hashing import GOLDEN_RATIO, map_distinct, plain, text_h
 from medoidal.distances.inputs import is_text, item_list
 from medoidal.distances.levenshtein import code_points
 from medoidal.distances.ragged import Ragged
-from medoidal.distances.sparse import JACCARD, KeyedMetric
+from medoidal.distances.sparse import JACCARD, Entries, KeyedMetric
 from medoidal.runtime.arrays import Array, Indices
 from medoidal.runtime.checks import check_count
 from medoidal.runtime.jit import kernel
@@ -21,7 +21,7 @@ class SetJaccard(KeyedMetric):
 
     fold = JACCARD
 
-    def prepare(self, X: Any) -> Ragged:
+    def prepare(self, X: Any) -> Entries:
         sets = item_list(X)
         for row, members in enumerate(sets):
             if is_text(members) or not isinstance(members, Collection):
@@ -45,7 +45,7 @@ class KmerJaccard(KeyedMetric):
         check_count("k", k)
         self.k = int(k)
 
-    def prepare(self, X: Any) -> Ragged:
+    def prepare(self, X: Any) -> Entries:
         bounds, codes = code_points(X).for_kernel()
         counts = np.maximum(bounds[:, 1] - bounds[:, 0] - self.k + 1, 1)
         keys = np.empty(counts.sum(), np.int64)
@@ -59,14 +59,14 @@ def _member_key(member: Any) -> int:
     return text_hash(repr(plain(member))) + 1
 
 
-def _as_sets(lists: Ragged) -> Ragged:
+def _as_sets(lists: Ragged) -> Entries:
     """Sort each item's keys in place and drop the repeats."""
     (keys,) = lists.arrays
     for start, stop in lists.bounds.tolist():
         keys[start:stop].sort()
     counts = np.empty(len(lists), np.intp)
     _drop_repeats(lists.bounds, keys, counts)
-    return Ragged.from_lengths(counts, keys[: counts.sum()], np.empty(0))
+    return Entries(Ragged.from_lengths(counts, keys[: counts.sum()]), counts.astype(np.float64))
 
 
 @kernel

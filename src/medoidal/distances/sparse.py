@@ -1,10 +1,11 @@
 """Distances between sparse rows, which are never made dense.
 
 Each distance is the two rows' own sizes less what their shared entries overlap. The entries of
-sixteen rows go into a hash table, so that one look-up for each entry of another row serves all
+sixteen rows go into one table, so that one look-up for each entry of another row serves all
 sixteen, however many columns there are.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.hashing import find_slot
-from medoidal.distances.panels import fill_panels, line, set_line
-from medoidal.distances.ragged import Ragged, RaggedMetric
+from medoidal.distances.metric import Metric
+from medoidal.distances.panels import fill_panels, line, set_line, zeroed_lines
+from medoidal.distances.ragged import Ragged
 from medoidal.distances.vectors import check_feature_count, check_magnitude
 from medoidal.runtime import lanes
-from medoidal.runtime.arrays import Array, Floats, Indices
+from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 
@@ -25,24 +27,53 @@ from medoidal.runtime.lanes import WIDTH, Lanes
 _ROOT_OF_SQUARES, _SQUARES, _ABSOLUTES, _UNEQUAL, JACCARD = range(5)
 
 _CANCELLED = 1e-6  # A distance under this share of the rows' sizes has lost too many digits.
-_STAGING_COST = 40
+_STAGING_COST = 50
+_MOST_LISTED_KEYS = 2**20 + 2  # Beyond this, keys are hashed.
 
-Entries = tuple[Indices, Array, Floats]  # Bounds, ascending positive keys, and their values.
+_Arrays = tuple[Indices, Array, Floats, Floats]  # Bounds, keys, values and sizes.
+_State = tuple[
+    int, float, Array
+]  # The fold, the scale, and a directory of all keys if they are few.
 
 
-class KeyedMetric(RaggedMetric):
+@dataclass(frozen=True)
+class Entries:
+    """Each item's ascending positive keys, their values unless it is a set, and its size."""
+
+    rows: Ragged
+    sizes: Floats
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, indices: Indices) -> "Entries":
+        return Entries(self.rows[indices], self.sizes[indices])
+
+    def for_kernel(self) -> _Arrays:
+        """The arrays, as the kernel takes them."""
+        bounds, keys, *values = self.rows.for_kernel()
+        return bounds, keys, values[0] if values else read_only(np.empty(0)), read_only(self.sizes)
+
+
+class KeyedMetric(Metric):
     """A distance between items that are prepared as `Entries`."""
 
     fold: int
     scale = 1.0
+    n_keys = 2**63
     triangle = True
+    tabular = False
 
-    def fill(self, left: Ragged, right: Ragged, tiles: Tiles, out: Floats) -> None:
-        state = self.fold, self.scale
+    def fill(self, left: Entries, right: Entries, tiles: Tiles, out: Floats) -> None:
+        directory = np.zeros(self.n_keys if self.n_keys <= _MOST_LISTED_KEYS else 0, np.uint32)
+        state = self.fold, self.scale, directory
         _fill_keyed(left.for_kernel(), right.for_kernel(), tuple(tiles), out, state)
 
-    def nanoseconds(self, items: Ragged) -> float:
-        return 2 + items.mean_length / 4
+    def nanoseconds(self, items: Entries) -> float:
+        return 2 + items.rows.mean_length / (8 if self.n_keys <= _MOST_LISTED_KEYS else 3)
+
+    def keep(self, items: Entries, indices: Indices) -> Entries:
+        return Entries(items.rows[indices].compacted(), items.sizes[indices])
 
 
 class SparseMetric(KeyedMetric):
@@ -50,11 +81,12 @@ class SparseMetric(KeyedMetric):
 
     tabular = True
 
-    def fit(self, X: Any) -> Ragged:
+    def fit(self, X: Any) -> Entries:
         self.n_features = X.shape[-1]
+        self.n_keys = self.n_features + 2  # Keys start at 1, and cosine adds an axis.
         return self.prepare(X)
 
-    def prepare(self, X: Any) -> Ragged:
+    def prepare(self, X: Any) -> Entries:
         checked = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
         check_feature_count(self.n_features, checked.shape[1])
         matrix = csr_array(checked, dtype=np.float64, copy=True)
@@ -66,7 +98,10 @@ class SparseMetric(KeyedMetric):
         check_magnitude(np.abs(matrix.data).max(initial=0))
         matrix = self._embed(matrix)
         keys = np.add(matrix.indices, 1, dtype=np.int64)
-        return Ragged.from_lengths(np.diff(matrix.indptr), keys, matrix.data)
+        rows = Ragged.from_lengths(np.diff(matrix.indptr), keys, matrix.data)
+        sizes = np.empty(len(rows))
+        _measure(rows.bounds, matrix.data, self.fold, sizes)
+        return Entries(rows, sizes)
 
     def _embed(self, matrix: csr_array) -> csr_array:
         return matrix
@@ -102,7 +137,7 @@ class SparseHamming(SparseMetric):
 
     fold = _UNEQUAL
 
-    def fit(self, X: Any) -> Ragged:
+    def fit(self, X: Any) -> Entries:
         items = super().fit(X)
         self.scale = 1 / self.n_features
         return items
@@ -132,6 +167,14 @@ def _size(value: float, fold: int) -> float:
     return abs(value) if fold == _ABSOLUTES else np.float64(value != 0)
 
 
+@kernel
+def _measure(bounds: Indices, values: Floats, fold: int, sizes: Floats) -> None:
+    for item in range(len(sizes)):
+        sizes[item] = 0
+        for entry in range(bounds[item, 0], bounds[item, 1]):
+            sizes[item] += _size(values[entry], fold)
+
+
 @inlined
 def _overlap(own: float, others: Lanes, fold: int) -> Lanes:
     """`_size(own) + _size(other) - _size(own - other)`, which is 0 where the other is."""
@@ -144,39 +187,56 @@ def _overlap(own: float, others: Lanes, fold: int) -> Lanes:
     return lanes.if_less(0.0, abs(others), lanes.if_less(0.0, abs(others - own), 1.0, 2.0), 0.0)
 
 
+@inlined
+def _slot(slots: Array, key: int) -> int:
+    return find_slot(slots, key) if len(slots) > 0 else np.uint64(key)  # type: ignore[return-value]
+
+
 @helper
-def _stage(entries: Entries, indices: Indices, state: tuple[int, float]) -> tuple[Any, ...]:
-    """A hash table from each key to a line of sixteen values. Free slots lead to zeros."""
-    bounds, keys, values = entries
-    fold = state[0]
-    n_entries, n_slots = 0, 1
+def _stage(entries: _Arrays, indices: Indices, state: _State) -> tuple[Any, ...]:
+    """A line of sixteen values for each key, and a directory from keys' slots to those lines.
+
+    Line 0 is zeros. A directory with a slot for every key is too long to clear for each panel, so
+    its line numbers run on from `base`, and the older ones lead to line 0.
+    """
+    bounds, keys, values, item_sizes = entries
+    fold, _, directory = state
+    n_entries, n_slots = 0, 0
     for index in indices:
         n_entries += bounds[index, 1] - bounds[index, 0]
-    while n_slots <= 4 * n_entries:
-        n_slots *= 2
-    slots, line_numbers = np.zeros(n_slots, np.int64), np.zeros(n_slots, np.uint32)
-    lines, sizes = np.empty((n_entries + 1, WIDTH)), np.zeros(WIDTH)
-    set_line(lines, 0, lanes.filled(lines, 0))
-    n_lines = 1
-    for lane in range(len(indices)):
-        size = 0.0
-        for entry in range(bounds[indices[lane], 0], bounds[indices[lane], 1]):
-            slot = find_slot(slots, keys[entry])
-            if slots[slot] == 0:
-                slots[slot], line_numbers[slot] = keys[entry], n_lines
-                set_line(lines, n_lines, lanes.filled(lines, 0))
-                n_lines += 1
-            value = 1.0 if fold == JACCARD else values[entry]
-            lines[line_numbers[slot], lane] = value
-            size += _size(value, fold)
-        sizes[lane] = size
-    return slots, line_numbers, lines, sizes, entries, indices, np.empty(WIDTH)
+    if len(directory) == 0:
+        n_slots = 2
+        while n_slots <= 4 * n_entries:
+            n_slots *= 2
+        directory = np.zeros(n_slots, np.uint32)
+    slots, base = np.zeros(n_slots, np.int64), np.intp(directory[0])
+
+    # Each entry offers a line to its key, and the last offer stands. Asking whether the key has one
+    # already would make each entry wait for the one before.
+    number = base
+    for index in indices:
+        for entry in range(np.uintp(bounds[index, 0]), np.uintp(bounds[index, 1])):
+            slot, number = _slot(slots, keys[entry]), number + 1
+            directory[slot] = number
+            if n_slots > 0:
+                slots[slot] = keys[entry]
+    if n_slots == 0:
+        directory[0] = number  # No key is 0.
+
+    lines, sizes = zeroed_lines(n_entries + 1, values), np.zeros(WIDTH)
+    for lane, index in enumerate(indices):
+        sizes[lane] = item_sizes[index]
+        for entry in range(np.uintp(bounds[index, 0]), np.uintp(bounds[index, 1])):
+            number = directory[_slot(slots, keys[entry])] - base
+            lines[np.uintp(number * WIDTH + lane)] = 1.0 if fold == JACCARD else values[entry]
+    return slots, directory, base, lines, sizes, entries, indices, np.empty(WIDTH)
 
 
 @helper
-def _merged_sum(left: Entries, row: int, right: Entries, column: int, fold: int) -> float:
+def _merged_sum(left: _Arrays, row: int, right: _Arrays, column: int, fold: int) -> float:
     """The sum over the differences themselves: slow, but accurate for the closest pairs."""
-    (left_bounds, left_keys, left_values), (right_bounds, right_keys, right_values) = left, right
+    left_bounds, left_keys, left_values, _ = left
+    right_bounds, right_keys, right_values, _ = right
     a, a_stop = left_bounds[row, 0], left_bounds[row, 1]
     b, b_stop = right_bounds[column, 0], right_bounds[column, 1]
     total = 0.0
@@ -190,15 +250,14 @@ def _merged_sum(left: Entries, row: int, right: Entries, column: int, fold: int)
 
 
 @inlined
-def _keyed(entries: Entries, index: int, panel: tuple[Any, ...], state: tuple[int, float]) -> Lanes:
-    bounds, keys, values = entries
-    slots, line_numbers, lines, sizes, staged_entries, staged, totals = panel
-    fold, scale = state
-    size, overlap = 0.0, lanes.filled(lines, 0)
+def _keyed(entries: _Arrays, index: int, panel: tuple[Any, ...], state: _State) -> Lanes:
+    bounds, keys, values, item_sizes = entries
+    slots, directory, base, lines, sizes, staged_entries, staged, totals = panel
+    fold, scale, _ = state
+    size, overlap = item_sizes[index], lanes.filled(lines, 0)
     for entry in range(np.uintp(bounds[index, 0]), np.uintp(bounds[index, 1])):
         value = 1.0 if fold == JACCARD else values[entry]
-        size += _size(value, fold)
-        others = line(lines, line_numbers[find_slot(slots, keys[entry])])
+        others = line(lines, max(directory[_slot(slots, keys[entry])] - base, 0))
         overlap = overlap + _overlap(value, others, fold)
     both = line(sizes, 0) + size
     total = both - overlap
@@ -215,5 +274,5 @@ def _keyed(entries: Entries, index: int, panel: tuple[Any, ...], state: tuple[in
 
 
 @kernel
-def _fill_keyed(left: Entries, right: Entries, tiles: Any, out: Floats, state: Any) -> None:
+def _fill_keyed(left: _Arrays, right: _Arrays, tiles: Any, out: Floats, state: Any) -> None:
     fill_panels(_stage, _STAGING_COST, _keyed, left, right, tiles, out, state)

@@ -1,5 +1,6 @@
 """The columns of a mixed table, whichever library holds it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -10,9 +11,12 @@ import narwhals as nw
 import numpy as np
 from scipy.sparse import issparse
 
+from medoidal.distances.hashing import map_distinct
 from medoidal.distances.inputs import as_frame, is_missing
 from medoidal.runtime.arrays import Floats
 
+_LONG = 5000  # From this many rows on, a frame recodes its text faster than Python does.
+_TEXT_TYPES = (nw.String, nw.Categorical, nw.Enum)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -27,6 +31,26 @@ class Column:
     def cells(self) -> list[Any]:
         """The cells as Python objects."""
         return self.source if isinstance(self.source, list) else self.source.to_list()
+
+    def recode(self, code: Callable[[Any], float]) -> Floats:
+        """`code(cell)` for each cell, from one call per distinct value. A missing cell is NaN."""
+        source = self.source
+        if not isinstance(source, list) and len(source) > _LONG and source.dtype in _TEXT_TYPES:
+            distinct = source.drop_nulls().unique().to_list()
+            if 0 < len(distinct) < len(source) // 4:
+                codes = [float(code(cell)) for cell in distinct]
+                coded = source.replace_strict(
+                    distinct, codes, default=np.nan, return_dtype=nw.Float64
+                )
+                return coded.to_numpy().astype(np.float64)
+        try:
+            return map_distinct(
+                lambda cell: np.nan if is_missing(cell) else code(cell), self.cells(), np.float64
+            )
+        except TypeError as error:
+            raise TypeError(
+                f"Column {self.name!r} holds cells that are no labels: {error}."
+            ) from None
 
     def levels(self) -> list[Any]:
         """The categories in order, if the column's type gives them one."""

@@ -1,0 +1,223 @@
+"""Each kind of data against the usual way to cluster it: a library's matrix, then FasterPAM."""
+
+import statistics
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gower
+import kmedoids
+import numpy as np
+import pandas as pd
+from dtaidistance import dtw
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
+from scipy import sparse
+from sklearn import metrics
+from sklearn.feature_extraction.text import TfidfTransformer
+from threadpoolctl import threadpool_limits
+
+from benchmarks.data import random_rows
+from benchmarks.measure import Table, argument_parser, geometric_mean, measure, verdict
+from medoidal import KMedoids, pairwise_distances
+from medoidal.distances.places import EARTH_RADIUS
+
+N_ITEMS, N_SERIES, BAND = 10_000, 3_000, 12
+_WORDS = Path("/usr/share/dict/american-english-huge")  # From Debian's wamerican-huge.
+
+
+class Kind(NamedTuple):
+    """Data, our name for its distance, and the peer's matrix on a number of threads."""
+
+    load: Callable[[Path], Any]
+    metric: str
+    peer: str
+    peer_matrix: Callable[[Any, int], np.ndarray]
+    params: dict[str, Any] | None = None
+
+
+def all_words() -> np.ndarray:
+    return np.array(_WORDS.read_text(encoding="utf-8").split(), object)
+
+
+def adult(folder: Path) -> pd.DataFrame:
+    """32,561 census rows of 15 columns. "?" stays a category: the peer cannot skip a cell."""
+    return pd.read_csv(folder / "adult-train.csv", header=None, skipinitialspace=True)
+
+
+def cities(folder: Path) -> np.ndarray:
+    """The latitude, longitude and population of 34,006 cities."""
+    return pd.read_csv(folder / "cities15000.csv")[["latitude", "longitude", "population"]].values
+
+
+def cylinder_bell_funnel(n: int, length: int = 128) -> np.ndarray:
+    """Saito's three noisy shapes, each with a random start, width and height."""
+    rng, steps = np.random.default_rng(0), np.arange(length)
+    start = rng.integers(16, 33, (n, 1))
+    stop = start + rng.integers(32, 97, (n, 1))
+    ramp = (steps - start) / (stop - start)
+    shapes = np.choose(rng.integers(3, size=(n, 1)), [np.ones_like(ramp), ramp, 1 - ramp])
+    heights = (6 + rng.normal(size=(n, 1))) * ((start <= steps) & (steps <= stop))
+    return heights * shapes + rng.normal(size=(n, length))
+
+
+def documents(n: int, n_terms: int = 30_000, n_topics: int = 40) -> sparse.csr_matrix:
+    """TF-IDF of 150-word texts. Half of the words follow Zipf's law, and half a topic's own."""
+    rng = np.random.default_rng(0)
+    shares = 1 / np.arange(1, n_terms + 1)
+    terms = rng.choice(n_terms, (n, 150), p=shares / shares.sum())
+    topics = np.array([rng.permutation(n_terms) for _ in range(n_topics)])
+    terms[:, 75:] = topics[rng.integers(n_topics, size=(n, 1)), terms[:, 75:]]
+    counts = np.ones(terms.size), (np.repeat(np.arange(n), 150), terms.ravel())
+    return TfidfTransformer().fit_transform(sparse.csr_matrix(counts, (n, n_terms)))
+
+
+def fingerprints(n: int, n_bits: int = 1024, n_families: int = 200) -> np.ndarray:
+    """Rows of about 50 bits: most of a family's, and a few of their own."""
+    rng = np.random.default_rng(0)
+    families = (rng.random((n_families, n_bits)) < 0.05)[rng.integers(n_families, size=n)]
+    return families & (rng.random((n, n_bits)) < 0.7) | (rng.random((n, n_bits)) < 0.015)
+
+
+def _rapidfuzz(words: list[str], n_jobs: int) -> np.ndarray:
+    scorer = Levenshtein.distance
+    return process.cdist(words, words, scorer=scorer, dtype=np.float32, workers=n_jobs)
+
+
+def _gower(frame: pd.DataFrame, n_jobs: int) -> np.ndarray:
+    is_text = [not pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
+    return gower.gower_matrix(frame.to_numpy(), cat_features=is_text)
+
+
+def _dtaidistance(series: np.ndarray, n_jobs: int) -> np.ndarray:
+    return dtw.distance_matrix_fast(series, window=BAND + 1, parallel=n_jobs != 1)
+
+
+def _haversine(places: np.ndarray, n_jobs: int) -> np.ndarray:
+    matrix = _scikit_learn("haversine", np.radians(places), n_jobs)
+    return np.multiply(matrix, EARTH_RADIUS, out=matrix)
+
+
+def _scikit_learn(metric: str, X: Any, n_jobs: int) -> np.ndarray:
+    # On one thread it computes half of a Jaccard matrix, which beats the whole on two.
+    return metrics.pairwise_distances(X, metric=metric, n_jobs=1 if metric == "jaccard" else n_jobs)
+
+
+KINDS = {
+    "words": Kind(
+        lambda _: random_rows(all_words(), N_ITEMS).tolist(), "levenshtein", "RapidFuzz", _rapidfuzz
+    ),
+    "census": Kind(
+        lambda folder: adult(folder).sample(N_ITEMS, random_state=0), "gower", "gower", _gower
+    ),
+    "cities": Kind(
+        lambda folder: random_rows(cities(folder)[:, :2], N_ITEMS),
+        "haversine",
+        "scikit-learn",
+        _haversine,
+    ),
+    "documents": Kind(
+        lambda _: documents(N_ITEMS), "cosine", "scikit-learn", partial(_scikit_learn, "cosine")
+    ),
+    "fingerprints": Kind(
+        lambda _: fingerprints(N_ITEMS),
+        "jaccard",
+        "scikit-learn",
+        partial(_scikit_learn, "jaccard"),
+    ),
+    "series": Kind(
+        lambda _: cylinder_bell_funnel(N_SERIES),
+        "dtw",
+        "dtaidistance",
+        _dtaidistance,
+        {"band": BAND},
+    ),
+}
+
+
+def end_to_end(names: list[str], folder: Path, n_seeds: int) -> None:
+    """Both sides' losses come from the peer's matrix."""
+    table = Table(data="", k="d", peer_s=".2f", ours_s=".3f", speed_up=".0f", extra_loss="+.2%")
+    speed_ups: dict[str, list[float]] = {name: [] for name in names}
+    extra_losses = []
+    for name in names:
+        kind = KINDS[name]
+        X = kind.load(folder)
+        matrix, matrix_seconds, _ = measure(partial(kind.peer_matrix, X, -1))
+        model = KMedoids(metric=kind.metric, metric_params=kind.params, random_state=0).fit(X)
+        for k in (10, 50):
+            runs = []
+            for seed in range(n_seeds):
+                peer = measure(partial(kmedoids.fasterpam, matrix, k, random_state=seed))
+                ours = measure(partial(model.set_params(n_clusters=k, random_state=seed).fit, X))
+                found = peer.result.medoids, model.medoid_indices_
+                losses = [matrix[rows].min(axis=0).sum(dtype=np.float64) for rows in found]
+                runs.append((matrix_seconds + peer.seconds, ours.seconds, *losses))
+            peer_seconds, seconds, peer_loss, loss = np.mean(runs, axis=0)
+            speed_ups[name].append(peer_seconds / seconds)
+            extra_losses.append(loss / peer_loss - 1)
+            table.row(name, k, peer_seconds, seconds, speed_ups[name][-1], extra_losses[-1])
+
+    if "series" in names:
+        verdict("speed-up with DTW", geometric_mean(speed_ups.pop("series")), at_least=5)
+    if speed_ups:
+        verdict("speed-up", geometric_mean(np.ravel(list(speed_ups.values()))), at_least=20)
+    verdict("mean extra loss, %", 100 * statistics.mean(extra_losses), at_most=1)
+    verdict("worst extra loss, %", 100 * max(extra_losses), at_most=2)
+
+
+def kernels(names: list[str], folder: Path, n_seeds: int) -> None:
+    """The time per cell of a whole matrix, on one thread: the best of the runs."""
+    table = Table(data="", peer="", peer_ns=".1f", ours_ns=".1f", speed_up=".1f")
+    speed_ups = []
+    for name in names:
+        kind, n = KINDS[name], 400 if name == "series" else 2000
+        X = kind.load(folder)[:n]
+        ours = partial(pairwise_distances, metric=kind.metric, metric_params=kind.params, n_jobs=1)
+        np.testing.assert_allclose(ours(X), kind.peer_matrix(X, 1), rtol=1e-5, atol=1e-5)
+        with threadpool_limits(1):
+            peer_ns, ours_ns = (
+                min(measure(call).seconds for _ in range(n_seeds)) * 1e9 / n**2
+                for call in (partial(kind.peer_matrix, X, 1), partial(ours, X))
+            )
+        speed_ups.append(peer_ns / ours_ns)
+        table.row(name, kind.peer, peer_ns, ours_ns, speed_ups[-1])
+    verdict("least speed-up per pair", min(speed_ups), at_least=1)
+
+
+def memory(folder: Path) -> None:
+    """Whole data sets at k = 100."""
+    table = Table(data="", items=",d", seconds=".2f", peak_MB=".0f")
+    places = cities(folder)
+    peaks = []
+    for name, X, weights in [
+        ("words", all_words().tolist(), None),
+        ("census", adult(folder), None),
+        ("cities", places[:, :2], places[:, 2]),
+    ]:
+        model = KMedoids(100, KINDS[name].metric, random_state=0).fit(X[:5000])
+        _, seconds, megabytes = measure(partial(model.fit, X, sample_weight=weights))
+        peaks.append(megabytes)
+        table.row(name, len(X), seconds, megabytes)
+    verdict("peak memory, MB", max(peaks), at_most=1000)
+
+
+def main() -> None:
+    parts = ["end-to-end", "kernels", "memory"]
+    parser = argument_parser(__doc__)
+    parser.add_argument("--only", nargs="+", choices=KINDS, default=list(KINDS))
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    options = parser.parse_args()
+    if options.data is None:
+        parser.error("this benchmark needs --data")
+    if "end-to-end" in options.parts:
+        end_to_end(options.only, options.data, options.seeds)
+    if "kernels" in options.parts:
+        kernels(options.only, options.data, options.seeds)
+    if "memory" in options.parts:
+        memory(options.data)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+from medoidal import pairwise_distances
+from medoidal.distances.registry import resolve_metric
+
+
+@pytest.mark.parametrize(
+    ("X", "name"),
+    [
+        ([[1, 2]], "euclidean"),
+        (np.ones((2, 2), object), "euclidean"),
+        (sparse.eye_array(2), "euclidean"),
+        (pd.DataFrame({"a": [1], "b": [0.5]}), "euclidean"),
+        (pd.DataFrame({"a": [1], "b": ["x"]}), "gower"),
+        (pl.DataFrame({"a": [1], "b": [True]}), "gower"),
+        (["a", "b"], "levenshtein"),
+        ([None, "b"], "levenshtein"),
+        (np.array([["a"], ["b"]]), "levenshtein"),
+        (pl.Series([None, "b"]), "levenshtein"),
+        ([[], ["to", "be"]], "levenshtein"),
+        ([{1}, {2}], "jaccard"),
+    ],
+)
+def test_auto_follows_the_data(X, name):
+    assert resolve_metric("auto", X) == name
+
+
+@pytest.mark.parametrize(
+    ("X", "metric", "advice"),
+    [
+        (pd.DataFrame({"a": [1, np.nan]}), "auto", "NaN at row 1, column 0.*gower"),
+        (pd.DataFrame({"a": [1, None]}, dtype="Int64"), "auto", "NaN at row 1.*gower"),
+        (pl.DataFrame({"a": [1, None]}), "auto", "NaN at row 1.*gower"),
+        (pd.DataFrame({"a": [1], "b": ["x"]}), "euclidean", r"\['b'\] are not numeric.*gower"),
+        ([[1, "red"], [2, "blue"]], "auto", "gower.*levenshtein"),
+        (["a", "b"], "cosine", "holds strings.*levenshtein"),
+        ([[1, 2], [3]], "auto", "dtw"),
+        ([[1, 2], [3]], "jaccard", "pass Python sets"),
+        (np.ones((2, 3, 2)), "auto", "dtw"),
+    ],
+)
+def test_data_that_does_not_fit_gets_advice(X, metric, advice):
+    with pytest.raises(ValueError, match=f"(?s){advice}"):
+        pairwise_distances(X, metric=metric)
+
+
+@pytest.mark.parametrize(
+    ("metric", "params", "message"),
+    [
+        ("euclid", None, "Unknown metric 'euclid'. Choose from: auto, euclidean.*gower"),
+        (3, None, "Unknown metric 3"),
+        ("dtw", {"window": 3}, "Unknown parameter 'window' for metric 'dtw'. Choose from: band"),
+        ("cosine", {"p": 3}, "It takes none"),
+        ("minkowski", 3, "must be a dict"),
+    ],
+)
+def test_unknown_choices_list_the_valid_ones(metric, params, message):
+    with pytest.raises(ValueError, match=message):
+        pairwise_distances([[1.0]], metric=metric, metric_params=params)
+
+
+def test_other_spellings():
+    names = [resolve_metric(name, None) for name in ["l1", "cityblock", "jaro_winkler"]]
+    assert names == ["manhattan", "manhattan", "jaro-winkler"]
+
+
+def test_libraries_for_other_data_are_not_imported():
+    program = "import sys, medoidal.distances.registry; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"rapidfuzz", "polars", "PIL"} & set(modules)
