@@ -1,0 +1,52 @@
+"""Whether there are clusters at all: the data against noise of its own shape."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from medoidal.runtime.arrays import Floats
+from medoidal.selection.criteria import likelihood
+from medoidal.selection.estimators import is_mixture
+from medoidal.selection.null import Null
+from medoidal.selection.scan import Scan
+
+_NOISE_ROWS, _NOISE_ROWS_PER_CLUSTER = 800, 40
+_FEWEST_DRAWS, _MOST_DRAWS = 2, 8
+_DEVIATIONS, _MARGIN = 3.0, 0.03
+
+
+def has_clusters(scan: Scan, ks: Iterable[int]) -> bool:
+    """Whether at any of these k the clusters stand out more than they do in both kinds of noise."""
+    null = Null(scan)
+    return any(_stands_out(scan, null, k) for k in ks)
+
+
+def _stands_out(scan: Scan, null: Null, k: int) -> bool:
+    observed = _clarity(scan, k)
+    size = max(_NOISE_ROWS, _NOISE_ROWS_PER_CLUSTER * k)
+    size = round(min(size, scan.sample.n_observations))
+    doubt = 4 / np.sqrt(size)  # Wider than chance moves one draw.
+    is_ahead = np.ones(len(observed), bool)
+    for kind in (null.uniform, null.one_peak):
+        draws: list[Floats] = []
+        while len(draws) < _MOST_DRAWS:
+            draws.append(_clarity(kind(size), k))
+            lead = observed - np.mean(draws, axis=0) - _MARGIN
+            if len(draws) >= _FEWEST_DRAWS:
+                needed = _DEVIATIONS * np.std(draws, axis=0, ddof=1)
+                if (lead > needed + doubt).any() or (lead < 0).all():
+                    break
+        is_ahead &= lead > needed
+        if not is_ahead.any():
+            return False
+    return True
+
+
+def _clarity(scan: Scan, k: int) -> Floats:
+    """The silhouette, on a scale without a ceiling; and what a mixture gains over one Gaussian."""
+    if k not in scan.possible:  # Shuffled categories may have too few distinct rows.
+        k = scan.possible[-1]
+    clarity = [-np.log(max(1 - scan.measures(k).silhouette, 1e-6))]
+    if is_mixture(scan.estimator):
+        clarity.append(likelihood(scan, k) - likelihood(scan, 1))
+    return np.array(clarity)

@@ -1,0 +1,127 @@
+"""Clustering a sample at one k after another, in the way that suits each kind of estimator."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.exceptions import ConvergenceWarning
+
+from medoidal.distances.pairwise import pairwise_distances
+from medoidal.means.inputs import unit_rows
+from medoidal.means.kmeans import KMeans
+from medoidal.medoids.sampling import top_up
+from medoidal.medoids.swapper import Swapper
+from medoidal.runtime.arrays import Array, Floats, Indices
+from medoidal.selection.estimators import configured, fit_weighted, is_kmeans, mean_metric
+from medoidal.selection.pool import Pool
+
+
+class Fit(NamedTuple):
+    """A clustering of the sample."""
+
+    labels: Indices
+    centres: Array  # Points, or columns of the pool.
+    model: Any = None  # The fitted estimator, if the fitter used one.
+
+
+class Fitter(ABC):
+    """Clusters one pool's sample as `estimator` would."""
+
+    def __init__(self, estimator: Any, pool: Pool, rng: np.random.Generator) -> None:
+        self.estimator, self.pool, self.sample, self.rng = estimator, pool, pool.sample, rng
+
+    @abstractmethod
+    def fit(self, k: int, weights: Floats, finer: Fit | None = None) -> Fit:
+        """`k` clusters, starting from a fit with a few more if there is one."""
+
+    @abstractmethod
+    def gaps(self, centres: Array) -> Floats:
+        """The distances among these centres."""
+
+    @abstractmethod
+    def radii(self, fit: Fit) -> Floats:
+        """The distance from each row to its centre."""
+
+    def _survivors(self, finer: Fit, k: int, power: int) -> Array:
+        """The `k` centres that are left when those whose rows are cheapest to move have gone."""
+        costs = self.gaps(finer.centres) ** power
+        np.fill_diagonal(costs, np.inf)
+        masses = np.bincount(finer.labels, self.sample.weights, len(costs))
+        kept, n_fixed = np.arange(len(costs)), len(self.pool.fixed)
+        while len(kept) > k:
+            among = costs[np.ix_(kept, kept)]
+            gone = n_fixed + np.argmin((masses[kept] * among.min(axis=1))[n_fixed:])
+            masses[kept[among[gone].argmin()]] += masses[kept[gone]]
+            kept = np.delete(kept, gone)
+        return finer.centres[kept]
+
+
+class MedoidFitter(Fitter):
+    """PAM's swaps on the pool. Every method of `KMedoids` aims at the loss that these lower."""
+
+    @cached_property
+    def _costs(self) -> Floats:
+        return np.square(self.pool.distances) if self.estimator.squared else self.pool.distances
+
+    def fit(self, k: int, weights: Floats, finer: Fit | None = None) -> Fit:
+        pool, n_fixed = self.pool, len(self.pool.fixed)
+        if finer is None:
+            medoids = top_up(pool.fixed, k, len(pool.columns), self.rng)
+        else:
+            medoids = self._survivors(finer, k, 2 if self.estimator.squared else 1)
+        if k > n_fixed:
+            shares, meter = weights / weights.max(), self.sample.space.meter
+            swapper = Swapper.on_matrix(self._costs, shares, medoids, n_fixed, meter)
+            swapper.swap_eagerly()
+            medoids = swapper.medoids
+        return Fit(pool.distances.take(medoids, axis=1).argmin(axis=1), medoids)
+
+    def gaps(self, centres: Array) -> Floats:
+        among = self.pool.distances[np.ix_(self.pool.columns[centres], centres)]
+        return among * np.float64(self.pool.unit)
+
+    def radii(self, fit: Fit) -> Floats:
+        distances = self.pool.distances[np.arange(len(fit.labels)), fit.centres[fit.labels]]
+        return distances * np.float64(self.pool.unit)
+
+
+class MeanFitter(Fitter):
+    """k-means, whose centres then start any other estimator that works on numbers."""
+
+    def fit(self, k: int, weights: Floats, finer: Fit | None = None) -> Fit:
+        table = self.sample.table
+        model = KMeans(k, metric=mean_metric(self.estimator), random_state=self.rng, n_jobs=1)
+        if finer is not None:
+            model.set_params(init=self._survivors(finer, k, 2), breathing=True, effort="fast")
+        with _quietly():
+            centres, labels = (
+                model.fit(table, sample_weight=weights).cluster_centers_,
+                model.labels_,
+            )
+            if not is_kmeans(self.estimator):
+                seed = int(self.rng.integers(2**31))
+                model = configured(self.estimator, k, centres, random_state=seed, verbose=False)
+                labels = fit_weighted(model, table, weights)
+        return Fit(labels.astype(np.intp), centres, model)
+
+    def gaps(self, centres: Array) -> Floats:
+        return cdist(centres, centres)
+
+    def radii(self, fit: Fit) -> Floats:
+        table = self.sample.table
+        if mean_metric(self.estimator) == "cosine":
+            table, _ = unit_rows(table.astype(np.float64))
+        distances = pairwise_distances(table, fit.centres, metric="euclidean")
+        return distances[np.arange(len(distances)), fit.labels]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """A k that suits the data badly is part of any scan, and no cause for a warning."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        yield

@@ -1,0 +1,55 @@
+"""A scan: one sample, clustered and measured at many k."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from medoidal.selection.estimators import has_medoids
+from medoidal.selection.fitters import Fit, MeanFitter, MedoidFitter
+from medoidal.selection.pool import Measures, Pool
+from medoidal.selection.sample import Sample
+
+_WARM_REACH = 4  # From a fit with more clusters to spare than this, a fresh start does as well.
+
+
+class Scan:
+    """Each k is fitted once, from the fit just above it if there is one.
+
+    Going down finds better clusterings than going up: a spare centre is easy to spot, and a
+    missing one is not.
+    """
+
+    def __init__(
+        self, estimator: Any, sample: Sample, largest_k: int, rng: np.random.Generator
+    ) -> None:
+        self.estimator, self.sample, self.largest_k, self.rng = estimator, sample, largest_k, rng
+        self.pool = pool = Pool(sample, largest_k, rng)
+        self.fitter = (MedoidFitter if has_medoids(estimator) else MeanFitter)(estimator, pool, rng)
+        self._fits: dict[int, Fit] = {}
+        self._measures: dict[int, Measures] = {}
+
+    @property
+    def possible(self) -> range:
+        """The numbers of clusters that the sample can be split into and scored at."""
+        most = min(self.pool.n_distinct, int(np.ceil(self.sample.n_observations - 1.001)))
+        return range(max(len(self.sample.fixed), 1), max(most, 1) + 1)
+
+    def descend(self, ks: Iterable[int]) -> None:
+        """Fit at these k, so that each can start from the one before."""
+        for k in sorted(ks, reverse=True):
+            self.fit(k)
+
+    def fit(self, k: int) -> Fit:
+        """The clustering at this k."""
+        if k not in self._fits:
+            above = (self._fits.get(k + step) for step in range(1, _WARM_REACH + 1))
+            self._fits[k] = self.fitter.fit(k, self.sample.weights, next(filter(None, above), None))
+        return self._fits[k]
+
+    def measures(self, k: int) -> Measures:
+        """The silhouette and the scatter at this k."""
+        if k not in self._measures:
+            labels = self.fit(k).labels if k > 1 else np.zeros(len(self.sample), np.intp)
+            self._measures[k] = self.pool.measure(labels)
+        return self._measures[k]

@@ -1,0 +1,27 @@
+"""Tentative clustering: rows that point the same way from the mean form a group."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from medoidal.distances.pairwise import pairwise_distances
+from medoidal.means.inputs import check_number
+from medoidal.runtime.arrays import Floats
+
+
+def tentative_centres(rows: Floats, weights: Floats, *, threshold: float = 0.8) -> Floats:
+    """The means of the groups that chains of rows with a cosine of at least `threshold` connect.
+
+    The method takes its cosines between z-scores projected on all principal components. That
+    projection is a rotation, which changes no cosine, so it is left out.
+    """
+    check_number("threshold", threshold, -1)
+    if threshold > 1:
+        raise ValueError(f"threshold is a cosine, so it is at most 1, not {threshold!r}.")
+    centred = (rows - np.average(rows, axis=0, weights=weights)) * (np.ptp(rows, axis=0) > 0)
+    deviations = np.sqrt(np.average(centred**2, axis=0, weights=weights))
+    scores = centred / np.where(deviations > 0, deviations, 1)
+    links = csr_array(pairwise_distances(scores, metric="cosine") <= 1 - threshold)
+    _, labels = connected_components(links, directed=False)
+    membership = csr_array((weights, (labels, np.arange(len(labels)))))
+    return membership @ rows / membership.sum(axis=1)[:, None]
