@@ -150,6 +150,8 @@ class Space:
 
     def _tasks(self, spans: Indices) -> list[Indices]:
         """Runs of consecutive spans, each about one task's work."""
+        if len(spans) and spans[-1, 4] < self._task_pairs:
+            return [spans]
         firsts = np.flatnonzero(np.diff(spans[:, 4] // self._task_pairs, prepend=-1))
         return [spans[first:stop] for first, stop in pairwise([*firsts, len(spans)])]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from medoidal.distances.blocks import Groups
 from medoidal.distances.space import Space
-from medoidal.medoids.ranking import best_first, first_lowest
+from medoidal.medoids.ranking import first_lowest
 from medoidal.runtime.arrays import Floats, Indices
 
 
@@ -48,8 +48,8 @@ def fames_medoids(
 
 def _weighted_medians(groups: Groups, values: Floats, weights: Floats) -> Floats:
     """In each group, the lowest value that has half the weight at or below it."""
-    lowest = np.minimum.reduceat(values, groups.starts[:-1])
-    order = best_first(groups, values - lowest[groups.labels], groups.sizes).members
+    by_value = np.argsort(values)
+    order = Groups.by_label(groups.labels[by_value], len(groups.sizes), by_value).members
     below = np.concatenate([[0], np.cumsum(weights[order])])
     halfway = (below[groups.starts[:-1]] + below[groups.starts[1:]]) / 2
     middle = np.searchsorted(below[1:], halfway)

@@ -4,6 +4,7 @@ import numpy as np
 
 from medoidal.medoids.matrix import swapper_on_full_matrix
 from medoidal.medoids.problem import Problem, Solution
+from medoidal.runtime.arrays import Indices
 
 _TYPICAL_SWEEPS = 5
 
@@ -17,7 +18,16 @@ def fasterpam(problem: Problem, polish: bool = False) -> Solution:
     return Solution(swapper.medoids, n_sweeps)
 
 
-def _kicks(problem: Problem) -> np.ndarray:
-    n, k = len(problem.space), problem.n_clusters
-    count = {"fast": 0, "normal": 4 + k // 2, "thorough": 200 + 20 * k}[problem.effort]
-    return problem.rng.integers(n, size=(count, 2))
+def _kicks(problem: Problem) -> Indices:
+    """Lines of one or more random rows to force in, padded with -1."""
+    n, k, rng = len(problem.space), problem.n_clusters, problem.rng
+    wanted, strength, budget = {
+        "fast": (0, 1, 0),
+        "normal": (8 + k // 2, 2, 5e6),
+        "thorough": (400 + 40 * min(k, 100), 8, 1e8),
+    }[problem.effort]
+    # A swap tallies about n / k rows anew, each against n candidates.
+    count = min(wanted, max(int(budget * k / n**2), 4))
+    kicks = rng.integers(n, size=(count, strength))
+    kicks[np.arange(strength) > rng.integers(strength, size=(count, 1))] = -1
+    return kicks

@@ -18,12 +18,13 @@ from medoidal.runtime.passes import row_blocks
 
 # References grow more slowly than candidates shrink, so the cost per member is bounded.
 _SHRINK, _GROW = 3, 2.5
+_GOLDEN_STEP = np.uint16(40503)  # 0.618 of the way round 16 bits.
 _BLOCK_ROWS = 2**17
 _NEAR_SHARE = 0.3  # Of a cluster: the members near enough to its medoid to be worth scoring.
 
 
 class References(NamedTuple):
-    """Rows that stand for each cluster, in random order, and their weights."""
+    """Rows that stand for each cluster, in the order of use, and their weights."""
 
     groups: Groups
     weights: Floats
@@ -32,10 +33,25 @@ class References(NamedTuple):
     def shuffled(
         cls, sample: Sample, labels: Indices, n_groups: int, rng: np.random.Generator
     ) -> Self:
-        """From a sample and the group of each of its rows."""
-        order = rng.permutation(len(labels))
+        """From a sample and the group of each of its rows.
+
+        Golden-ratio steps spread even the first few references evenly over the sample, in which
+        similar rows lie side by side.
+        """
+        steps = np.arange(len(labels), dtype=np.uint16) * _GOLDEN_STEP
+        order = np.argsort(steps + rng.integers(2**16, dtype=np.uint16), kind="stable")
         groups = Groups.by_label(labels[order], n_groups, order)
         return cls(groups.lookup(sample.rows), sample.weights[groups.members])
+
+    def repeated(self, n_groups: int) -> "References":
+        """The references of one group, serving each of several."""
+        rows = self.groups.members
+        groups = Groups(np.tile(rows, n_groups), np.arange(n_groups + 1) * len(rows))
+        return References(groups, np.tile(self.weights, n_groups))
+
+    def first(self, count: int) -> Groups:
+        """Up to this many of each group."""
+        return self.groups.positions(0, count).lookup(self.groups.members)
 
 
 def shortlist(
@@ -60,7 +76,6 @@ def central_members(
     references: References,
     keep: int,
     to_medoid: Floats | None = None,
-    first: int = 6,
 ) -> Indices:
     """The `keep` most central rows of each cluster, found in one pass over blocks of rows.
 
@@ -75,11 +90,11 @@ def central_members(
             members = best_first(members, to_medoid[members.members], n_near).lookup(
                 members.members
             )
-        return shortlist(space, members, references, keep, first).members
+        return shortlist(space, members, references, keep).members
 
     winners = space.run(in_block, row_blocks(len(labels), max(_BLOCK_ROWS, 200 * n_groups)))
     if len(winners) == 1:
         return winners[0]
     rows = np.concatenate(winners)
     finalists = Groups.by_label(labels[rows], n_groups, rows)
-    return shortlist(space, finalists, references, keep, first=64 * first).members
+    return shortlist(space, finalists, references, keep, first=400).members

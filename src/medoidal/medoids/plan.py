@@ -5,10 +5,15 @@ The numbers come from trials on the benchmarks' data and on other data besides.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from medoidal.medoids.refine import Round
 
 EFFORTS = ("fast", "normal", "thorough")
-_MAX_JUDGES = 1_000_000  # Bounds a round's memory, whatever k is.
+# With few medoids the loss hangs on which local optimum they reach, so several starts race. With
+# more, luck averages out, and the distances are better spent on one.
+_RACE_LIMIT = 30
+_MAX_JUDGES = 500_000  # Bounds a round's memory, whatever k is.
 
 
 class Stage(NamedTuple):
@@ -27,6 +32,11 @@ class Stage(NamedTuple):
         )
 
 
+def start_size(n: int, k: int) -> int:
+    """How many candidates, and how many judges, each start is solved on."""
+    return max(min(int(np.sqrt(3 * n)), 350), 5 * k)
+
+
 def plan_stages(n: int, k: int, effort: str) -> list[Stage]:
     """Stages on growing samples. The last one offers every row as a candidate."""
 
@@ -36,29 +46,49 @@ def plan_stages(n: int, k: int, effort: str) -> list[Stage]:
         n_judges = min(n_rows if 1.3 * n_judges > n_rows else n_judges, max(_MAX_JUDGES, 4 * k))
         return Stage(n_rows, n_contenders, Round(n_judges, min(reach, k), *widths))
 
-    # With few medoids the loss hangs on which local optimum they reach, so several starts race.
-    # With many, luck averages out, and the distances are better spent on one.
-    rivals = 3 if k <= 20 else 2 if k <= 40 else 1
-    reach = 3 if k <= 20 else 4
-    few = min(2500, n // 4)
-    warm_up = [stage(20 * k, 1, 20 * k, 4, 3, 2, 6, 0)] * ((k > 40) + (k > 250))
+    def sample_stage(n_rows: int, *sizes: int) -> Stage:
+        return stage(n_rows, 1, n_rows, *sizes)
+
+    # The last five numbers of a stage: reach, then central, cell, far and spare candidates.
+    warm_up = [sample_stage(20 * k, 4, 3, 2, 6, 1)] * ((k > _RACE_LIMIT) + (k > 250))
+    unit, most = min(n // 18, 1500), max(2000 * k, 30_000)
     if effort == "fast":
         return [
             *warm_up,
-            stage(max(40 * k, few), 1, max(40 * k, few), 3, 3, 1, 3, 0),
-            stage(n, 1, max(100 * k, 2 * few), 3, 3, 1, 1, 1),
+            sample_stage(max(40 * k, 2 * unit), 3, 3, 1, 3, 1),
+            stage(n, 1, max(100 * k, 4 * unit), 3, 4, 0, 1, 0),
         ]
-    if effort == "normal":
+    if effort == "thorough":
+        judges = max(300 * k, 8000)
         return [
-            *warm_up,
-            stage(max(50 * k, 3 * few), rivals, max(50 * k, few), reach, 4, 2, 3, 2),
-            stage(max(2000 * k, 30_000), max(rivals - 1, 1), max(200 * k, few), reach, 4, 3, 2, 3),
-            stage(n, 1, max(500 * k, 8000), reach, 4, 2, 2, 2),
+            *(first._replace(n_contenders=4) for first in warm_up),
+            stage(max(100 * k, 10_000), 12 if k <= _RACE_LIMIT else 4, judges // 3, 5, 6, 3, 6, 4),
+            *(
+                stage(most, count if k <= _RACE_LIMIT else 2, judges, 8, 8, 4, 6, 6)
+                for count in (9, 5, 2)
+            ),
+            *[stage(n, 1, 4 * judges, 16, 12, 6, 8, 10)] * 3,
         ]
-    middle, judges = max(2000 * k, 50_000), max(300 * k, 8000)
+    if k <= _RACE_LIMIT:
+        rivals, reach, cells = min(80 // k, 7), 3 + k // 15, k // 15
+        return [
+            stage(max(80 * k, 3 * unit), rivals, max(40 * k, unit), 3, 3, cells, 2, 1),
+            stage(
+                max(150 * k, 6 * unit),
+                (rivals - 1) // 2 or 1,
+                max(80 * k, 2 * unit),
+                reach,
+                3,
+                cells,
+                1,
+                2,
+            ),
+            stage(max(400 * k, 20 * unit), 1, max(150 * k, 3 * unit), 7, 5, 5, 4, 5),
+            stage(n, 1, max(400 * k, 8 * unit), reach, 6, 0, 1, 0),
+        ]
     return [
-        *(first._replace(n_contenders=4) for first in warm_up),
-        stage(max(100 * k, 10_000), 4 * rivals, max(100 * k, 4000), 5, 6, 3, 6, 4),
-        *(stage(middle, count, judges, 6, 8, 4, 8, 6) for count in (3 * rivals, 2 * rivals, 2)),
-        *[stage(n, 1, 4 * judges, 8, 12, 6, 12, 8)] * 3,
+        *warm_up,
+        sample_stage(50 * k, 6, 6, 2, 3, 3),
+        stage(most, 1, 200 * k, 9, 6, 2, 2, 3),
+        stage(n, 1, 500 * k, 5, 10, 1, 1, 0),
     ]

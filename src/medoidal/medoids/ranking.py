@@ -14,9 +14,13 @@ def first_lowest(groups: Groups, scores: Floats) -> Indices:
 
 
 def best_first(groups: Groups, scores: Floats, keep: int | Indices) -> Groups:
-    """Where in `groups.members` the `keep` lowest scores of each group lie, lowest first."""
-    # Scores are not negative, so they order as their bits do, and one integer sort ranks all groups.
-    bits = np.abs(scores, dtype=np.float64).view(np.int64)
-    label_bits = len(groups.sizes).bit_length()
-    order = np.argsort((groups.labels << (63 - label_bits)) | (bits >> label_bits))
-    return groups.positions(0, keep).lookup(order)
+    """Where in `groups.members` the `keep` lowest scores of each group lie, up to near ties."""
+    # One integer sort, several times faster than an argsort, ranks all groups. Its keys hold the
+    # group, the score's leading bits (non-negative floats order as their bits do) and the position.
+    label_bits, position_bits = len(groups.sizes).bit_length(), len(scores).bit_length()
+    keys = np.abs(scores, dtype=np.float64).view(np.int64) >> (label_bits + position_bits)
+    keys <<= position_bits
+    keys |= groups.labels << (63 - label_bits) | np.arange(len(scores))
+    keys.sort()
+    kept = groups.positions(0, keep)
+    return Groups(keys[kept.members] & (2**position_bits - 1), kept.starts)

@@ -6,13 +6,12 @@ import numpy as np
 
 from medoidal.distances.blocks import Groups
 from medoidal.distances.space import Nearest
-from medoidal.medoids.halving import References, central_members, shortlist
+from medoidal.medoids.candidates import catchment_centres, cell_centres, far_rows
+from medoidal.medoids.halving import References, central_members
 from medoidal.medoids.ranking import best_first
-from medoidal.medoids.sampling import Population, Sample, draw
+from medoidal.medoids.sampling import Population, Sample
 from medoidal.medoids.swapper import Swapper
-from medoidal.runtime.arrays import Indices
-
-_CELL_CANDIDATES = 40
+from medoidal.runtime.arrays import NO_ROWS, Indices
 
 
 class Round(NamedTuple):
@@ -52,14 +51,17 @@ def refine(
         near = space.nearest(medoids, size.reach, judges.rows)
     else:
         judges, near = Sample(np.arange(len(population)), population.weights), nearest
+    # Judges of one cluster are judged together, so they should lie together in memory.
+    order = Groups.by_label(near.labels[:, 0], n_clusters).members
+    judges, near = judges.take(order), Nearest(*(part.take(order, axis=0) for part in near))
     regions = Groups.by_label(near.labels.ravel(), n_clusters)
     regions = Groups(regions.members // size.reach, regions.starts)
 
     references = References.shuffled(judges, near.labels[:, 0], n_clusters, rng)
     fresh = [
         central_members(space, own.labels, references, size.n_central, own.distances),
-        _cell_centres(population, judges, near, size.n_cells * n_clusters, rng),
-        _far_rows(population, own, regions, size.n_far, rng),
+        cell_centres(space, judges, near, size.n_cells * n_clusters, rng),
+        far_rows(population.weights, own, regions, size.n_far, rng),
     ]
     others = np.setdiff1d(np.concatenate([offers, *fresh]), medoids)
     # Each medoid leads its own group, even where an identical one has taken all its rows.
@@ -72,38 +74,10 @@ def refine(
         costs, regions, pool.starts, judges.weights, pool.starts[:-1], n_fixed, ceiling, space.meter
     )
     swapper.swap_eagerly()
-    spares = best_first(pool, swapper.prospects, size.n_spare + 1).members
-    return Contender(pool.members[swapper.medoids], pool.members[spares])
-
-
-def _cell_centres(
-    population: Population, judges: Sample, near: Nearest, count: int, rng: np.random.Generator
-) -> Indices:
-    """The central rows of the costliest cells, where a cell's rows share their nearest two medoids."""
-    if count == 0 or near.labels.shape[1] < 2:
-        return np.empty(0, np.intp)
-    cells = np.unique(near.labels[:, 0] << 32 | near.labels[:, 1], return_inverse=True)[1]
-    losses = np.bincount(cells, judges.weights * near.distances[:, 0])
-    references = References.shuffled(judges, cells, len(losses), rng)
-    is_costly = np.zeros(len(losses), np.intp)
-    is_costly[np.argsort(-losses)[:count]] = 1
-    members = references.groups.positions(0, is_costly * _CELL_CANDIDATES)
-    return shortlist(
-        population.space, members.lookup(references.groups.members), references, 1, 4
-    ).members
-
-
-def _far_rows(
-    population: Population,
-    own: Nearest,
-    regions: Groups,
-    per_cluster: int,
-    rng: np.random.Generator,
-) -> Indices:
-    """Rows drawn by their part in the loss. Fewer are drawn where each would have many judges."""
-    shares = population.weights * own.distances
-    cluster_losses = np.bincount(own.labels, shares, len(regions.sizes))
-    if not cluster_losses.any():
-        return np.empty(0, np.intp)
-    judges_per_draw = np.average(regions.sizes, weights=cluster_losses)
-    return draw(shares, int(per_cluster * len(regions.members) / judges_per_draw), rng)
+    spares = NO_ROWS
+    if size.n_spare:
+        runners_up = best_first(pool, swapper.prospects, size.n_spare + 1).members
+        challengers, catchments = swapper.catchments()
+        recentred = catchment_centres(space, judges, catchments, rng)
+        spares = np.concatenate([pool.members[runners_up], pool.members[challengers], recentred])
+    return Contender(pool.members[swapper.medoids], spares)

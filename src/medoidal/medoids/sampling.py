@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from medoidal.distances.space import Nearest, Space
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.arrays import NO_ROWS, Floats, Indices
+from medoidal.runtime.jit import kernel
 
 # Shares of a sample that go by distance to the medoid, and equally to each cluster. A sample by
 # weight alone misses small far groups, which can hold much of the loss.
 _BY_DISTANCE, _BY_CLUSTER = 0.3, 0.15
-_NO_ROWS = np.empty(0, np.intp)
 
 
 class Sample(NamedTuple):
@@ -19,6 +19,10 @@ class Sample(NamedTuple):
 
     rows: Indices
     weights: Floats
+
+    def take(self, positions: Indices) -> "Sample":
+        """A part of the sample."""
+        return Sample(self.rows[positions], self.weights[positions])
 
 
 @dataclass(frozen=True)
@@ -39,21 +43,23 @@ class Population:
         shares = (evenly + (1 - _BY_DISTANCE - _BY_CLUSTER) / totals.sum())[nearest.labels]
         if (loss := np.sum(self.weights * nearest.distances)) > 0:
             shares += nearest.distances * np.float64(_BY_DISTANCE / loss)
-        return shares * self.weights
+        shares *= self.weights
+        return shares
 
     def sample(
-        self, shares: Floats, size: int, rng: np.random.Generator, certain: Indices = _NO_ROWS
+        self, shares: Floats, size: int, rng: np.random.Generator, certain: Indices = NO_ROWS
     ) -> Sample:
         """The rows `certain`, then about `size` others in the population's order.
 
         Stepping evenly through that order gives every region its due, where independent draws
         would add noise as large as the differences between good solutions.
         """
-        chances = np.minimum(shares * (size / shares.sum()), 1)
-        chances[certain] = 0
-        steps = np.floor(np.cumsum(chances[self.order]) + rng.random())
-        rows = self.order[np.diff(steps, prepend=0) > 0]
-        weights = np.concatenate([self.weights[certain], self.weights[rows] / chances[rows]])
+        scale = size / shares.sum()
+        rows = np.empty(size + 2, np.intp)
+        rows = rows[: _step_through(self.order, shares, scale, rng.random(), rows)]
+        rows = rows[~np.isin(rows, certain)]
+        chances = np.minimum(shares[rows] * scale, 1)
+        weights = np.concatenate([self.weights[certain], self.weights[rows] / chances])
         return Sample(np.concatenate([certain, rows]), weights)
 
     def restricted(self, sample: Sample) -> "Population":
@@ -63,24 +69,35 @@ class Population:
         )
 
 
+@kernel
+def _step_through(order: Indices, shares: Floats, scale: float, start: float, rows: Indices) -> int:
+    """Take a row each time the running sum of chances passes a whole number. Returns how many."""
+    total, count = start, 0
+    for row in order:
+        total += min(shares[row] * scale, 1.0)
+        if total >= count + 1:
+            rows[count] = row
+            count += 1
+    return count
+
+
 def survey(
     space: Space, weights: Floats, n_pivots: int, rng: np.random.Generator
-) -> tuple[Population, Floats]:
-    """The rows ordered by their nearest few pivots, and their importance as the pivots see it."""
+) -> tuple[Population, Nearest]:
+    """The rows ordered by their nearest few of some random pivots, and each row's nearest pivot."""
     pivots = np.unique(draw(weights, n_pivots, rng))
     nearest = space.nearest(pivots, min(len(pivots), 3))
     cells = np.zeros(len(space), np.uint16)
     for labels in nearest.labels.T:
         cells = cells * len(pivots) + labels.astype(np.uint16)
-    population = Population(space, weights, np.argsort(cells, kind="stable"))
-    return population, population.importance(nearest.first)
+    return Population(space, weights, np.argsort(cells, kind="stable")), nearest.first
 
 
 def draw(shares: Floats, size: int, rng: np.random.Generator) -> Indices:
     """`size` rows, with repeats, in proportion to their shares. None if all shares are zero."""
     totals = np.cumsum(shares)
     if totals[-1] == 0:
-        return _NO_ROWS
+        return NO_ROWS
     positions = np.minimum(rng.random(size) * totals[-1], np.nextafter(totals[-1], 0))
     return np.searchsorted(totals, positions, side="right")
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medoidal.medoids.fasterpam import fasterpam
-from medoidal.medoids.plan import Stage, plan_stages
+from medoidal.medoids.plan import Stage, plan_stages, start_size
 from medoidal.medoids.problem import Problem, Solution
 from medoidal.medoids.refine import Contender, refine
 from medoidal.medoids.sampling import Population, survey, top_up
@@ -19,9 +19,9 @@ from medoidal.medoids.swapper import Swapper
 from medoidal.runtime.arrays import Floats, Indices
 
 _N_PIVOTS = 16
-_MATRIX_ROWS = {"fast": 500, "normal": 2000, "thorough": 3000}  # The full matrix, up to here.
+_MATRIX_ROWS = {"fast": 500, "normal": 2000, "thorough": 2000}  # The full matrix, up to here.
 _MATRIX_ROWS_AT_LARGE_K = 5000
-_START_ROWS, _MAX_START_ROWS = 500, 1000
+_MAX_START_SIZE = 1250
 
 
 class _Arena(NamedTuple):
@@ -40,12 +40,12 @@ class _Arena(NamedTuple):
 def search(problem: Problem) -> Solution:
     """Run the default method."""
     n, k, meter = len(problem.space), problem.n_clusters, problem.space.meter
-    if n <= _MATRIX_ROWS[problem.effort] or n <= min(6 * k, _MATRIX_ROWS_AT_LARGE_K):
+    if _is_small(problem):
         return fasterpam(problem, polish=True)
 
     stages = plan_stages(n, k, problem.effort)
     meter.expect(n * (_N_PIVOTS + k) + sum(stage.n_distances(k) for stage in stages))
-    everyone, importance = survey(problem.space, problem.weights, _N_PIVOTS, problem.rng)
+    everyone, importance = _surveyed(problem)
     contenders = [] if isinstance(problem.init, str) else [Contender(problem.init, problem.fixed)]
     max_iter = len(stages) if problem.max_iter is None else problem.max_iter
     stages = stages[-max_iter:] if max_iter else stages[:1]
@@ -58,6 +58,17 @@ def search(problem: Problem) -> Solution:
             contenders = _race(problem, arena.population, contenders, stage)
         contenders = [Contender(*(arena.rows[part] for part in each)) for each in contenders]
     return Solution(contenders[0].medoids, min(max_iter, len(stages)))
+
+
+def _is_small(problem: Problem) -> bool:
+    """Whether the full matrix is cheap, or no dearer than the search."""
+    at_large_k = min(6 * problem.n_clusters, _MATRIX_ROWS_AT_LARGE_K)
+    return len(problem.space) <= max(_MATRIX_ROWS[problem.effort], at_large_k)
+
+
+def _surveyed(problem: Problem) -> tuple[Population, Floats]:
+    everyone, to_pivots = survey(problem.space, problem.weights, _N_PIVOTS, problem.rng)
+    return everyone, everyone.importance(to_pivots)
 
 
 def _arena(
@@ -78,13 +89,13 @@ def _start(problem: Problem, arena: _Arena) -> Contender:
     k, rng, population = problem.n_clusters, problem.rng, arena.population
     fixed = arena.numbers_of(problem.fixed)
     local = replace(problem, space=population.space, weights=population.weights, fixed=fixed)
-    size = max(_START_ROWS, 4 * k)
+    size = start_size(len(problem.space), k)
     # Candidates and judges are drawn apart: a row's zero distance to itself would flatter it.
     candidates = population.sample(arena.importance, size, rng, fixed).rows
     if problem.init != "auto" or len(candidates) < k:
         return Contender(starting_medoids(local, "random"), fixed)
     chosen = top_up(np.arange(len(fixed)), k, len(candidates), rng)
-    if size > _MAX_START_ROWS:
+    if size > _MAX_START_SIZE:
         return Contender(candidates[chosen], fixed)
 
     judges = population.sample(arena.importance, size, rng)
@@ -106,13 +117,11 @@ def _race(
     nearest = [arena.space.nearest(contender.medoids, count) for contender in contenders]
     losses = [np.sum(arena.weights * each.distances[:, 0]) for each in nearest]
     all_medoids = [contender.medoids for contender in contenders]
-
-    def improve(i: int) -> Contender:
+    refined = []
+    for i in np.argsort(losses, kind="stable")[: stage.n_contenders]:
         medoids, spares = contenders[i]
         offers = np.concatenate([spares, *all_medoids])
-        return refine(arena, medoids, nearest[i], offers, len(problem.fixed), size, seeds[i])
-
-    seeds = problem.rng.spawn(len(contenders))
-    return arena.space.run(
-        improve, np.argsort(losses, kind="stable")[: stage.n_contenders].tolist()
-    )
+        refined.append(
+            refine(arena, medoids, nearest[i], offers, len(problem.fixed), size, problem.rng)
+        )
+    return refined

@@ -9,15 +9,16 @@ from medoidal.distances.blocks import Groups
 from medoidal.distances.registry import MetricChoice, make_metric
 from medoidal.distances.space import Space
 from medoidal.medoids.fames import fames_medoids
-from medoidal.medoids.halving import References, central_members
-from medoidal.medoids.sampling import draw, survey
+from medoidal.medoids.halving import References, central_members, shortlist
+from medoidal.medoids.sampling import survey
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights, make_generator
 from medoidal.runtime.passes import threads
 
 _EXACT_ROWS = 64  # Up to here the exact answer costs no more than the default's estimate.
-_MAX_REFERENCES = 2**17
-_N_PIVOTS, _N_FINALISTS, _FIRST_REFERENCES = 2, 6, 8
+_MAX_REFERENCES = 2**16
+_N_PIVOTS = 6
+_HEAT_COST = 5  # Distances per item for the first round of each later heat.
 
 
 def medoid(
@@ -37,7 +38,7 @@ def medoid(
     ----------
     X : data of any kind that the metric takes
     method : {"auto", "exact", "fames"}
-        "auto" is exact or very nearly so, at about 50 distances per item. "exact" takes n
+        "auto" is exact or very nearly so, at about 60 distances per item. "exact" takes n
         distances per item, in linear memory. "fames" takes `2 * n_axes + 1`, and is rougher.
     n_axes : int
         For "fames": 1 is FAMES, and more is M-FAMES.
@@ -71,11 +72,19 @@ def find_medoid(
 
 
 def _finalists(space: Space, weights: Floats, rng: np.random.Generator) -> Indices:
-    _, importance = survey(space, weights, _N_PIVOTS, rng)
-    # Drawn by importance, so that even the first few references stand for the weights.
-    rows = draw(importance, min(len(space), _MAX_REFERENCES), rng)
-    references = References(Groups.single(rows), weights[rows] / importance[rows])
-    labels = np.zeros(len(space), np.intp)
-    return np.sort(
-        central_members(space, labels, references, _N_FINALISTS, first=_FIRST_REFERENCES)
-    )
+    n = len(space)
+    population, to_pivots = survey(space, weights, _N_PIVOTS, rng)
+    sample = population.sample(population.importance(to_pivots), min(n, _MAX_REFERENCES), rng)
+    references = References.shuffled(sample, np.zeros(len(sample.rows), np.intp), 1, rng)
+
+    def best_of(rows: Indices, keep: int) -> Indices:
+        first = _HEAT_COST * n // len(rows)
+        return shortlist(space, Groups.single(rows), references, keep, first).members
+
+    # Each pivot's rows hold their own heat. A few references can favour the wrong one of two
+    # groups, and in a single heat would then put out every row of the right one.
+    winners = central_members(space, to_pivots.labels, references.repeated(_N_PIVOTS), keep=4)
+    # In few dimensions the early cuts can miss the very centre, so its neighbours get another go.
+    to_best = space.assign(best_of(winners, keep=1)).distances
+    neighbours = np.argpartition(to_best, n // 16)[: n // 16]
+    return np.sort(best_of(np.union1d(winners, neighbours), keep=3))

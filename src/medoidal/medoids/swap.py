@@ -42,6 +42,7 @@ SLOT = np.dtype(
         ("removal_in_panel", "f8"),
     ]
 )
+VERDICT = np.dtype([("added", "f8"), ("swapped", "f8")])  # A candidate's changes to the loss.
 PANEL = np.dtype(
     [(name, "i8") for name in ("group", "first_column", "width", "n_tallied", "cheapest_slot")]
 )
@@ -64,7 +65,7 @@ class Board(NamedTuple):
     rows: Array
     slots: Array
     residents: Indices  # From a group's first column on: the slots whose medoids are in it.
-    prospects: Floats  # [column]: the change in loss from its best swap, when last judged.
+    verdicts: Array  # [column]: as last judged.
     n_fixed: int
     ceiling: float
     # The open panel.
@@ -91,11 +92,6 @@ def _find_nearest_two(board: Board, row: int) -> None:
     record = board.rows[row]
     record.nearest = record.second = len(board.slots) - 1
     record.nearest_cost = record.second_cost = board.ceiling
-    for i in range(board.places.shape[1]):
-        place = board.places[row, i]
-        group = board.groups[place.group]
-        for resident in range(group.first_column, group.first_column + group.n_slots):
-            prefetch(board.costs, place.offset + board.slots[board.residents[resident]].column)
     for i in range(board.places.shape[1]):
         place = board.places[row, i]
         group = board.groups[place.group]
@@ -267,7 +263,8 @@ def _best_candidate(board: Board) -> int:
     first = board.groups[panel.group].first_column + panel.first_column
     for candidate in range(width):
         change = board.gains[candidate] * (1 - _NOISE) + cheapest[candidate]
-        board.prospects[first + candidate] = change
+        verdict = board.verdicts[first + candidate]
+        verdict.added, verdict.swapped = board.gains[candidate], change
         if change < least and slot_at(board, panel.group, panel.first_column + candidate) < 0:
             best, least = candidate, change
     return best

@@ -8,6 +8,7 @@ import numpy as np
 from medoidal.distances.blocks import Groups
 from medoidal.medoids import swap
 from medoidal.medoids.kicks import kick
+from medoidal.medoids.ranking import first_lowest
 from medoidal.runtime.arrays import Floats, Indices, joined_ranges, read_only, running_starts
 from medoidal.runtime.lanes import WIDTH
 from medoidal.runtime.passes import row_blocks
@@ -56,7 +57,7 @@ class Swapper:
             rows=records,
             slots=slots,
             residents=np.empty(column_starts[-1], np.intp),
-            prospects=np.zeros(column_starts[-1]),
+            verdicts=np.zeros(column_starts[-1], swap.VERDICT),
             n_fixed=n_fixed,
             ceiling=ceiling,
             panel=np.zeros(1, swap.PANEL),
@@ -91,7 +92,20 @@ class Swapper:
     @property
     def prospects(self) -> Floats:
         """After swapping: how much each candidate's best swap would raise the loss."""
-        return np.maximum(self.board.prospects, 0)
+        return np.maximum(self.board.verdicts["swapped"], 0)
+
+    def catchments(self) -> tuple[Indices, Groups]:
+        """After swapping: each group's best candidate for one more medoid, and the rows it would win."""
+        board, groups = self.board, self.board.groups
+        starts = running_starts(groups["width"])
+        best = first_lowest(Groups(np.arange(starts[-1]), starts), board.verdicts["added"])
+        group = np.repeat(np.arange(len(groups)), groups["n_rows"])
+        column_tops = groups["offset"] + best - starts[:-1]
+        costs = board.costs[
+            column_tops[group] + joined_ranges(0, groups["n_rows"]) * groups["width"][group]
+        ]
+        won = np.flatnonzero(costs < board.rows["nearest_cost"][board.members])
+        return best, Groups.by_label(group[won], len(groups), board.members[won])
 
     def swap_eagerly(self, max_sweeps: int | None = None) -> int:
         """FasterPAM: go round the panels until none has a gain. Returns the sweeps begun."""

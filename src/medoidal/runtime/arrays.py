@@ -10,6 +10,8 @@ Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+NO_ROWS: Indices = np.empty(0, np.intp)
+
 
 def read_only(array: Array) -> Array:
     """A read-only view. Numba compiles anew for each flavour of array, so kernels get this one."""
@@ -21,7 +23,7 @@ def read_only(array: Array) -> Array:
 def running_starts(sizes: Array) -> Indices:
     """Where consecutive runs of these sizes start, followed by where the last one ends."""
     starts = np.zeros(len(sizes) + 1, np.intp)
-    np.cumsum(sizes, out=starts[1:])
+    np.add.accumulate(sizes, out=starts[1:])
     return starts
 
 

@@ -1,0 +1,45 @@
+import threading
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from medoidal.runtime.passes import row_blocks, run_pass, threads
+
+
+@given(st.integers(0, 500), st.integers(1, 100))
+def test_blocks_cover_the_rows_once(n_rows, size):
+    blocks = [range(n_rows)[block] for block in row_blocks(n_rows, size)]
+    assert [row for block in blocks for row in block] == list(range(n_rows))
+    assert all(0 < len(block) <= size for block in blocks)
+
+
+def test_results_come_in_block_order_from_several_threads():
+    both_running = threading.Barrier(2, timeout=30)
+
+    def square(number):
+        both_running.wait()
+        return number * number
+
+    with threads(2):
+        assert run_pass(square, range(6)) == [0, 1, 4, 9, 16, 25]
+
+
+def test_a_pass_inside_a_pass_stays_on_its_thread():
+    def stays(_):
+        return set(run_pass(lambda _: threading.get_ident(), range(50))) == {threading.get_ident()}
+
+    with threads(2):
+        assert all(run_pass(stays, range(20)))
+
+
+def test_an_error_ends_the_pass_early():
+    started = []
+
+    def fail(block):
+        started.append(block)
+        raise KeyError(block)
+
+    with threads(2), pytest.raises(KeyError):
+        run_pass(fail, range(1000))
+    assert len(started) <= 2
