@@ -1,13 +1,11 @@
 """What dense rows share, however many columns they have."""
 
-from typing import Any
-
 import numpy as np
 
 from medoidal.means.part import Part, in_blocks
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
-from medoidal.runtime.jit import helper, inlined, kernel
+from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH
 
 MEMORY_WORK = 16  # Fetching a cell from memory takes as long as this many products.
@@ -51,16 +49,6 @@ class DensePart(Part):
             move_block(0, len(mass))
         else:
             in_blocks(move_block, len(mass), len(moved) * self.n_features * MEMORY_WORK)
-
-
-@helper
-def aligned(size: int, like: Array, value: float) -> Any:
-    """A filled array that starts on a cache line. Lanes load twice as fast from there."""
-    spare = np.empty(size + WIDTH, like.dtype)
-    for cell in range(len(spare)):
-        spare[cell] = value
-    skip = (-np.intp(spare.ctypes.data) % 64) // spare.itemsize
-    return spare[skip : skip + size]
 
 
 @kernel
@@ -114,7 +102,10 @@ def _move(
     mass: Floats,
 ) -> None:
     for position in range(len(moved)):
-        row = moved[position]
+        row, upcoming = moved[position], moved[min(position + 2, len(moved) - 1)]
+        if first <= before[upcoming] < stop or first <= after[upcoming] < stop:
+            for feature in range(0, min(rows.shape[1], 16 * WIDTH), WIDTH):
+                lanes.prefetch(rows, upcoming * rows.shape[1] + feature)
         if first <= before[row] < stop:
             add_row(rows, row, -weights[row], before[row], sums, mass)
         if first <= after[row] < stop:

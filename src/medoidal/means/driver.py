@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from medoidal.means.part import Part
 from medoidal.means.rows import Rows, merged
@@ -26,8 +26,13 @@ class Method(ABC):
     def update(self, statistics: Statistics) -> bool:
         """Improve the model from the sums over all parts, and say whether it has converged."""
 
-    def run(self, max_iter: int) -> None:
-        """Take rounds until the model converges or `max_iter` have been taken."""
+    def take_round(self) -> bool:
+        """Survey and update once, and say whether the model has converged."""
+        return self.update(merged(self.rows.each(self.survey())))
+
+    def run(self, max_iter: int) -> Self:
+        """Take rounds until the model converges or `max_iter` have been taken in all."""
         while self.n_iter < max_iter and not self.converged:
-            self.converged = self.update(merged(self.rows.each(self.survey())))
+            self.converged = self.take_round()
             self.n_iter += 1
+        return self

@@ -102,12 +102,12 @@ def check_cluster_count(name: str, count: Any, n_rows: int) -> None:
         raise ValueError(f"{name}={count} is more than the number of rows, n_samples={n_rows}.")
 
 
-def check_number(name: str, value: Any, least: float, strict: bool = False) -> None:
-    """Refuse anything but a finite number from `least` up, or above it if `strict`."""
-    if (
-        not isinstance(value, Real)
-        or not least <= float(value) < np.inf
-        or (strict and value == least)
-    ):
-        relation = "above" if strict else "of at least"
-        raise ValueError(f"{name} must be a finite number {relation} {least:g}, not {value!r}.")
+def check_number(
+    name: str, value: Any, least: float, most: float = np.inf, strict: bool = False
+) -> None:
+    """Refuse anything but a finite number in a range, which leaves out `least` if `strict`."""
+    number = float(value) if isinstance(value, Real) else np.nan
+    if not least <= number <= most or number == np.inf or (strict and number == least):
+        lower = f"above {least:g}" if strict else f"of at least {least:g}"
+        upper = f" and at most {most:g}" if most < np.inf else ""
+        raise ValueError(f"{name} must be a finite number {lower}{upper}, not {value!r}.")

@@ -1,33 +1,29 @@
 """The k-means estimator."""
 
-import warnings
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
+from medoidal.means.estimator import (
+    CentreEstimator,
+    first_if_blank,
+    inertia,
+    warn_of_empty_clusters,
+)
 from medoidal.means.inputs import check_cluster_count, check_number, read_table, unit_rows
 from medoidal.means.lloyd import ALGORITHMS, Clustering, Lloyd, Rules
-from medoidal.means.part import Part
 from medoidal.means.robust import Median, Trimmed
 from medoidal.means.rows import Rows, as_part, stacked
 from medoidal.means.search import EFFORTS, Plan, search
 from medoidal.means.seeding import resolve_seeding
-from medoidal.runtime.arrays import Array, Floats, Mask
+from medoidal.runtime.arrays import Floats, Mask
 from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KMeans(CentreEstimator):
     """k-means for dense or sparse rows, with scikit-learn's interface.
 
     Parameters
@@ -127,14 +123,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             weights = check_weights(sample_weight, values.shape[0])
             best = self._search(values, _directed(weights, blank), self._plan(values))
         self._keep(best, weights, blank)
-        self.cluster_weights_ = np.bincount(best.labels, _directed(weights, blank), self.n_clusters)
-        if (n_found := np.count_nonzero(self.cluster_weights_)) < self.n_clusters:
-            warnings.warn(
-                f"Only {n_found} of the {self.n_clusters} clusters have members. "
-                "X may have too few distinct rows of positive weight.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        warn_of_empty_clusters(best.mass)
         return self
 
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
@@ -155,44 +144,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             labels = best.labels[len(centres) :]
             error = as_part(batch.values, weights[len(centres) :]).measure(best.centres, labels)
         self._keep(best._replace(labels=labels, error=error), batch.weights, blank)
-        self.cluster_weights_ = np.bincount(best.labels, weights, self.n_clusters)
         return self
 
-    def predict(self, X: Any) -> Array:
-        """The label of each row's nearest centre."""
-        with threads(self.n_jobs):
-            part, centres, blank = self._read_new(X)
-            return _first_if_blank(part.nearest(centres), blank)
-
-    def transform(self, X: Any) -> Floats:
-        """The distance from each row to each centre."""
-        with threads(self.n_jobs):
-            part, centres, blank = self._read_new(X)
-            distances = part.squares(centres, root=blank is None)
-        if blank is not None:
-            distances /= 2
-            distances[blank] = 1
-        return distances
-
-    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
-        """Minus the inertia of these rows."""
-        with threads(self.n_jobs):
-            part, centres, blank = self._read_new(X, sample_weight)
-            return -_inertia(part.measure(centres, part.nearest(centres)), part.weights, blank)
-
     def _read(self, X: Any, reset: bool) -> tuple[Any, Mask | None]:
-        """The rows as they are clustered and, for the cosine, which of them are all zeros."""
         check_choice("metric", self.metric, ("euclidean", "cosine"))
         values = read_table(self, X, reset, accept_sparse=True)
         return unit_rows(values) if self.metric == "cosine" else (values, None)
-
-    def _read_new(self, X: Any, sample_weight: Any = None) -> tuple[Part, Floats, Mask | None]:
-        check_is_fitted(self)
-        values, blank = self._read(X, reset=False)
-        dtype = np.promote_types(values.dtype, self.cluster_centers_.dtype)
-        weights = check_weights(sample_weight, values.shape[0])
-        part = as_part(values.astype(dtype, copy=False), weights)
-        return part, np.array(self.cluster_centers_, dtype, order="C"), blank
 
     def _plan(self, values: Any, start: Floats | None = None) -> Plan:
         check_count("max_iter", self.max_iter)
@@ -200,9 +157,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_choice("effort", self.effort, EFFORTS)
         check_choice("stop", self.stop, ("converged", "early"))
-        check_number("trim", self.trim, 0, strict=True)
-        if self.trim > 1:
-            raise ValueError(f"trim must be at most 1, not {self.trim!r}.")
+        check_number("trim", self.trim, 0, most=1, strict=True)
         methods: dict[str, Any] = {
             "mean": Lloyd,
             "trimmed": partial(Trimmed, trim=self.trim),
@@ -237,19 +192,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _keep(self, best: Clustering, weights: Floats, blank: Mask | None) -> None:
         self.cluster_centers_ = best.centres
-        self.labels_ = _first_if_blank(best.labels, blank)
+        self.labels_ = first_if_blank(best.labels, blank)
         blank_error = 0.0 if blank is None else weights[blank].sum()
-        self.inertia_ = _inertia(best.error + blank_error, weights, blank)
+        self.inertia_ = inertia(best.error + blank_error, weights, blank)
+        self.cluster_weights_ = best.mass
         self.n_iter_ = best.n_iter
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 
@@ -262,15 +213,3 @@ def _directed(weights: Floats, blank: Mask | None) -> Floats:
             "Every row of positive weight is all zeros, so there is no cosine to take."
         )
     return weights * ~blank
-
-
-def _first_if_blank(labels: Array, blank: Mask | None) -> Array:
-    """A row of zeros is as far from every direction, and ties go to the lowest label."""
-    if blank is not None:
-        labels[blank] = 0
-    return labels
-
-
-def _inertia(error: float, weights: Floats, blank: Mask | None) -> float:
-    """1 - cosine is half a square between unit rows, and 1 for a blank row, whose square is 1."""
-    return float(error if blank is None else (error + weights[blank].sum()) / 2)

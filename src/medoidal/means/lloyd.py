@@ -34,6 +34,7 @@ class Clustering(NamedTuple):
     centres: Floats
     error: float
     labels: Array
+    mass: Floats
     n_iter: int
 
 
@@ -58,14 +59,11 @@ class Lloyd(Method):
         return partial(_assign, algorithm, self.centres, self._drift)
 
     def update(self, statistics: Statistics) -> bool:
-        sums, self.mass, n_moved, n_distances = statistics
+        sums, mass, n_moved, n_distances = statistics
         self.rows.meter.count(n_distances)
         if self.rules.stop_early and self._error_rose():
             return True
-        lost_precision, any_empty = _inspect(sums, self.mass, self._peaks)
-        if lost_precision:
-            sums, self.mass = merged(self.rows.each(_recount))
-            any_empty = not self.mass.all()
+        sums, any_empty = self._take_totals(sums, mass)
         if self._shift_limit is None:
             self._shift_limit = self.rules.tol and self.rules.tol * self.spread(sums, self.mass)
         pulled, pull = self.targets(sums, self.mass)
@@ -83,9 +81,7 @@ class Lloyd(Method):
 
     def spread(self, sums: Floats, mass: Floats) -> float:
         """The squared length that `tol` is a share of."""
-        mean = (sums.sum(axis=0, keepdims=True) / mass.sum()).astype(self.rows.dtype)
-        error = sum(self.rows.each(_measure_from_point, mean))
-        return error / mass.sum() / self.rows.n_features
+        return self.rows.variance_from(sums, mass)
 
     def settled(self, n_moved: int) -> bool:
         """Whether further rounds would bring nothing new."""
@@ -99,11 +95,22 @@ class Lloyd(Method):
         """Take the rounds, then label the rows by the final centres."""
         self.run(self.rules.max_iter)
         if self._starting or self._drift.any():
-            _, self.mass, _, n_distances = merged(self.rows.each(self.survey()))
+            sums, mass, _, n_distances = merged(self.rows.each(self.survey()))
             self.rows.meter.count(n_distances)
+            self._take_totals(sums, mass)
+            self._drift[:] = 0
         labels = self.rows.each(lambda part: part.assignment.labels)
         joined = labels[0] if len(labels) == 1 else np.concatenate(labels)
-        return Clustering(self.centres, self.measure(), joined, self.n_iter)
+        return Clustering(self.centres, self.measure(), joined, self.mass, self.n_iter)
+
+    def _take_totals(self, sums: Floats, mass: Floats) -> tuple[Floats, bool]:
+        """Set `mass`. Return the sums, recounted if need be, and whether a cluster is empty."""
+        lost_precision, any_empty = _inspect(sums, mass, self._peaks)
+        if lost_precision:
+            sums, mass = merged(self.rows.each(_recount))
+            any_empty = not mass.all()
+        self.mass = mass
+        return sums, any_empty
 
     def _error_rose(self) -> bool:
         error = self.measure()
@@ -131,13 +138,14 @@ class Lloyd(Method):
         return sums, mass
 
 
+def label_rows(rows: Rows, centres: Floats) -> Clustering:
+    """The clustering that these centres give, without moving them."""
+    return Lloyd(rows, centres, Rules(max_iter=0, algorithm="lloyd")).finish()
+
+
 def measure_part(part: Part, centres: Floats) -> float:
     """Measure each row against the centre that it is assigned to."""
     return part.measure(centres, part.assignment.labels)
-
-
-def _measure_from_point(part: Part, point: Floats) -> float:
-    return part.measure(point, np.zeros(part.n_rows, np.int32))
 
 
 def _assign(algorithm: str | None, centres: Floats, drift: Floats, part: Part) -> Statistics:

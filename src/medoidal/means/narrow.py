@@ -4,16 +4,22 @@ import numpy as np
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.vectors import Euclidean, SquaredEuclidean
-from medoidal.means.dense import DensePart, add_row, aligned
-from medoidal.means.part import THREADED_WORK, Assignment, Part, in_blocks, rounding_margin
+from medoidal.means.dense import DensePart, add_row
+from medoidal.means.part import (
+    THREADED_WORK,
+    Assignment,
+    Part,
+    in_blocks,
+    rounding_margin,
+    streamed,
+)
 from medoidal.means.slack import spend_slack
+from medoidal.means.tiles import PITCH, TILE, aligned, fill_tile, whole_lanes
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 
-_TILE = 2 * WIDTH  # Rows measured together.
-_BATCH = 4 * _TILE  # Rows transposed together, so that their stores finish before their loads.
 _SIFT = 2048  # Rows whose slack is spent together.
 
 # What a scan does to the totals.
@@ -80,7 +86,8 @@ class _LocalSlack(Assignment):
             n_moved, self._n_measured = _scan(*task, *bounds, *notes, 0, part.n_rows)
         else:
             n_moved = self._n_measured = 0
-            for reach, sums, mass, moved, measured in in_blocks(scan_block, part.n_rows, work):
+            blocks = streamed(scan_block, part.n_rows, work, self.sums.nbytes)
+            for reach, sums, mass, moved, measured in blocks:
                 np.maximum(self._reach, reach, out=self._reach)
                 self.sums += sums
                 self.mass += mass
@@ -96,7 +103,7 @@ def _find_losses(
 ) -> None:
     """A cluster loses its own centre's drift, and the largest among the centres in its reach."""
     n_centres, n_features = centres.shape
-    stride = -(-n_centres // WIDTH) * WIDTH
+    stride = whole_lanes(n_centres)
     columns = aligned((n_features + 1) * stride, centres, 0.0)
     drifts = n_features * stride
     for centre in range(n_centres):
@@ -143,18 +150,18 @@ def _square_in(top: Lanes, bottom: Lanes, cell: float, sums: Lanes) -> tuple[Lan
 
 
 @inlined
-def _rank_tile(
-    tiles: Floats, corner: int, panel: Floats, n_centres: int, n_features: int
+def _rank_rows(
+    tile: Floats, slot: int, panel: Floats, n_centres: int, n_features: int
 ) -> tuple[Ranking, Ranking]:
     """Two sets of lanes by four centres at a time: eight sums keep the processor busy."""
-    zero, far = lanes.filled(tiles, 0), lanes.filled(tiles, np.inf)
+    zero, far = lanes.filled(tile, 0), lanes.filled(tile, np.inf)
     upper = lower = (far, far, zero)
     label = zero
     for centre in range(0, n_centres, 4):
         a = b = c = d = (zero, zero)
         for feature in range(n_features):
-            top = lanes.load(tiles, corner + feature * _TILE, WIDTH)
-            bottom = lanes.load(tiles, corner + feature * _TILE + WIDTH, WIDTH)
+            top = lanes.load(tile, slot + feature * PITCH, WIDTH)
+            bottom = lanes.load(tile, slot + feature * PITCH + WIDTH, WIDTH)
             at = np.uintp(centre * n_features + 4 * feature)
             a = _square_in(top, bottom, panel[at], a)
             b = _square_in(top, bottom, panel[at + np.uintp(1)], b)
@@ -170,8 +177,8 @@ def _rank_tile(
 def _note(ranking: Ranking, margin: float, found: Floats, at: int) -> None:
     near, far = lanes.sqrt(ranking[0]), lanes.sqrt(ranking[1])
     lanes.store(found, at, WIDTH, ranking[2])
-    lanes.store(found, at + _BATCH, WIDTH, far * (1 - margin) - near * (1 + margin))
-    lanes.store(found, at + 2 * _BATCH, WIDTH, far + near)
+    lanes.store(found, at + TILE, WIDTH, far * (1 - margin) - near * (1 + margin))
+    lanes.store(found, at + 2 * TILE, WIDTH, far + near)
 
 
 @kernel
@@ -196,28 +203,25 @@ def _scan(
     for centre in range(n_centres):
         for feature in range(n_features):
             panel[(centre & ~3) * n_features + 4 * feature + centre % 4] = centres[centre, feature]
-    tiles = aligned(_BATCH * n_features, centres, 0.0)
-    found = aligned(3 * _BATCH, centres, 0.0)
+    tile = aligned(PITCH * whole_lanes(n_features), centres, 0.0)
+    found = aligned(3 * TILE, centres, 0.0)
     due = np.empty(2 * _SIFT, np.uintp)
-    changed, origins = np.empty(_BATCH, np.uintp), np.empty(_BATCH, np.uintp)
+    changed, origins = np.empty(TILE, np.uintp), np.empty(TILE, np.uintp)
     n_due = n_moved = n_measured = 0
     for first in range(start, stop, _SIFT):
         last = min(first + _SIFT, stop)
         n_due = spend_slack(slack, loss, labels, first, last, due, n_due)
         if n_due < _SIFT and last < stop:
             continue
-        for batch in range(0, n_due, _BATCH):
-            size = min(_BATCH, n_due - batch)
-            for slot in range(size):
-                ahead = np.intp(due[min(batch + slot + _BATCH, n_due - 1)])
+        for batch in range(0, n_due, TILE):
+            size = min(TILE, n_due - batch)
+            for position in range(batch + TILE, min(batch + 2 * TILE, n_due)):
+                ahead = np.intp(due[np.uintp(position)])
                 lanes.prefetch(rows, ahead * n_features)
                 lanes.prefetch(rows, (ahead + 1) * n_features - 1)
-                row = due[np.uintp(batch + slot)]
-                at = (slot & -_TILE) * n_features + slot % _TILE
-                for feature in range(n_features):
-                    tiles[np.uintp(at + feature * _TILE)] = rows[row, np.uintp(feature)]
-            for slot in range(0, size, _TILE):
-                upper, lower = _rank_tile(tiles, slot * n_features, panel, n_centres, n_features)
+            fill_tile(rows, due, batch, size, tile)
+            for slot in range(0, size, 2 * WIDTH):
+                upper, lower = _rank_rows(tile, slot, panel, n_centres, n_features)
                 _note(upper, margin, found, slot)
                 _note(lower, margin, found, slot + WIDTH)
             n_changed = np.uintp(0)
@@ -226,9 +230,9 @@ def _scan(
                 changed[n_changed], origins[n_changed] = row, labels[row]
                 n_changed += np.uintp((label != labels[row]) | (duty == _ADD_ROWS))
                 labels[row] = label
-                slack[row] = found[np.uintp(slot + _BATCH)]
-                if found[np.uintp(slot + 2 * _BATCH)] > reach[np.uint32(label)]:
-                    reach[np.uint32(label)] = found[np.uintp(slot + 2 * _BATCH)]
+                slack[row] = found[np.uintp(slot + TILE)]
+                if found[np.uintp(slot + 2 * TILE)] > reach[np.uint32(label)]:
+                    reach[np.uint32(label)] = found[np.uintp(slot + 2 * TILE)]
             for change in range(n_changed if duty != _NO_TOTALS else np.uintp(0)):
                 row = changed[change]
                 add_row(rows, np.intp(row), weights[row], np.intp(labels[row]), sums, mass)

@@ -74,6 +74,18 @@ class Rows:
         """The total weight."""
         return sum(self.each(lambda part: float(part.weights.sum())))
 
+    @cached_property
+    def variance(self) -> float:
+        """The mean over the features of their weighted variance."""
+        sums, mass = merged(self.each(_grand_totals))
+        return self.variance_from(sums, mass)
+
+    def variance_from(self, sums: Floats, mass: Floats) -> float:
+        """The same in one pass less, given the totals of any clusters."""
+        mean = (sums.sum(axis=0, keepdims=True) / mass.sum()).astype(self.dtype)
+        error = sum(self.each(lambda part: part.measure(mean, np.zeros(part.n_rows, np.int32))))
+        return float(error / mass.sum() / self.n_features)
+
     def sample(self, size: int, rng: np.random.Generator, error: float = 0.0) -> "Rows":
         """About `size` rows in one part, weighted to stand for all.
 
@@ -91,6 +103,10 @@ class Rows:
         values, weights = zip(*self.each(lambda part: (part.values, part.weights)), strict=True)
         all_weights = weights[0] if len(weights) == 1 else np.concatenate(weights)
         return Rows([as_part(stacked(values), all_weights)], self.meter)
+
+
+def _grand_totals(part: Part) -> tuple[Floats, Floats]:
+    return part.totals(np.zeros(part.n_rows, np.int32), part.weights, 1)
 
 
 def _draw_part(

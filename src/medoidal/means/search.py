@@ -1,19 +1,27 @@
 """One start of k-means from beginning to end: sample, seed, breathe, and finish on all rows."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from medoidal.means.breathing import Breather, Breaths
-from medoidal.means.lloyd import Clustering, Lloyd, Rules
+from medoidal.means.lloyd import Clustering, Lloyd, Rules, label_rows
 from medoidal.means.rows import Rows
-from medoidal.means.seeding import Seeding, directions, plus_plus, summary
+from medoidal.means.seeding import (
+    SEEDINGS,
+    Seeding,
+    directions,
+    plus_plus,
+    resolve_seeding,
+    summary,
+)
 from medoidal.runtime.arrays import Floats
-from medoidal.runtime.checks import Seed, make_generator
+from medoidal.runtime.checks import Seed, check_choice, check_count, make_generator
 
-_GROWTH = 8  # From the sample that is searched to the one that judges close races.
-_SPARSE_FACTOR = 4  # A sparse row says less about a centre than a dense one.
+_GROWTH = 4  # From the sample that is searched to the one that judges close races.
+_EAGER_ROUNDS = 20
+_SPARSE_FACTOR = 2  # A sparse row says less about a centre than a dense one.
 _TYPICAL_ROUNDS = 12  # A start's distances, in rounds without bounds: a guess for the progress bar.
 
 
@@ -30,8 +38,8 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "fast": Effort(192, 2048, patience=1, precision=1e-2, rounds=0, spare_work=0),
-    "normal": Effort(128, 4096, patience=18, precision=1e-4, rounds=10, spare_work=4e10),
-    "thorough": Effort(512, 16384, patience=72, precision=2e-5, rounds=100, spare_work=4e11),
+    "normal": Effort(256, 8192, patience=18, precision=1e-4, rounds=10, spare_work=4e10),
+    "thorough": Effort(1024, 32768, patience=72, precision=2e-5, rounds=100, spare_work=4e11),
 }
 
 
@@ -55,6 +63,24 @@ def search(rows: Rows, plan: Plan, random_state: Seed) -> Clustering:
     rng = make_generator(random_state)
     starts = (_start(rows, plan, rng) for _ in range(plan.n_starts))
     return min(starts, key=lambda start: start.error)
+
+
+def starting_centres(
+    rows: Rows, values: Any, n_clusters: int, init: Any, n_init: int, random_state: Seed
+) -> Iterator[Floats]:
+    """Starts for a soft method. Of those from "k-means" only the first breathes, so they differ."""
+    check_count("n_init", n_init)
+    if isinstance(init, str):
+        check_choice("init", init, ("k-means", *SEEDINGS))
+    from_kmeans = isinstance(init, str) and init == "k-means"
+    seeding, n_starts = resolve_seeding(
+        "k-means++" if from_kmeans else init, n_init, n_clusters, values
+    )
+    rng = make_generator(random_state)
+    for start in range(n_starts):
+        rows.meter.expect((n_starts - start) * 3 * _TYPICAL_ROUNDS * rows.n_rows * n_clusters)
+        plan = Plan(n_clusters, seeding, Rules(tol=1e-4), breathing=start == 0)
+        yield _start(rows, plan, rng).centres if from_kmeans else _seeds(rows, plan, rng)
 
 
 def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
@@ -81,11 +107,18 @@ def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
         breaths = breaths._replace(patience=effort.patience // 6, distances=distances / 2)
         breather = Breather(large, rules, breaths, rng)
         breather.search(finalists)
-    elif small.n_rows == rows.n_rows:
-        breather.transfer(effort.patience // 2)
-    best = breather.best
-    rules = rules._replace(tol=0, least_gain=rules.tol * best.error / 100)
-    return plan.method(rows, best.centres, rules).finish()
+    if len(breather.best.labels) == rows.n_rows:
+        breather.transfer(effort.patience // 3)
+    return _finish(rows, breather.best, plan)
+
+
+def _finish(rows: Rows, best: Clustering, plan: Plan) -> Clustering:
+    """Aim at full convergence, but settle for less once that has taken many passes."""
+    least_gain = plan.rules.tol * best.error / 100
+    run = plan.method(rows, best.centres, plan.rules._replace(tol=0, least_gain=least_gain / 100))
+    run.run(min(plan.rules.max_iter, _EAGER_ROUNDS))
+    run.rules = run.rules._replace(least_gain=least_gain)
+    return run.finish()
 
 
 def _fast_start(rows: Rows, sample: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
@@ -100,8 +133,7 @@ def _fast_start(rows: Rows, sample: Rows, plan: Plan, rng: np.random.Generator) 
     trained = plan.method(sample, centres, rules).finish()
     if sample is rows:
         return trained
-    labelled = Lloyd(rows, trained.centres, rules._replace(max_iter=0, algorithm="lloyd")).finish()
-    return labelled._replace(n_iter=trained.n_iter)
+    return label_rows(rows, trained.centres)._replace(n_iter=trained.n_iter)
 
 
 def _seeds(rows: Rows, plan: Plan, rng: np.random.Generator) -> Floats:

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.means.dense import aligned
 from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
 from medoidal.means.slack import spend_slack
+from medoidal.means.tiles import aligned
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 
-_CELL_WORK = 8  # A scattered product takes as long as this many dense ones.
+_CELL_WORK = 16  # A scattered product takes as long as this many dense ones.
 
 Cells = tuple[Floats, Array, Indices]  # A CSR matrix's values, columns and row starts.
 

@@ -6,8 +6,9 @@ far from the origin, and bounds never change a label.
 
 import numpy as np
 
-from medoidal.means.dense import MEMORY_WORK, DensePart, aligned
+from medoidal.means.dense import MEMORY_WORK, DensePart
 from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
+from medoidal.means.tiles import Four, aligned, load_four, totals_of_four, whole_lanes
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import helper, inlined, kernel
@@ -16,8 +17,6 @@ from medoidal.runtime.lanes import WIDTH, Lanes
 _TILE = 32  # Rows that are measured against every centre together.
 _SIFT = 256  # Rows whose bounds are loosened together.
 _BOUNDS_PER_FEATURE = 3  # Bounds take at most this many times the memory of the rows.
-
-Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 class WidePart(DensePart):
@@ -61,6 +60,7 @@ class _Elkan(Assignment):
 
     def __init__(self, part: Part, n_clusters: int) -> None:
         super().__init__(part, n_clusters)
+        self.sums = aligned(self.sums.size, self.mass, 0.0).reshape(self.sums.shape)
         self._group_size = -(-n_clusters // (_BOUNDS_PER_FEATURE * part.n_features))
         n_groups = -(-n_clusters // (self._group_size * WIDTH)) * WIDTH
         self._upper = np.full(part.n_rows, np.inf, part.dtype)
@@ -89,15 +89,10 @@ def _copy_row(rows: Floats, row: int, tile: Floats, at: int) -> None:
         lanes.store(tile, at + feature, WIDTH, values)
 
 
-@inlined
-def _stride(rows: Floats) -> int:
-    return -(-rows.shape[1] // WIDTH) * WIDTH
-
-
 @kernel
 def _padded(centres: Floats) -> Floats:
     """Flat, aligned centres in whole lanes, made up to a multiple of four by infinite ones."""
-    stride = _stride(centres)
+    stride = whole_lanes(centres.shape[1])
     panel = aligned(-(-len(centres) // 4) * 4 * stride, centres, np.inf)
     for centre in range(len(centres)):
         _copy_row(centres, centre, panel, centre * stride)
@@ -105,27 +100,9 @@ def _padded(centres: Floats) -> Floats:
 
 
 @inlined
-def _load_four(panel: Floats, starts: tuple[int, int, int, int], feature: int) -> Four:
-    return (
-        lanes.load(panel, starts[0] + feature, WIDTH),
-        lanes.load(panel, starts[1] + feature, WIDTH),
-        lanes.load(panel, starts[2] + feature, WIDTH),
-        lanes.load(panel, starts[3] + feature, WIDTH),
-    )
-
-
-@inlined
 def _square_in(values: Lanes, centres: Four, sums: Four) -> Four:
     a, b, c, d = values - centres[0], values - centres[1], values - centres[2], values - centres[3]
     return sums[0] + a * a, sums[1] + b * b, sums[2] + c * c, sums[3] + d * d
-
-
-@inlined
-def store_totals(sums: Four, out: Floats, at: int) -> None:
-    """Write the totals of four sets of lanes side by side."""
-    quarters = lanes.pair_sums(lanes.pair_sums(sums[0], sums[1]), lanes.pair_sums(sums[2], sums[3]))
-    halves = lanes.pair_sums(quarters, quarters)
-    lanes.store(out, at, 4, lanes.pair_sums(halves, halves))
 
 
 @helper
@@ -136,7 +113,7 @@ def _measure_tile(
 
     Meanwhile the rows from `upcoming` on are fetched, as they are likely to be next.
     """
-    stride = _stride(rows)
+    stride = whole_lanes(rows.shape[1])
     zero = lanes.filled(tile, 0)
     pitch = len(squares) // _TILE
     for centre in range(0, len(panel) // stride, 4):
@@ -147,12 +124,12 @@ def _measure_tile(
             ahead = (upcoming + slot + centre // 4 % 2) * rows.shape[1]
             for feature in range(0, stride, WIDTH):
                 lanes.prefetch(rows, ahead + feature)
-                centres = _load_four(panel, starts, feature)
+                centres = load_four(panel, starts, feature)
                 top = lanes.load(tile, slot * stride + feature, WIDTH)
                 bottom = lanes.load(tile, (slot + 1) * stride + feature, WIDTH)
                 upper, lower = _square_in(top, centres, upper), _square_in(bottom, centres, lower)
-            store_totals(upper, squares, slot * pitch + centre)
-            store_totals(lower, squares, (slot + 1) * pitch + centre)
+            lanes.store(squares, slot * pitch + centre, 4, totals_of_four(upper))
+            lanes.store(squares, (slot + 1) * pitch + centre, 4, totals_of_four(lower))
 
 
 @inlined
@@ -166,7 +143,7 @@ def _measure_listed(
     upcoming: int,
 ) -> None:
     """The squares from one padded row to the first listed centres. Meanwhile a row is fetched."""
-    stride = _stride(rows)
+    stride = whole_lanes(rows.shape[1])
     zero = lanes.filled(row, 0)
     for at in range(0, count, 4):
         starts = (
@@ -179,14 +156,14 @@ def _measure_listed(
         for feature in range(0, stride, WIDTH):
             lanes.prefetch(rows, upcoming * rows.shape[1] + feature)
             values = lanes.load(row, feature, WIDTH)
-            sums = _square_in(values, _load_four(panel, starts, feature), sums)
-        store_totals(sums, squares, at)
+            sums = _square_in(values, load_four(panel, starts, feature), sums)
+        lanes.store(squares, at, 4, totals_of_four(sums))
 
 
 @kernel
 def _fill(rows: Floats, panel: Floats, start: int, out: Floats) -> None:
     n_rows, n_centres = out.shape
-    stride, pitch = _stride(rows), len(panel) // _stride(rows)
+    stride, pitch = whole_lanes(rows.shape[1]), len(panel) // whole_lanes(rows.shape[1])
     tile, squares = aligned(_TILE * stride, panel, 0.0), aligned(_TILE * pitch, panel, 0.0)
     for first in range(0, n_rows, _TILE):
         size = min(_TILE, n_rows - first)
@@ -293,7 +270,7 @@ def _follow(
     lower: Floats,
 ) -> int:
     """A row with many rivals waits in the tile, where distances cost a quarter of listed ones."""
-    stride, pitch = _stride(rows), len(drift)
+    stride, pitch = whole_lanes(rows.shape[1]), len(drift)
     limit = max(n_centres // 4, 8)
     tile, tile_squares = aligned(_TILE * stride, panel, 0.0), aligned(_TILE * pitch, panel, np.inf)
     squares = aligned(pitch + 4, panel, 0.0)

@@ -149,11 +149,34 @@ def convert(typing: Any, like: Any, lanes: Any) -> Any:
     return _LanesType(like.dtype)(like, lanes), generate
 
 
-def _emit_pair_sums(builder: Any, a: Any, b: Any) -> Any:
+def _unzip(builder: Any, a: Any, b: Any) -> list[Any]:
+    """The even lanes of both vectors, and the odd ones."""
     positions = ir.VectorType(_INT32, WIDTH)
-    even = builder.shuffle_vector(a, b, positions(list(range(0, 2 * WIDTH, 2))))
-    odd = builder.shuffle_vector(a, b, positions(list(range(1, 2 * WIDTH, 2))))
-    return builder.fadd(even, odd)
+    return [
+        builder.shuffle_vector(a, b, positions(list(range(parity, 2 * WIDTH, 2))))
+        for parity in (0, 1)
+    ]
+
+
+@intrinsic
+def transpose(typing: Any, array: Any, start: Any, pitch: Any) -> Any:
+    """Transpose in place the 16 x 16 cells whose row i starts at `array.flat[start + i * pitch]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, corner, step = arguments
+        starts = [builder.add(corner, builder.mul(step, step.type(i))) for i in range(WIDTH)]
+        pointers = [_address(context, builder, signature, (table, at, step))[0] for at in starts]
+        vector = ir.VectorType(context.get_value_type(array.dtype), WIDTH)
+        rows = [builder.load(pointer, align=1, typ=vector) for pointer in pointers]
+        for _ in range(4):  # Each round rotates the eight bits of a cell's position by one.
+            pairs = [_unzip(builder, rows[i], rows[i + 1]) for i in range(0, WIDTH, 2)]
+            rows = [pair[parity] for parity in (0, 1) for pair in pairs]
+        for pointer, row in zip(pointers, rows, strict=True):
+            builder.store(row, pointer, align=1)
+
+    if not _is_contiguous(array):
+        return None
+    return types.void(array, types.intp, types.intp), generate
 
 
 @intrinsic
@@ -268,7 +291,7 @@ def sqrt(typing: Any, a: Any) -> Any:
 @intrinsic
 def pair_sums(typing: Any, a: Any, b: Any) -> Any:
     """The sums of neighbouring lanes: eight from `a`, then eight from `b`."""
-    return _lanewise(_emit_pair_sums, a, b)
+    return _lanewise(lambda builder, a, b: builder.fadd(*_unzip(builder, a, b)), a, b)
 
 
 def _emit_power_of_two(builder: Any, a: Any) -> Any:

@@ -1,0 +1,99 @@
+"""What estimators with centres share: reading new rows, and measuring them against the centres."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from medoidal.means.inputs import read_table
+from medoidal.means.part import Part
+from medoidal.means.rows import as_part
+from medoidal.runtime.arrays import Array, Floats, Mask
+from medoidal.runtime.checks import check_weights
+from medoidal.runtime.passes import threads
+
+
+class CentreEstimator(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
+    """A clusterer that gives each row to the nearest of its `cluster_centers_`."""
+
+    cluster_centers_: Floats
+    n_jobs: int | None
+
+    def predict(self, X: Any) -> Array:
+        """The label of each row's nearest centre."""
+        with threads(self.n_jobs):
+            part, centres, blank = self._read_new(X)
+            return first_if_blank(part.nearest(centres), blank)
+
+    def transform(self, X: Any) -> Floats:
+        """The distance from each row to each centre."""
+        with threads(self.n_jobs):
+            part, centres, blank = self._read_new(X)
+            distances = part.squares(centres, root=blank is None)
+        if blank is not None:
+            distances /= 2
+            distances[blank] = 1
+        return distances
+
+    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of these rows."""
+        with threads(self.n_jobs):
+            part, centres, blank = self._read_new(X, sample_weight)
+            return -inertia(part.measure(centres, part.nearest(centres)), part.weights, blank)
+
+    def _read(self, X: Any, reset: bool) -> tuple[Any, Mask | None]:
+        """The rows as they are clustered and, for the cosine only, which are all zeros."""
+        return read_table(self, X, reset), None
+
+    def _read_new(self, X: Any, sample_weight: Any = None) -> tuple[Part, Floats, Mask | None]:
+        check_is_fitted(self)
+        values, blank = self._read(X, reset=False)
+        dtype = np.promote_types(values.dtype, self.cluster_centers_.dtype)
+        weights = check_weights(sample_weight, values.shape[0])
+        part = as_part(values.astype(dtype, copy=False), weights)
+        return part, np.array(self.cluster_centers_, dtype, order="C"), blank
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def warn_of_empty_clusters(mass: Floats) -> None:
+    """Tell the caller of `fit` if some clusters have no weight."""
+    if (n_found := np.count_nonzero(mass)) < len(mass):
+        warnings.warn(
+            f"Only {n_found} of the {len(mass)} clusters have members. X may have too few distinct "
+            "rows of positive weight, or max_iter may be too low.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+
+
+def first_if_blank(labels: Array, blank: Mask | None) -> Array:
+    """A row of zeros is as far from every direction, and ties go to the lowest label."""
+    if blank is not None:
+        labels[blank] = 0
+    return labels
+
+
+def inertia(error: float, weights: Floats, blank: Mask | None) -> float:
+    """1 - cosine is half a square between unit rows, and 1 for a blank row, whose square is 1."""
+    return float(error if blank is None else (error + weights[blank].sum()) / 2)

@@ -1,0 +1,55 @@
+"""The fuzzy c-means estimator."""
+
+from typing import Any
+
+from medoidal.means.inputs import check_number
+from medoidal.means.memberships import Exponents
+from medoidal.means.soft import SoftMeans
+from medoidal.runtime.checks import Seed
+
+
+class FuzzyCMeans(SoftMeans):
+    """Bezdek's fuzzy c-means: each row belongs to every cluster by degrees.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    m : float above 1, default=2.0
+        The fuzzifier. Near 1 this is k-means; larger values spread the memberships.
+    init : str, array of shape (n_clusters, n_features) or callable, default="k-means"
+        "k-means" starts from the result of `KMeans`. Any `init` of `KMeans` works too.
+    n_init : int, default=1
+        Starts, of which the one with the lowest objective is kept.
+    max_iter : int, default=300
+    tol : float, default=1e-6
+        Stop when the centres' squared shifts sum to this share of the features' mean variance.
+    random_state, n_jobs, verbose
+        As in `KMeans`.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, inertia_, n_iter_
+        As in `KMeans`: a row's label is its nearest centre.
+    objective_ : float
+        The weighted sum of membership ** m * distance ** 2, over rows and clusters.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        m: float = 2.0,
+        init: Any = "k-means",
+        n_init: int = 1,
+        max_iter: int = 300,
+        tol: float = 1e-6,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.m = m
+        super().__init__(n_clusters, init, n_init, max_iter, tol, random_state, n_jobs, verbose)
+
+    def _exponents(self) -> Exponents:
+        check_number("m", self.m, 1, most=30, strict=True)
+        return Exponents(1 / (float(self.m) - 1), 0.0, float(self.m))

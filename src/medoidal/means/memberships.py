@@ -1,0 +1,180 @@
+"""Rounds in which every row pulls on every centre: fuzzy c-means and k-harmonic means.
+
+Let q be a row's least squared distance, r = q / (its squared distance to a centre), and S the sum
+of r^a over the centres. In both methods its membership is r^a / S, its pull on the centre is
+r^(a+1) q^b / S^c, and its loss is q^(b+1) / S^(c-1). Only the exponents differ.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from medoidal.means.driver import Method, Statistics
+from medoidal.means.part import Part, in_blocks
+from medoidal.means.rows import Rows
+from medoidal.means.softmath import (
+    add_products,
+    exp2,
+    in_fours,
+    log2,
+    next_tile,
+    sum_blocks,
+    write_columns,
+)
+from medoidal.means.tiles import PITCH, TILE, aligned, whole_lanes
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Floats
+from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.lanes import WIDTH, Lanes
+
+_LEAST_SQUARE = 1e-160  # Stands for 0. Against the largest square, the ratio is still a float.
+_NOTHING = np.empty((0, 0))
+
+
+class Exponents(NamedTuple):
+    """a, b and c of the formulas above."""
+
+    of_ratio: float
+    of_least: float
+    of_sum: float
+
+
+class Pulling(Method):
+    """Centres move to the mean of the rows, weighted by their pulls."""
+
+    def __init__(self, rows: Rows, centres: Floats, exponents: Exponents, tol: float) -> None:
+        super().__init__(rows)
+        self.centres = np.array(centres, np.float64, order="C")
+        self.loss = np.inf  # At the last centres that lowered it, in units of the variance.
+        self._exponents = exponents
+        self._unit = rows.variance or 1.0  # Keeps high powers within range.
+        self._shift_limit = tol * rows.variance
+        self._best = self._target = self.centres
+        self._step = 1.0
+
+    def survey(self) -> Callable[[Part], Statistics]:
+        return partial(_survey, self.centres, self._exponents, self._unit)
+
+    def update(self, statistics: Statistics) -> bool:
+        totals, loss = statistics
+        n_clusters, n_features = self.centres.shape
+        self.rows.meter.count(self.rows.n_rows * n_clusters)
+        if loss > self.loss * (1 + 1e-12):  # Full steps can overshoot for k-harmonic means.
+            self._step /= 2
+        else:
+            sums, pull = totals[:n_clusters, :n_features], totals[:n_clusters, n_features, None]
+            self._best, self.loss = self.centres, loss
+            self._target = np.divide(sums, pull, out=self.centres.copy(), where=pull > 0)
+        way = self._target - self._best
+        self.centres = self._best + self._step * way
+        return bool(np.square(way).sum() <= self._shift_limit)
+
+    def finish(self, max_iter: int) -> tuple[Floats, float]:
+        """Take the rounds. Return the best centres and their loss in the data's units."""
+        self.run(max_iter)
+        self.take_round()
+        with np.errstate(over="ignore"):
+            return self._best, self.loss * np.float64(self._unit) ** self._exponents.of_least
+
+
+def memberships(part: Part, centres: Floats, exponents: Exponents) -> Floats:
+    """Each row's share in each cluster."""
+    out = np.empty((part.n_rows, len(centres)))
+    task = part.values, part.weights, centres.astype(np.float64), *exponents, 1.0
+
+    def fill_block(start: int, stop: int) -> None:
+        _pull(*task, start, stop, _NOTHING, out)
+
+    in_blocks(fill_block, part.n_rows, _work(part, centres))
+    return out
+
+
+def _survey(centres: Floats, exponents: Exponents, unit: float, part: Part) -> Statistics:
+    def add_block(start: int, stop: int, totals: Floats) -> float:
+        task = part.values, part.weights, centres, *exponents, unit
+        return _pull(*task, start, stop, totals, _NOTHING)
+
+    shape = in_fours(len(centres)), in_fours(part.n_features + 1)
+    return sum_blocks(add_block, part.n_rows, _work(part, centres), shape)
+
+
+def _work(part: Part, centres: Floats) -> float:
+    return 4 * part.n_rows * len(centres) * (part.n_features + 16)
+
+
+@inlined
+def _measure_lanes(tile: Floats, slot: int, centres: Floats, lines: Floats) -> Lanes:
+    """Write sixteen rows' squared distances to the centres' lines, and return the least."""
+    n_centres, n_features = centres.shape
+    least = lanes.filled(tile, np.inf)
+    for one in range(0, n_centres, 2):
+        other = min(one + 1, n_centres - 1)
+        first = second = lanes.filled(tile, _LEAST_SQUARE)
+        for feature in range(np.uintp(n_features)):
+            values = lanes.load(tile, np.intp(feature) * PITCH + slot, WIDTH)
+            first_gap = values - centres[np.uintp(one), feature]
+            second_gap = values - centres[np.uintp(other), feature]
+            first, second = first + first_gap * first_gap, second + second_gap * second_gap
+        lanes.store(lines, one * PITCH + slot, WIDTH, first)
+        lanes.store(lines, other * PITCH + slot, WIDTH, second)
+        least = lanes.minimum(least, lanes.minimum(first, second))
+    return least
+
+
+@kernel
+def _pull(
+    rows: Floats,
+    weights: Floats,
+    centres: Floats,
+    of_ratio: float,
+    of_least: float,
+    of_sum: float,
+    unit: float,
+    start: int,
+    stop: int,
+    totals: Floats,
+    out: Floats,
+) -> float:
+    """Write the memberships to `out`, or if that is empty add the pulls and return the loss."""
+    n_centres, n_features = centres.shape
+    tile = aligned(whole_lanes(n_features + 1) * PITCH, weights, 0.0)
+    lines = aligned((n_centres + 3) * PITCH, weights, 0.0)
+    logs = aligned(n_centres * WIDTH, weights, 0.0)
+    loss = lanes.filled(tile, 0)
+    for first in range(start, stop, TILE):
+        size = min(TILE, stop - first)
+        next_tile(rows, first, size, tile)
+        for slot in range(0, size, WIDTH):
+            least = _measure_lanes(tile, slot, centres, lines)
+            # Short loops let the processor overlap the long chains of different centres.
+            for centre in range(n_centres):
+                ratio = least / lanes.load(lines, centre * PITCH + slot, WIDTH)
+                lanes.store(lines, centre * PITCH + slot, WIDTH, ratio)
+                if of_ratio != 1:
+                    lanes.store(logs, centre * WIDTH, WIDTH, of_ratio * log2(ratio))
+            total = lanes.filled(tile, 0)
+            for centre in range(n_centres):
+                share = ratio = lanes.load(lines, centre * PITCH + slot, WIDTH)
+                if of_ratio != 1:
+                    share = exp2(lanes.load(logs, centre * WIDTH, WIDTH))
+                total = total + share
+                lanes.store(
+                    lines, centre * PITCH + slot, WIDTH, share if len(out) else share * ratio
+                )
+            factor = 1.0 / total
+            if not len(out):
+                power = of_least * log2(least * (1 / unit)) - of_sum * log2(total)
+                weight = lanes.load(weights, first + slot, size - slot)
+                factor = weight * exp2(lanes.minimum(power, 600.0))
+                loss = loss + factor * least * total
+            for centre in range(n_centres):
+                at = centre * PITCH + slot
+                lanes.store(lines, at, WIDTH, lanes.load(lines, at, WIDTH) * factor)
+            lanes.store(tile, n_features * PITCH + slot, WIDTH, lanes.filled(tile, 1))
+        if len(out):
+            write_columns(lines, size, first, out)
+        else:
+            add_products(lines, tile, size, False, totals)
+    return lanes.total(loss)

@@ -1,0 +1,76 @@
+"""The estimator behind fuzzy c-means and k-harmonic means."""
+
+from abc import abstractmethod
+from typing import Any, Self
+
+from medoidal.means.estimator import CentreEstimator, warn_of_empty_clusters
+from medoidal.means.inputs import check_cluster_count, check_number
+from medoidal.means.lloyd import label_rows
+from medoidal.means.memberships import Exponents, Pulling, memberships
+from medoidal.means.rows import Rows, as_part
+from medoidal.means.search import starting_centres
+from medoidal.runtime.arrays import Floats
+from medoidal.runtime.checks import Seed, check_count, check_weights
+from medoidal.runtime.passes import threads
+from medoidal.runtime.progress import metered
+
+
+class SoftMeans(CentreEstimator):
+    """Centres on which every row pulls, by a power of its distance."""
+
+    def __init__(
+        self,
+        n_clusters: int,
+        init: Any,
+        n_init: int,
+        max_iter: int,
+        tol: float,
+        random_state: Seed,
+        n_jobs: int | None,
+        verbose: bool | int,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @abstractmethod
+    def _exponents(self) -> Exponents:
+        """The method's exponents, from its checked parameter."""
+
+    def _objective(self, loss: float) -> float:
+        return loss
+
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Find the centres, and label the rows."""
+        exponents = self._exponents()
+        check_count("max_iter", self.max_iter)
+        check_number("tol", self.tol, 0)
+        with threads(self.n_jobs), metered(type(self).__name__, self.verbose) as meter:
+            values, _ = self._read(X, reset=True)
+            check_cluster_count("n_clusters", self.n_clusters, len(values))
+            rows = Rows([as_part(values, check_weights(sample_weight, len(values)))], meter)
+            starts = starting_centres(
+                rows, values, self.n_clusters, self.init, self.n_init, self.random_state
+            )
+            runs = (Pulling(rows, centres, exponents, self.tol) for centres in starts)
+            ends = ((*run.finish(self.max_iter), run) for run in runs)
+            centres, loss, run = min(ends, key=lambda end: end[2].loss)
+            labelled = label_rows(rows, centres)
+        self.cluster_centers_ = labelled.centres
+        self.labels_ = labelled.labels
+        self.inertia_ = labelled.error
+        self.objective_ = self._objective(float(loss))
+        self.n_iter_ = run.n_iter
+        warn_of_empty_clusters(labelled.mass)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's membership of each cluster. A row's memberships sum to 1."""
+        with threads(self.n_jobs):
+            part, centres, _ = self._read_new(X)
+            return memberships(part, centres, self._exponents())

@@ -1,0 +1,73 @@
+"""Pieces that kernels share: aligned scratch, transposed tiles of rows, and sums by fours."""
+
+from typing import Any
+
+import numpy as np
+
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Array, Floats
+from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.lanes import WIDTH, Lanes
+
+TILE = 128  # Rows in a transposed tile.
+PITCH = TILE + WIDTH  # From one feature's line to the next. A power of two would thrash the cache.
+
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
+
+
+@kernel
+def aligned(size: int, like: Array, value: float) -> Any:
+    """A filled array that starts on a cache line. Lanes load twice as fast from there."""
+    spare = np.empty(size + WIDTH, like.dtype)
+    for cell in range(len(spare)):
+        spare[cell] = value
+    skip = (-np.intp(spare.ctypes.data) % 64) // spare.itemsize
+    return spare[skip : skip + size]
+
+
+@inlined
+def whole_lanes(count: int) -> int:
+    """The count, rounded up to a multiple of the lanes' width."""
+    return (count + WIDTH - 1) & -WIDTH
+
+
+@inlined
+def fill_tile(rows: Floats, picked: Array, first: int, size: int, tile: Floats) -> None:
+    """Set `tile[feature * PITCH + slot]` from row `picked[first + slot]`, for each slot.
+
+    The tile has lines for a whole number of lanes of features.
+    """
+    n_features = rows.shape[1]
+    if n_features < 6:
+        for feature in range(n_features):
+            for slot in range(size):
+                value = rows[np.uintp(picked[np.uintp(first + slot)]), np.uintp(feature)]
+                tile[np.uintp(feature * PITCH + slot)] = value
+        return
+    for slot in range(size):
+        start = np.intp(picked[np.uintp(first + slot)]) * n_features
+        for feature in range(0, n_features, WIDTH):
+            values = lanes.convert(tile, lanes.load(rows, start + feature, n_features - feature))
+            lanes.store(tile, (feature + slot % WIDTH) * PITCH + (slot & -WIDTH), WIDTH, values)
+    for feature in range(0, n_features, WIDTH):
+        for slot in range(0, size, WIDTH):
+            lanes.transpose(tile, feature * PITCH + slot, PITCH)
+
+
+@inlined
+def load_four(table: Floats, starts: tuple[int, int, int, int], offset: int) -> Four:
+    """The lanes at an offset from each of four places."""
+    return (
+        lanes.load(table, starts[0] + offset, WIDTH),
+        lanes.load(table, starts[1] + offset, WIDTH),
+        lanes.load(table, starts[2] + offset, WIDTH),
+        lanes.load(table, starts[3] + offset, WIDTH),
+    )
+
+
+@inlined
+def totals_of_four(sums: Four) -> Lanes:
+    """The totals of four sets of lanes, in the first four lanes."""
+    quarters = lanes.pair_sums(lanes.pair_sums(sums[0], sums[1]), lanes.pair_sums(sums[2], sums[3]))
+    halves = lanes.pair_sums(quarters, quarters)
+    return lanes.pair_sums(halves, halves)
