@@ -36,7 +36,7 @@ from medoidal.selection.tentative import tentative_centres
 METHODS = ("auto", *CRITERIA, "genetic", "tentative", "frame-means")
 
 _WITH_PARAMETERS = {"genetic": genetic, "tentative": tentative_centres, "frame-means": frame_means}
-_N_RUNNERS_UP = 3
+_N_RUNNERS_UP, _N_TESTED = 3, 3
 _N_RESAMPLES = 20
 
 
@@ -198,7 +198,7 @@ def _search(
     if not allow_one or verdict.k == 1:
         return verdict
     # A criterion may miss clusters that are there, so the silhouette's best k are tested too.
-    likely = peaks({k: scan.measures(k).silhouette for k in ks if k > 1})[:2]
+    likely = peaks({k: scan.measures(k).silhouette for k in ks if k > 1})[:_N_TESTED]
     if has_clusters(scan, dict.fromkeys([verdict.k, *likely])):
         return verdict
     return verdict._replace(k=1)

@@ -12,11 +12,14 @@ from medoidal.selection.scan import Scan
 
 _NOISE_ROWS, _NOISE_ROWS_PER_CLUSTER = 800, 40
 _FEWEST_DRAWS, _MOST_DRAWS = 2, 8
-_DEVIATIONS, _MARGIN = 3.0, 0.03
+_DEVIATIONS, _MARGIN = 3.0, 0.08
+_FEWEST_ROWS = 20  # Among fewer, chance makes gaps as wide as any, so the test could only say no.
 
 
 def has_clusters(scan: Scan, ks: Iterable[int]) -> bool:
     """Whether at any of these k the clusters stand out more than they do in both kinds of noise."""
+    if scan.sample.n_observations < _FEWEST_ROWS:
+        return True
     null = Null(scan)
     return any(_stands_out(scan, null, k) for k in ks)
 
@@ -25,7 +28,7 @@ def _stands_out(scan: Scan, null: Null, k: int) -> bool:
     observed = _clarity(scan, k)
     size = max(_NOISE_ROWS, _NOISE_ROWS_PER_CLUSTER * k)
     size = round(min(size, scan.sample.n_observations))
-    doubt = 4 / np.sqrt(size)  # Wider than chance moves one draw.
+    doubt = 10 / np.sqrt(size)  # Wider than chance moves one draw.
     is_ahead = np.ones(len(observed), bool)
     for kind in (null.uniform, null.one_peak):
         draws: list[Floats] = []
@@ -43,10 +46,10 @@ def _stands_out(scan: Scan, null: Null, k: int) -> bool:
 
 
 def _clarity(scan: Scan, k: int) -> Floats:
-    """The silhouette, on a scale without a ceiling; and what a mixture gains over one Gaussian."""
+    """How empty the borders between clusters are, and what a mixture gains over one Gaussian."""
     if k not in scan.possible:  # Shuffled categories may have too few distinct rows.
         k = scan.possible[-1]
-    clarity = [-np.log(max(1 - scan.measures(k).silhouette, 1e-6))]
+    clarity = [-np.log(max(scan.measures(k).overlap, 1e-12))]
     if is_mixture(scan.estimator):
         clarity.append(likelihood(scan, k) - likelihood(scan, 1))
     return np.array(clarity)

@@ -22,6 +22,7 @@ class Measures(NamedTuple):
     # Half the mean squared distance between rows of one cluster. Under the Euclidean distance,
     # that is the mean squared distance to the clusters' means.
     scatter: float
+    overlap: float  # The mean of (a / b)^4, up to 1. It weighs the rows that lie near a border.
 
 
 class Pool:
@@ -84,12 +85,11 @@ class Pool:
             _add_rows(distances, labels, weights, homes, block.start, block.stop, sums, squares)
 
         run_pass(add, row_blocks(len(homes), 2**21 // len(labels) + 1024))
-        scatter = np.average(squares / masses[homes], weights=self.column_weights) / 2
-        silhouette = 0.0
+        widths = np.zeros(len(homes))
         if np.count_nonzero(masses) > 1:
             widths = widths_from_sums(sums.T, homes, masses, self.sample.own[self.columns])
-            silhouette = float(np.average(widths, weights=self.column_weights))
-        return Measures(silhouette, float(scatter) * self.unit**2)
+        values = [widths, squares / masses[homes] / 2 * self.unit**2, (1 - widths.clip(0)) ** 4]
+        return Measures(*np.average(values, axis=1, weights=self.column_weights).tolist())
 
     def _narrowed(self, matrix: Floats) -> Floats:
         return read_only(np.divide(matrix, self.unit, out=np.empty(matrix.shape, np.float32)))

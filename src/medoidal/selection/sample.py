@@ -67,8 +67,9 @@ def draw_sample(
         factors = np.ones(len(rows))
     else:
         size = min(size, n_weighted)
-        population, importance = survey(space, weights, _N_PIVOTS, rng)
-        rows, scaled = population.sample(_capped(importance, size), size, rng, fixed)
+        population, nearest = survey(space, weights, _N_PIVOTS, rng)
+        shares = _capped(population.importance(nearest), size)
+        rows, scaled = population.sample(shares, size, rng, fixed)
         factors = np.divide(scaled, weights[rows], out=np.ones(len(rows)), where=scaled > 0)
     kept = weights[rows]
     kept[kept == 0] = 1e-9 * kept[kept > 0].min()  # A fixed medoid may have no weight.

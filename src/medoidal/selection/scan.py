@@ -48,7 +48,7 @@ class Scan:
         return self._fits[k]
 
     def measures(self, k: int) -> Measures:
-        """The silhouette and the scatter at this k."""
+        """How good the clustering at this k is."""
         if k not in self._measures:
             labels = self.fit(k).labels if k > 1 else np.zeros(len(self.sample), np.intp)
             self._measures[k] = self.pool.measure(labels)
