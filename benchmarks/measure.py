@@ -49,6 +49,20 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def run_parts(
+    description: str | None, parts: list[Callable[[Any], None]], compile_kernels: Callable[[], None]
+) -> None:
+    """The command line of a benchmark whose parts each take the parsed options."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argument_parser(description)
+    parser.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
+    options = parser.parse_args()
+    compile_kernels()
+    for name in options.only:
+        print(f"\n## {name}: {by_name[name].__doc__}")
+        by_name[name](options)
+
+
 class Table:
     """A Markdown table, printed a row at a time. Each column is a title and a format."""
 

@@ -20,10 +20,11 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
 from benchmarks import data
-from benchmarks.measure import Table, argument_parser, geometric_mean, measure, verdict
+from benchmarks.measure import Table, geometric_mean, measure, run_parts, verdict
 from medoidal import KMedoids
 
 METRICS = {"euclidean": "euclidean", "manhattan": "cityblock"}  # With SciPy's names.
+SLOW_SEEDS = 2  # For FasterPAM on 20,000 rows, which takes ten seconds and varies little.
 
 
 class Outcome(NamedTuple):
@@ -130,15 +131,15 @@ def quality(options: Any) -> None:
         distances_per_row="",
         peak_MB="",
     )
-    results = []
+    results, slow_seeds = [], min(options.seeds, SLOW_SEEDS)
     for name, X in data_sets(options.data, 20_000):
         for metric in METRICS:
-            for k, full in fasterpam(X, [10, 100], metric, options.matrix_seeds).items():
+            for k, full in fasterpam(X, [10, 100], metric, slow_seeds).items():
                 us, batch = (
                     ours(X, k, metric, options.seeds),
                     one_batch(X, k, metric, options.seeds),
                 )
-                thorough = ours(X, k, metric, options.matrix_seeds, effort="thorough")
+                thorough = ours(X, k, metric, slow_seeds, effort="thorough")
                 results.append((k, us, thorough, batch, full))
                 table.row(
                     name,
@@ -278,20 +279,11 @@ def start_up(options: Any) -> None:
     )
 
 
-def main() -> None:
-    """Run the chosen parts."""
-    parts = {part.__name__: part for part in (quality, small, scale, matrix, start_up)}
-    parser = argument_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--matrix-seeds", type=int, default=3, help="seeds for the slowest runs")
-    options = parser.parse_args()
-    for n in (500, 5000):  # Compile before any clock runs.
+def _compile() -> None:
+    for n in (500, 5000):
         KMedoids(5).fit(data.blobs(n))
         KMedoids(5, "precomputed").fit(_full_matrix(data.blobs(n), "euclidean"))
-    for name in options.only:
-        print(f"\n## {name}: {parts[name].__doc__}")
-        parts[name](options)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, [quality, small, scale, matrix, start_up], _compile)

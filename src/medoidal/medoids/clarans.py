@@ -1,5 +1,7 @@
 """Ng and Han's CLARANS: take random swaps that help, until many in a row do not."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from medoidal.distances.blocks import Groups
@@ -15,6 +17,8 @@ def clarans(problem: Problem, n_local: int, max_neighbors: int | None) -> Soluti
     """The best of `n_local` searches. A round ends with a swap, or with the search."""
     n, k = len(problem.space), problem.n_clusters
     patience = max(250, int(0.0125 * k * (n - k))) if max_neighbors is None else max_neighbors
+    if isinstance(problem.init, str) and problem.init in ("build", "heuristic"):
+        problem = replace(problem, init=starting_medoids(problem, "random"))  # Once serves all.
     outcomes = []
     for turn in range(n_local):
         medoids = starting_medoids(problem, "random").copy()

@@ -18,7 +18,7 @@ from medoidal.runtime.passes import row_blocks
 
 # References grow more slowly than candidates shrink, so the cost per member is bounded.
 _SHRINK, _GROW = 3, 2.5
-_GOLDEN_STEP = np.uint16(40503)  # 0.618 of the way round 16 bits.
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 _BLOCK_ROWS = 2**17
 _NEAR_SHARE = 0.3  # Of a cluster: the members near enough to its medoid to be worth scoring.
 
@@ -38,8 +38,8 @@ class References(NamedTuple):
         Golden-ratio steps spread even the first few references evenly over the sample, in which
         similar rows lie side by side.
         """
-        steps = np.arange(len(labels), dtype=np.uint16) * _GOLDEN_STEP
-        order = np.argsort(steps + rng.integers(2**16, dtype=np.uint16), kind="stable")
+        steps = np.arange(len(labels)) * _GOLDEN_RATIO + rng.random()
+        order = np.argsort(steps - np.floor(steps))
         groups = Groups.by_label(labels[order], n_groups, order)
         return cls(groups.lookup(sample.rows), sample.weights[groups.members])
 

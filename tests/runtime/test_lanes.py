@@ -1,0 +1,33 @@
+"""Each operation on lanes does what NumPy does."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from medoidal.runtime import lanes
+from medoidal.runtime.jit import kernel
+from medoidal.runtime.lanes import WIDTH
+
+
+@kernel
+def rearrange(table, out):
+    a, b = lanes.load(table, 0, WIDTH), lanes.load(table, table.shape[1], 5)
+    lanes.store(out, 0, WIDTH, lanes.convert(out, lanes.pair_sums(a, b)))
+    bits = lanes.at_most(a, 0.0)
+    lanes.transpose(table, 2, table.shape[1])
+    return lanes.total(a), lanes.least(a), bits, lanes.lowest_bit(bits)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sums_comparisons_and_transposition(dtype):
+    before = np.random.default_rng(0).integers(-9, 9, size=(16, 21)).astype(dtype)
+    table, out = before.copy(), np.empty(16, np.float32)
+    total, least, bits, lowest = rearrange(table, out)
+    a = before[0, :16]
+    assert (total, least, lowest) == (a.sum(), a.min(), np.argmax(a <= 0))
+    assert bits == (a <= 0) @ 2 ** np.arange(16)
+    assert_allclose(
+        out, np.concatenate([a, before[1, :5], np.zeros(11)]).reshape(16, 2).sum(axis=1)
+    )
+    before[:, 2:18] = before[:, 2:18].T.copy()
+    assert_array_equal(table, before)
