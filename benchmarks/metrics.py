@@ -86,8 +86,10 @@ def _rapidfuzz(words: list[str], n_jobs: int) -> np.ndarray:
 
 
 def _gower(frame: pd.DataFrame, n_jobs: int) -> np.ndarray:
-    is_text = [not pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
-    return gower.gower_matrix(frame.to_numpy(), cat_features=is_text)
+    # The peer is many times faster on coded categories than on the frame itself.
+    texts = frame.select_dtypes(exclude="number").columns
+    coded = frame.apply(lambda cells: pd.factorize(cells)[0] if cells.name in texts else cells)
+    return gower.gower_matrix(coded.to_numpy(np.float32), cat_features=frame.columns.isin(texts))
 
 
 def _dtaidistance(series: np.ndarray, n_jobs: int) -> np.ndarray:
@@ -95,13 +97,19 @@ def _dtaidistance(series: np.ndarray, n_jobs: int) -> np.ndarray:
 
 
 def _haversine(places: np.ndarray, n_jobs: int) -> np.ndarray:
-    matrix = _scikit_learn("haversine", np.radians(places), n_jobs)
+    matrix = metrics.pairwise_distances(np.radians(places), metric="haversine", n_jobs=n_jobs)
     return np.multiply(matrix, EARTH_RADIUS, out=matrix)
 
 
-def _scikit_learn(metric: str, X: Any, n_jobs: int) -> np.ndarray:
-    # On one thread it computes half of a Jaccard matrix, which beats the whole on two.
-    return metrics.pairwise_distances(X, metric=metric, n_jobs=1 if metric == "jaccard" else n_jobs)
+def _cosine(rows: sparse.csr_matrix, n_jobs: int) -> np.ndarray:
+    return metrics.pairwise_distances(rows, metric="cosine", n_jobs=n_jobs)
+
+
+def _tanimoto(bits: np.ndarray, n_jobs: int) -> np.ndarray:
+    # A matrix product is far faster than scikit-learn's own "jaccard".
+    rows = bits.astype(np.float32)
+    shared, sizes = rows @ rows.T, rows.sum(axis=1)
+    return 1 - shared / (sizes[:, None] + sizes - shared)
 
 
 KINDS = {
@@ -117,15 +125,8 @@ KINDS = {
         "scikit-learn",
         _haversine,
     ),
-    "documents": Kind(
-        lambda _: documents(N_ITEMS), "cosine", "scikit-learn", partial(_scikit_learn, "cosine")
-    ),
-    "fingerprints": Kind(
-        lambda _: fingerprints(N_ITEMS),
-        "jaccard",
-        "scikit-learn",
-        partial(_scikit_learn, "jaccard"),
-    ),
+    "documents": Kind(lambda _: documents(N_ITEMS), "cosine", "scikit-learn", _cosine),
+    "fingerprints": Kind(lambda _: fingerprints(N_ITEMS), "jaccard", "NumPy", _tanimoto),
     "series": Kind(
         lambda _: cylinder_bell_funnel(N_SERIES),
         "dtw",

@@ -66,6 +66,11 @@ def test_unknown_choices_list_the_valid_ones(metric, params, message):
         pairwise_distances([[1.0]], metric=metric, metric_params=params)
 
 
+def test_a_frame_of_one_column_counts_as_its_cells():
+    assert pairwise_distances(pl.DataFrame({"dna": ["AC", "GG"]}), metric="hamming")[0, 1] == 2
+    assert pairwise_distances(pd.DataFrame({"tags": [{1}, {1, 2}]}), metric="jaccard")[0, 1] == 0.5
+
+
 def test_other_spellings():
     names = [resolve_metric(name, None) for name in ["l1", "cityblock", "jaro_winkler"]]
     assert names == ["manhattan", "manhattan", "jaro-winkler"]

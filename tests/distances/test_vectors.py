@@ -1,6 +1,8 @@
 """Dense rows, under the folded metrics and those that build on them."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,6 +37,15 @@ def test_the_callers_array_may_have_any_form():
             pairwise_distances(X, metric="cosine"), cdist(frozen, frozen, "cosine"), atol=1e-14
         )
         assert_array_equal(X, integers)
+
+
+@pytest.mark.parametrize(
+    "column", [pd.Series(list(ROWS)), pl.Series(ROWS), pl.Series(ROWS.tolist())]
+)
+def test_a_column_of_vectors(column):
+    model = KMedoids(3).fit(column)
+    assert_array_equal(model.cluster_centers_, ROWS[model.medoid_indices_])
+    assert_array_equal(model.predict(column), model.predict(ROWS))
 
 
 def test_rows_with_no_direction():

@@ -25,10 +25,10 @@ class JensenShannon(WideVectorMetric):
     def __init__(self, base: float = math.e) -> None:
         if not isinstance(base, Real) or not 1 < float(base) < math.inf:
             raise ValueError(f"The base of the logarithm must be a number above 1, not {base!r}.")
-        self.base = float(base)
+        self.base: float = float(base)
 
     def _embed(self, rows: Floats) -> Floats:
-        """Each row's shares p, followed by its p log p."""
+        """Each row's shares p, followed by its p log2(p)."""
         if rows.min() < 0:
             row, column = np.unravel_index(rows.argmin(), rows.shape)
             raise ValueError(
@@ -41,14 +41,15 @@ class JensenShannon(WideVectorMetric):
         embedded = np.empty((len(rows), 2 * self.n_features))
         shares = np.divide(rows, totals, out=embedded[:, : self.n_features])
         xlogy(shares, shares, out=embedded[:, self.n_features :])
+        embedded[:, self.n_features :] /= math.log(2)
         return embedded
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
-        unit = math.log(self.base)
+        unit = math.log2(self.base)
         _fill_jensen_shannon(read_only(left), read_only(right), tuple(tiles), out, unit)
 
     def nanoseconds(self, items: Floats) -> float:
-        return 1 + 0.5 * self.n_features
+        return 1 + 0.8 * self.n_features
 
 
 @inlined
@@ -59,7 +60,7 @@ def _jensen_shannon(table: Floats, row: int, panel: Floats, unit: float) -> Lane
         own, others = table[row, feature], line(panel, feature)
         middle = (others + own) * 0.5
         ends = line(panel, n_bins + feature) + table[row, n_bins + feature]
-        excess = ends * 0.5 - middle * lane_math.log(middle)
+        excess = ends * 0.5 - middle * lane_math.log2(middle)
         # Equal shares add exactly nothing, whatever the logarithms' rounding.
         divergence = divergence + lanes.if_less(0.0, abs(others - own), excess, 0.0)
     return lanes.sqrt(lanes.maximum(divergence, 0.0) / unit)

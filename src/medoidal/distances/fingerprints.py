@@ -47,9 +47,15 @@ class Jaccard(BitMetric):
 class Hamming(BitMetric):
     """The share of columns that differ. Rows of zeros and ones are packed, and others are not."""
 
+    packs = True
+
+    def fit(self, X: Any) -> Array:
+        rows = super().fit(X)
+        self.packs = bool(rows.dtype == np.uint32)  # New rows follow the training rows if they can.
+        return rows
+
     def _embed(self, rows: Array) -> Array:
-        is_binary = rows.dtype.kind == "b" or ((rows == 0) | (rows == 1)).all()
-        if is_binary:
+        if self.packs and (rows.dtype.kind == "b" or ((rows == 0) | (rows == 1)).all()):
             return _packed(rows)
         if rows.dtype.kind in "iu" and max(-int(rows.min()), int(rows.max())) > 2**53:
             raise ValueError("hamming cannot tell integers beyond 2**53 apart. Recode them.")

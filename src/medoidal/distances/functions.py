@@ -64,10 +64,10 @@ class FunctionMetric(Metric):
         return items
 
     def prepare(self, X: Any) -> NumberedItems:
-        if self.n_features is not None and len(shape := getattr(X, "shape", ())) > 0:
-            if len(shape) != 2:
-                raise ValueError(f"Expected a table, not shape {shape}. Reshape your data.")
-            check_feature_count(self.n_features, shape[1])
+        if self.n_features is not None and hasattr(X, "shape"):
+            if len(X.shape) != 2:
+                raise ValueError(f"Expected a table, not shape {X.shape}. Reshape your data.")
+            check_feature_count(self.n_features, X.shape[1])
         values = self._convert(_numeric_table(X))
         count = values.shape[0] if issparse(values) else len(values)
         return NumberedItems(values, np.arange(count))

@@ -83,14 +83,13 @@ class Gower(Metric):
         column_types: Mapping[Any, str | Sequence[Any]] | None = None,
         column_weights: Mapping[Any, float] | Sequence[float] | None = None,
     ) -> None:
-        self._requests = column_types, column_weights
+        self.column_types, self.column_weights = column_types, column_weights
 
     def fit(self, X: Any) -> Floats:
         columns = table_columns(X)
         names = [column.name for column in columns]
-        types, weights = self.__dict__.pop("_requests")
-        types = _by_column("column_types", types, names)
-        weights = _checked_weights(_by_column("column_weights", weights, names), names)
+        types = _by_column("column_types", self.column_types, names)
+        weights = _checked_weights(_by_column("column_weights", self.column_weights, names), names)
 
         self.n_features, self.named = len(columns), as_frame(X) is not None
         self.used = np.flatnonzero(weights)
@@ -125,7 +124,7 @@ class Gower(Metric):
         _fill_gower(read_only(left), read_only(right), tuple(tiles), out, state)
 
     def nanoseconds(self, items: Floats) -> float:
-        return 1 + items.shape[1] / 8
+        return 1 + items.shape[1] / 4
 
 
 def _by_column(parameter: str, given: Any, names: list[Any]) -> dict[Any, Any]:

@@ -105,7 +105,7 @@ class MetricHistogram(RaggedMetric):
         _fill_areas(left.for_kernel(), right.for_kernel(), tuple(tiles), out)
 
     def nanoseconds(self, items: Ragged) -> float:
-        return 8 * items.mean_length
+        return 12 * items.mean_length
 
 
 def _pieces(points: Floats) -> Floats:

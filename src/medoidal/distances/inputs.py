@@ -68,6 +68,14 @@ def single_column(X: Any) -> Any:
     return X[:, 0] if isinstance(X, np.ndarray) and X.shape[1:] == (1,) else X
 
 
+def stacked(X: Any) -> Any:
+    """A series of vectors, such as a column of embeddings, as rows. Other data is unchanged."""
+    if not is_into_series(X):
+        return X
+    cells = nw.from_native(X, series_only=True).to_numpy()
+    return cells.tolist() if cells.dtype == object else cells
+
+
 def data_kind(X: Any) -> str:
     """One of sparse, frame, strings, tokens, sets and numbers, judged by the first telling item."""
     if issparse(X):

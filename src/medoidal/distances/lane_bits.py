@@ -33,21 +33,11 @@ def count_ones(typing: Any, a: Any) -> Any:
     return _lanewise(_emit_llvm("llvm.ctpop.{}"), a)
 
 
-def _cast(instruction: str, lanes: Any, like: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        result = context.get_value_type(signature.return_type)
-        return getattr(builder, instruction)(arguments[0], result)
-
-    return _LanesType(like.dtype)(lanes, like), generate
-
-
 @intrinsic
 def as_floats(typing: Any, integers: Any, like: Any) -> Any:
     """The same numbers, in the float type `like`."""
-    return _cast("uitofp", integers, like)
 
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.uitofp(arguments[0], context.get_value_type(signature.return_type))
 
-@intrinsic
-def reinterpret(typing: Any, lanes: Any, like: Any) -> Any:
-    """The same bits, read as the equally wide type `like`."""
-    return _cast("bitcast", lanes, like)
+    return _LanesType(like.dtype)(integers, like), generate

@@ -1,21 +1,14 @@
-"""Logarithms and exponentials of float64 lanes, to 14 digits. LLVM's go one lane at a time."""
+"""Logarithms and powers of float64 lanes, to 14 digits. LLVM's go one lane at a time."""
 
-import math
+from math import factorial, log
 
-import numpy as np
-
-from medoidal.distances import lane_bits
 from medoidal.runtime import lanes
 from medoidal.runtime.jit import inlined
 from medoidal.runtime.lanes import Lanes
 
-_MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
-_MANTISSA_MASK = 2**_MANTISSA_BITS - 1
-_ONE_BITS, _ROOT_HALF_BITS = np.array([1, 0.5**0.5]).view(np.int64).tolist()
-_ROUNDER = 1.5 * 2.0**_MANTISSA_BITS  # Adding it leaves the nearest integer in the lowest bits.
-_LOG_2 = math.log(2)
-_LOG_SERIES = tuple(2 / (2 * power + 1) for power in range(10))
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12))
+_ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number.
+_LOG2_SERIES = tuple(2 / log(2) / (2 * power + 1) for power in range(10))
+_EXP2_SERIES = tuple(log(2) ** power / factorial(power) for power in range(12))
 
 
 @inlined
@@ -30,22 +23,18 @@ def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
 
 
 @inlined
-def log(x: Lanes) -> Lanes:
-    """The natural logarithm. That of 0 is about -709, so `x * log(x)` is 0 there."""
-    # x = 2^exponent * mantissa, with the mantissa between the roots of 1/2 and 2.
-    bits = lane_bits.add(lane_bits.reinterpret(x, np.uint64), _ONE_BITS - _ROOT_HALF_BITS)
-    exponent = lane_bits.as_floats(bits >> _MANTISSA_BITS, np.float64) - _EXPONENT_BIAS
-    mantissa_bits = lane_bits.add(bits & _MANTISSA_MASK, _ROOT_HALF_BITS)
-    mantissa = lane_bits.reinterpret(mantissa_bits, np.float64)
-    ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    return exponent * _LOG_2 + ratio * polynomial(ratio * ratio, _LOG_SERIES)
+def log2(x: Lanes) -> Lanes:
+    """The base-2 logarithm. That of 0 is about -1000, so `x * log2(x)` is 0 there."""
+    x = lanes.maximum(x, 1e-300)
+    exponent = lanes.exponent(x * 2**0.5)
+    nearest_power = lanes.power_of_two(exponent)
+    ratio = (x - nearest_power) / (x + nearest_power)
+    return exponent + ratio * polynomial(ratio * ratio, _LOG2_SERIES)
 
 
 @inlined
-def exp(x: Lanes) -> Lanes:
-    """e to a power of at most 700. Powers under -700 count as -700."""
-    x = lanes.maximum(x, -700.0)
-    rounded = x * (1 / _LOG_2) + _ROUNDER
-    exponent_bits = lane_bits.add(lane_bits.reinterpret(rounded, np.uint64), _EXPONENT_BIAS)
-    power_of_two = lane_bits.reinterpret(exponent_bits << _MANTISSA_BITS, np.float64)
-    return power_of_two * polynomial(x - (rounded - _ROUNDER) * _LOG_2, _EXP_SERIES)
+def exp2(x: Lanes) -> Lanes:
+    """2 to a power of at most 1023. Under -300 it is 0, which spares later steps slow denormals."""
+    exponent = (lanes.maximum(x, -1023.0) + _ROUNDER) - _ROUNDER
+    power = lanes.power_of_two(exponent) * polynomial(x - exponent, _EXP2_SERIES)
+    return lanes.if_less(x, -300.0, 0.0, power)

@@ -65,7 +65,7 @@ class Levenshtein(RaggedMetric):
         _fill_levenshtein(left.for_kernel(), right.for_kernel(), tuple(tiles), out, state)
 
     def nanoseconds(self, items: Ragged) -> float:
-        return 1 + items.mean_length * (1 + items.mean_length // _WORD) / 4
+        return 1 + items.mean_length * (1 + items.mean_length // _WORD) / 3
 
     def dtype(self, left: Ragged, right: Ragged) -> np.dtype[Any]:
         return np.dtype(np.float32)

@@ -19,22 +19,22 @@ class Minkowski(WideVectorMetric):
     """The p-th root of the summed p-th powers of the absolute differences."""
 
     def __init__(self, p: float = 2) -> None:
-        if not isinstance(p, Real) or not p >= 0.1:
+        if not isinstance(p, Real) or not float(p) >= 0.1:
             raise ValueError(f"Minkowski's p must be a number of at least 0.1, not {p!r}.")
-        self.p = float(p)
+        self.p: float = float(p)
         self.triangle = self.p >= 1
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
         _fill_minkowski(read_only(left), read_only(right), tuple(tiles), out, self.p)
 
     def nanoseconds(self, items: Floats) -> float:
-        return 2 + items.shape[1] * (0.2 if self.p.is_integer() else 1.0)
+        return 2 + items.shape[1] * (0.4 if self.p.is_integer() else 2.0)
 
 
 @inlined
 def _power(base: Lanes, exponent: float) -> Lanes:
     if exponent > _MOST_MULTIPLICATIONS or exponent != int(exponent):
-        return lane_math.exp(lane_math.log(base) * exponent)
+        return lane_math.exp2(lane_math.log2(base) * exponent)
     power = base
     for _ in range(1, int(exponent)):
         power = power * base

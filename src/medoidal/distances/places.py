@@ -20,7 +20,7 @@ EARTH_RADIUS = 6371.0088  # The mean radius, in kilometres.
 
 # arcsin(x) / x as a polynomial in x², good to 14 digits for angles up to 45 degrees.
 _ARCSINE_FIT = Chebyshev.interpolate(lambda x: np.arcsin(x**0.5) / x**0.5, 17, domain=[0, 0.5])
-_ARCSINE_SERIES = tuple(_ARCSINE_FIT.convert(kind=Polynomial).coef.tolist())
+_ARCSINE_SERIES = tuple(map(float, _ARCSINE_FIT.convert(kind=Polynomial).coef))
 
 
 class Haversine(Metric):

@@ -71,7 +71,7 @@ class Precomputed(Metric):
         np.maximum(cells, 0, out=out)
 
     def nanoseconds(self, items: MatrixRows) -> float:
-        return 4.0
+        return 4.0 if items.matrix.nbytes < 2**24 else 25.0  # Cells beyond the cache are slow.
 
     def dtype(self, left: MatrixRows, right: MatrixRows) -> np.dtype[Any]:
         return np.dtype(np.float32 if np.can_cast(left.matrix.dtype, np.float32) else np.float64)

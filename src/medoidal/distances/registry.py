@@ -10,7 +10,13 @@ from medoidal.distances.distributions import JensenShannon
 from medoidal.distances.functions import function_metric
 from medoidal.distances.gower import Gower
 from medoidal.distances.histograms import MetricHistogram
-from medoidal.distances.inputs import METRIC_FOR_KIND, as_frame, data_kind, is_numeric
+from medoidal.distances.inputs import (
+    METRIC_FOR_KIND,
+    as_frame,
+    data_kind,
+    is_numeric,
+    single_column,
+)
 from medoidal.distances.levenshtein import Levenshtein
 from medoidal.distances.metric import Metric
 from medoidal.distances.minkowski import Minkowski
@@ -117,7 +123,7 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
 
 
 def _metric_class(name: str, X: Any) -> type[Metric]:
-    return VARIANTS.get(data_kind(X), {}).get(name, METRICS[name])
+    return VARIANTS.get(data_kind(single_column(X)), {}).get(name, METRICS[name])
 
 
 def _automatic(X: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from medoidal.distances.hashing import GOLDEN_RATIO, map_distinct, plain, text_hash
-from medoidal.distances.inputs import is_text, item_list
+from medoidal.distances.inputs import is_text, item_list, single_column
 from medoidal.distances.levenshtein import code_points
 from medoidal.distances.ragged import Ragged
 from medoidal.distances.sparse import JACCARD, Entries, KeyedMetric
@@ -22,7 +22,7 @@ class SetJaccard(KeyedMetric):
     fold = JACCARD
 
     def prepare(self, X: Any) -> Entries:
-        sets = item_list(X)
+        sets = item_list(single_column(X))
         for row, members in enumerate(sets):
             if is_text(members) or not isinstance(members, Collection):
                 raise ValueError(
@@ -54,9 +54,10 @@ class KmerJaccard(KeyedMetric):
 
 
 def _member_key(member: Any) -> int:
-    if type(member).__repr__ is object.__repr__:
+    text = repr(plain(member))
+    if text == object.__repr__(member):  # It gives an address, which says nothing about equality.
         raise TypeError(f"The members of a set must be strings, numbers or the like, not {member}.")
-    return text_hash(repr(plain(member))) + 1
+    return text_hash(text) + 1
 
 
 def _as_sets(lists: Ragged) -> Entries:

@@ -102,7 +102,7 @@ class Column:
 def _kind(cell: Any) -> str:
     if isinstance(cell, date | time | timedelta | np.datetime64 | np.timedelta64):
         return "dates"
-    is_number = isinstance(cell, Real | Decimal) and type(cell) is not bool
+    is_number = not isinstance(cell, bool) and isinstance(cell, Real | Decimal)
     return "numbers" if is_number else "labels"
 
 

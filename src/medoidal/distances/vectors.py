@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
-from medoidal.distances.inputs import METRIC_FOR_KIND, as_frame, data_kind
+from medoidal.distances.inputs import METRIC_FOR_KIND, as_frame, data_kind, stacked
 from medoidal.distances.metric import Metric
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
@@ -30,7 +30,7 @@ _PANEL_CELLS = 2**16  # Transposed columns stay in the processor's second-level 
 
 def as_table(X: Any) -> tuple[Array, float]:
     """Finite numbers in their own type, and the size of the largest."""
-    table = check_array(X, dtype="numeric", ensure_all_finite=False, input_name="X")
+    table = check_array(stacked(X), dtype="numeric", ensure_all_finite=False, input_name="X")
     if table.dtype.kind not in "biuf":
         table = check_array(table, dtype=np.float64, ensure_all_finite=False, input_name="X")
     low, high = finite_range(table, "X")
@@ -92,7 +92,7 @@ class TableMetric(Metric):
 
     def originals(self, X: Any, indices: Indices) -> Array:
         rows = super().originals(X if hasattr(X, "shape") else np.asarray(X), indices)
-        return check_array(rows, dtype="numeric")
+        return check_array(stacked(rows), dtype="numeric")
 
 
 def _better_metric(X: Any, complaint: str) -> str:
