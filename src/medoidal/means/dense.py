@@ -7,6 +7,7 @@ from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH
+from medoidal.runtime.prefetch import prefetch
 
 MEMORY_WORK = 16  # Fetching a cell from memory takes as long as this many products.
 
@@ -105,7 +106,7 @@ def _move(
         row, upcoming = moved[position], moved[min(position + 2, len(moved) - 1)]
         if first <= before[upcoming] < stop or first <= after[upcoming] < stop:
             for feature in range(0, min(rows.shape[1], 16 * WIDTH), WIDTH):
-                lanes.prefetch(rows, upcoming * rows.shape[1] + feature)
+                prefetch(rows, upcoming * rows.shape[1] + feature)
         if first <= before[row] < stop:
             add_row(rows, row, -weights[row], before[row], sums, mass)
         if first <= after[row] < stop:

@@ -76,12 +76,12 @@ class CentreEstimator(
         return tags
 
 
-def warn_of_empty_clusters(mass: Floats) -> None:
+def warn_of_empty_clusters(mass: Floats, other_cause: str) -> None:
     """Tell the caller of `fit` if some clusters have no weight."""
     if (n_found := np.count_nonzero(mass)) < len(mass):
         warnings.warn(
             f"Only {n_found} of the {len(mass)} clusters have members. X may have too few distinct "
-            "rows of positive weight, or max_iter may be too low.",
+            f"rows of positive weight, or {other_cause}.",
             ConvergenceWarning,
             stacklevel=3,
         )

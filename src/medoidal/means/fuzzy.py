@@ -34,6 +34,8 @@ class FuzzyCMeans(SoftMeans):
         The weighted sum of membership ** m * distance ** 2, over rows and clusters.
     """
 
+    _why_centres_merge = "centres may have merged because m is too large for so many features"
+
     def __init__(
         self,
         n_clusters: int = 8,

@@ -27,6 +27,8 @@ class KHarmonicMeans(SoftMeans):
         The weighted sum over rows of the harmonic mean of distance ** p.
     """
 
+    _why_centres_merge = "centres may have merged because p is too small for so many features"
+
     def __init__(
         self,
         n_clusters: int = 8,

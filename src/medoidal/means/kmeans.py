@@ -123,7 +123,7 @@ class KMeans(CentreEstimator):
             weights = check_weights(sample_weight, values.shape[0])
             best = self._search(values, _directed(weights, blank), self._plan(values))
         self._keep(best, weights, blank)
-        warn_of_empty_clusters(best.mass)
+        warn_of_empty_clusters(best.mass, "max_iter may be too low")
         return self
 
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:

@@ -45,7 +45,7 @@ class Lloyd(Method):
         super().__init__(rows)
         self.centres = np.array(centres, rows.dtype, order="C")
         self.rules = rules
-        self.mass = np.zeros(len(centres))
+        self.mass: Floats = np.zeros(len(centres))
         self._drift = np.zeros(len(centres))
         self._starting = True
         self._peaks = np.zeros((2, len(centres)))

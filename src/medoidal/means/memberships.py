@@ -69,7 +69,8 @@ class Pulling(Method):
             self._target = np.divide(sums, pull, out=self.centres.copy(), where=pull > 0)
         way = self._target - self._best
         self.centres = self._best + self._step * way
-        return bool(np.square(way).sum() <= self._shift_limit)
+        is_rounding = abs(way) <= 1e-15 * abs(self._best)
+        return bool(np.square(way).sum() <= self._shift_limit or is_rounding.all())
 
     def finish(self, max_iter: int) -> tuple[Floats, float]:
         """Take the rounds. Return the best centres and their loss in the data's units."""

@@ -216,6 +216,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         for centres in starting_centres(
             rows, values, n_components, init, self.n_init, self.random_state
         ):
+            if "means" in given and "factors" not in given:  # Nothing else parts equal means.
+                given["means"] = centres
             yield around(rows, centres, kind, self.reg_covar)._replace(**given)
 
     def _resumed(self) -> Mixture:

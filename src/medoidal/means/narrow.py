@@ -19,6 +19,7 @@ from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.prefetch import prefetch
 
 _SIFT = 2048  # Rows whose slack is spent together.
 
@@ -206,7 +207,7 @@ def _scan(
     tile = aligned(PITCH * whole_lanes(n_features), centres, 0.0)
     found = aligned(3 * TILE, centres, 0.0)
     due = np.empty(2 * _SIFT, np.uintp)
-    changed, origins = np.empty(TILE, np.uintp), np.empty(TILE, np.uintp)
+    changed, origins = np.empty(TILE, np.intp), np.empty(TILE, np.intp)
     n_due = n_moved = n_measured = 0
     for first in range(start, stop, _SIFT):
         last = min(first + _SIFT, stop)
@@ -217,28 +218,28 @@ def _scan(
             size = min(TILE, n_due - batch)
             for position in range(batch + TILE, min(batch + 2 * TILE, n_due)):
                 ahead = np.intp(due[np.uintp(position)])
-                lanes.prefetch(rows, ahead * n_features)
-                lanes.prefetch(rows, (ahead + 1) * n_features - 1)
+                prefetch(rows, ahead * n_features)
+                prefetch(rows, (ahead + 1) * n_features - 1)
             fill_tile(rows, due, batch, size, tile)
             for slot in range(0, size, 2 * WIDTH):
                 upper, lower = _rank_rows(tile, slot, panel, n_centres, n_features)
                 _note(upper, margin, found, slot)
                 _note(lower, margin, found, slot + WIDTH)
-            n_changed = np.uintp(0)
+            n_changed = 0
             for slot in range(size):
                 row, label = due[np.uintp(batch + slot)], np.int32(found[np.uintp(slot)])
-                changed[n_changed], origins[n_changed] = row, labels[row]
-                n_changed += np.uintp((label != labels[row]) | (duty == _ADD_ROWS))
+                changed[np.uintp(n_changed)], origins[np.uintp(n_changed)] = row, labels[row]
+                n_changed += (label != labels[row]) | (duty == _ADD_ROWS)
                 labels[row] = label
                 slack[row] = found[np.uintp(slot + TILE)]
                 if found[np.uintp(slot + 2 * TILE)] > reach[np.uint32(label)]:
                     reach[np.uint32(label)] = found[np.uintp(slot + 2 * TILE)]
-            for change in range(n_changed if duty != _NO_TOTALS else np.uintp(0)):
-                row = changed[change]
-                add_row(rows, np.intp(row), weights[row], np.intp(labels[row]), sums, mass)
+            for change in range(n_changed if duty != _NO_TOTALS else 0):
+                mover = changed[change]
+                add_row(rows, mover, weights[mover], labels[mover], sums, mass)
                 if duty == _MOVE_ROWS:
-                    add_row(rows, np.intp(row), -weights[row], np.intp(origins[change]), sums, mass)
-            n_moved += np.intp(n_changed)
+                    add_row(rows, mover, -weights[mover], origins[change], sums, mass)
+            n_moved += n_changed
         n_measured += n_due
         n_due = 0
     return n_moved, n_measured

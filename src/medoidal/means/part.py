@@ -107,8 +107,8 @@ class Assignment:
 
     def __init__(self, part: Part, n_clusters: int) -> None:
         self.labels = np.zeros(part.n_rows, np.int32)
-        self.sums = np.zeros((n_clusters, part.n_features))
-        self.mass = np.zeros(n_clusters)
+        self.sums: Floats = np.zeros((n_clusters, part.n_features))
+        self.mass: Floats = np.zeros(n_clusters)
         self.started = False
 
     def relabel(self, part: Part, centres: Floats, drift: Floats) -> int:

@@ -80,7 +80,21 @@ def starting_centres(
     for start in range(n_starts):
         rows.meter.expect((n_starts - start) * 3 * _TYPICAL_ROUNDS * rows.n_rows * n_clusters)
         plan = Plan(n_clusters, seeding, Rules(tol=1e-4), breathing=start == 0)
-        yield _start(rows, plan, rng).centres if from_kmeans else _seeds(rows, plan, rng)
+        yield (
+            _start(rows, plan, rng).centres
+            if from_kmeans
+            else _distinct(rows, _seeds(rows, plan, rng))
+        )
+
+
+def _distinct(rows: Rows, centres: Floats) -> Floats:
+    """Equal centres would never part, so repeats go where k-means reseeds them."""
+    _, firsts = np.unique(centres, axis=0, return_index=True)
+    if len(firsts) == len(centres):
+        return centres
+    reseeded = Lloyd(rows, centres, Rules(tol=1e-2)).finish().centres
+    reseeded[firsts] = centres[firsts]
+    return reseeded
 
 
 def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
@@ -133,7 +147,10 @@ def _fast_start(rows: Rows, sample: Rows, plan: Plan, rng: np.random.Generator) 
     trained = plan.method(sample, centres, rules).finish()
     if sample is rows:
         return trained
-    return label_rows(rows, trained.centres)._replace(n_iter=trained.n_iter)
+    labelled = label_rows(rows, trained.centres)
+    if not labelled.mass.all():  # The sample had too few distinct rows.
+        return plan.method(rows, trained.centres, rules).finish()
+    return labelled._replace(n_iter=trained.n_iter)
 
 
 def _seeds(rows: Rows, plan: Plan, rng: np.random.Generator) -> Floats:

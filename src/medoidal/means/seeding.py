@@ -83,7 +83,7 @@ def random_rows(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Genera
     """Different rows, drawn by weight."""
     size = max(8 * n_clusters, 512)
     (part,) = (rows.gathered() if rows.n_rows <= size else rows.sample(size, rng)).parts
-    count = min(n_clusters, np.count_nonzero(part.weights))
+    count = min(n_clusters, int(np.count_nonzero(part.weights)))
     picked = rng.choice(part.n_rows, count, replace=False, p=part.weights / part.weights.sum())
     return part.points(np.resize(picked, n_clusters))
 

@@ -22,4 +22,4 @@ def spend_slack(
         slack[row] = left = slack[row] * shrink - loss[np.uint32(labels[row])]
         due[length] = row
         length += np.uintp(not left > 0)
-    return np.intp(length)
+    return int(np.intp(length))

@@ -18,6 +18,8 @@ from medoidal.runtime.progress import metered
 class SoftMeans(CentreEstimator):
     """Centres on which every row pulls, by a power of its distance."""
 
+    _why_centres_merge: str
+
     def __init__(
         self,
         n_clusters: int,
@@ -66,7 +68,7 @@ class SoftMeans(CentreEstimator):
         self.inertia_ = labelled.error
         self.objective_ = self._objective(float(loss))
         self.n_iter_ = run.n_iter
-        warn_of_empty_clusters(labelled.mass)
+        warn_of_empty_clusters(labelled.mass, self._why_centres_merge)
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -13,6 +13,7 @@ from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats
 from medoidal.runtime.jit import helper, inlined
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.prefetch import prefetch
 
 # Taylor series, highest power first: 2^x for |x| <= 1/2, and log2((1 + s) / (1 - s)) / s in s^2.
 _EXP2_SERIES = tuple(log(2) ** n / factorial(n) for n in range(12, -1, -1))
@@ -65,7 +66,7 @@ def next_tile(rows: Floats, first: int, size: int, tile: Floats) -> None:
     picked = np.empty(TILE, np.intp)
     for slot in range(size):
         picked[slot] = first + slot
-        lanes.prefetch(rows, (first + slot + TILE) * rows.shape[1])
+        prefetch(rows, (first + slot + TILE) * rows.shape[1])
     fill_tile(rows, picked, 0, size, tile)
 
 

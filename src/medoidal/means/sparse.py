@@ -162,7 +162,7 @@ def _scan(
 ) -> int:
     """One chunk of centres at a time, so that the cells of its common columns stay in the cache."""
     due = np.empty(stop - start + 1, np.intp)
-    n_due = spend_slack(slack, loss, labels, start, stop, due, np.intp(0))
+    n_due = spend_slack(slack, loss, labels, start, stop, due, 0)
     best, second = aligned(n_due, lengths, np.inf), aligned(n_due, lengths, np.inf)
     for first in range(0, len(loss), WIDTH):
         for at in range(n_due):

@@ -13,6 +13,7 @@ from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.prefetch import prefetch
 
 _TILE = 32  # Rows that are measured against every centre together.
 _SIFT = 256  # Rows whose bounds are loosened together.
@@ -123,7 +124,7 @@ def _measure_tile(
             upper = lower = (zero, zero, zero, zero)
             ahead = (upcoming + slot + centre // 4 % 2) * rows.shape[1]
             for feature in range(0, stride, WIDTH):
-                lanes.prefetch(rows, ahead + feature)
+                prefetch(rows, ahead + feature)
                 centres = load_four(panel, starts, feature)
                 top = lanes.load(tile, slot * stride + feature, WIDTH)
                 bottom = lanes.load(tile, (slot + 1) * stride + feature, WIDTH)
@@ -154,7 +155,7 @@ def _measure_listed(
         )
         sums = (zero, zero, zero, zero)
         for feature in range(0, stride, WIDTH):
-            lanes.prefetch(rows, upcoming * rows.shape[1] + feature)
+            prefetch(rows, upcoming * rows.shape[1] + feature)
             values = lanes.load(row, feature, WIDTH)
             sums = _square_in(values, load_four(panel, starts, feature), sums)
         lanes.store(squares, at, 4, totals_of_four(sums))

@@ -160,7 +160,7 @@ def _unzip(builder: Any, a: Any, b: Any) -> list[Any]:
 
 @intrinsic
 def transpose(typing: Any, array: Any, start: Any, pitch: Any) -> Any:
-    """Transpose in place the 16 x 16 cells whose row i starts at `array.flat[start + i * pitch]`."""
+    """Transpose in place 16 x 16 cells, whose row i starts at `array.flat[start + i * pitch]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         table, corner, step = arguments
@@ -215,20 +215,6 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
 
     return types.intp(types.intp), generate
-
-
-@intrinsic
-def prefetch(typing: Any, array: Any, start: Any) -> Any:
-    """Ask for `array.flat[start]` to be brought into the cache. Any position is safe."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        pointer = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, _INT32(0), _INT32(2), _INT32(1)])
-
-    return types.void(array, types.intp), generate
 
 
 def _lanewise_signature(operands: tuple[Any, ...]) -> Any:

@@ -1,0 +1,124 @@
+"""Gaussian mixtures, against scikit-learn's."""
+
+import numpy as np
+import pytest
+import sklearn.mixture
+from centre_cases import blobs, in_layout
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score
+
+from medoidal import GaussianMixture
+from medoidal.means.em import COVARIANCE_TYPES
+
+kinds = pytest.mark.parametrize("kind", COVARIANCE_TYPES)
+FITTED = ["weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_"]
+
+
+def start(X, kind):
+    matrix = np.linalg.inv(np.atleast_2d(np.cov(X.T)))
+    precisions = {
+        "full": [matrix, 2 * matrix, matrix],
+        "tied": matrix,
+        "diag": [np.diag(matrix)] * 3,
+        "spherical": [1.0, 0.5, 1.0],
+    }[kind]
+    return {
+        "covariance_type": kind,
+        "means_init": X[:3],
+        "weights_init": [0.2, 0.3, 0.5],
+        "precisions_init": np.array(precisions),
+    }
+
+
+@kinds
+@pytest.mark.parametrize("n_features", [1, 4, 19])
+def test_agrees_with_scikit_learn(kind, n_features):
+    X, _ = blobs(900, n_features, 3, spread=1.0)
+    ours = GaussianMixture(3, **start(X, kind)).fit(X)
+    theirs = sklearn.mixture.GaussianMixture(3, **start(X, kind), random_state=0).fit(X)
+    for name in [*FITTED, "lower_bound_", "n_iter_", "converged_"]:
+        assert_allclose(getattr(ours, name), getattr(theirs, name), 1e-6, 1e-8, err_msg=name)
+    for name in ["predict", "predict_proba", "score_samples", "score", "bic", "aic"]:
+        assert_allclose(getattr(ours, name)(X), getattr(theirs, name)(X), 1e-6, 1e-8, err_msg=name)
+
+
+@kinds
+def test_weights_are_repeats(kind):
+    X, _ = in_layout("narrow")
+    counts = np.random.default_rng(0).integers(4, size=len(X))
+    repeats = np.repeat(X, counts, axis=0)
+    weighted = GaussianMixture(3, **start(X, kind)).fit(X, sample_weight=counts)
+    repeated = GaussianMixture(3, **start(X, kind)).fit(repeats)
+    for name in FITTED:
+        assert_allclose(getattr(weighted, name), getattr(repeated, name))
+    assert weighted.bic(X, counts) == pytest.approx(repeated.bic(repeats))
+
+
+@kinds
+def test_samples_refit_to_the_same_mixture(kind):
+    X, _ = blobs(600, 2, 2, spread=10)
+    model = GaussianMixture(2, covariance_type=kind, random_state=0).fit(X @ [[1, 0.8], [0, 0.5]])
+    drawn, labels = model.sample(20_000)
+    again = GaussianMixture(2, covariance_type=kind, means_init=model.means_).fit(drawn)
+    assert_allclose(again.covariances_, model.covariances_, rtol=0.06)
+    assert_allclose(again.weights_, model.weights_, atol=0.02)
+    assert np.mean(again.labels_ == labels) > 0.99
+
+
+@pytest.mark.parametrize("init_params", ["kmeans", "k-means++", "random", "random_from_data"])
+def test_every_start_can_find_the_blobs(init_params):
+    X, truth = blobs(400, 3, 3, spread=10)
+    model = GaussianMixture(3, init_params=init_params, n_init=5, random_state=0)
+    assert adjusted_rand_score(truth, model.fit_predict(X)) == 1
+
+
+def test_every_figure_is_the_best_starts():
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    one, five = (GaussianMixture(5, n_init=n, random_state=0).fit(X) for n in (1, 5))
+    assert five.lower_bound_ > one.lower_bound_
+    assert len(five.lower_bounds_) == five.n_iter_
+    assert five.lower_bound_ <= five.score(X) < five.lower_bound_ + 2e-3
+    assert_array_equal(five.fit_predict(X), five.predict(X))
+
+
+def test_a_warm_start_continues():
+    X, _ = in_layout("narrow")
+    options = {"tol": 0, **start(X, "full")}
+    with pytest.warns(ConvergenceWarning):
+        twice = GaussianMixture(3, max_iter=2, warm_start=True, **options).fit(X).fit(X)
+    with pytest.warns(ConvergenceWarning):
+        once = GaussianMixture(3, max_iter=4, **options).fit(X)
+    assert_allclose(twice.means_, once.means_)
+    with pytest.raises(ValueError, match="warm_start needs"):
+        twice.set_params(n_components=2).fit(X)
+
+
+@kinds
+def test_a_component_without_rows_stays_finite(kind):
+    X, _ = in_layout("narrow")
+    model = GaussianMixture(2, covariance_type=kind, means_init=[[0, 0, 0], [1e6, 0, 0]]).fit(X)
+    assert model.weights_[0] == pytest.approx(1)
+    assert np.isfinite(model.score_samples(X)).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"weights_init": [0.5, 0.6]}, "sum to 1"),
+        ({"means_init": [[0, 0]]}, "means_init has shape"),
+        ({"precisions_init": np.ones(2)}, "must have shape"),
+        ({"precisions_init": [[[1, 2], [0, 1]]] * 2}, "symmetric"),
+        ({"precisions_init": [-np.eye(2)] * 2}, "positive definite"),
+        ({"covariance_type": "round"}, "full, tied, diag, spherical"),
+        ({"reg_covar": 0}, "singular.*reg_covar"),
+    ],
+)
+def test_bad_parameters_name_their_cause(options, message):
+    with pytest.raises(ValueError, match=message):
+        GaussianMixture(2, **options).fit(np.arange(10.0)[:, None] * [1, 0])
+
+
+def test_covariances_beyond_memory_are_refused():
+    with pytest.raises(MemoryError, match="diag"):
+        GaussianMixture(2).fit(np.ones((2, 10**6)))
