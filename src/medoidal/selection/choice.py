@@ -38,6 +38,7 @@ METHODS = ("auto", *CRITERIA, "genetic", "tentative", "frame-means")
 _WITH_PARAMETERS = {"genetic": genetic, "tentative": tentative_centres, "frame-means": frame_means}
 _N_RUNNERS_UP, _N_TESTED = 3, 3
 _N_RESAMPLES = 20
+_WIDEST_FOR_BIC = 4  # With more columns, covariances cost so much that BIC merges clusters.
 
 
 def choose_k(
@@ -69,8 +70,8 @@ def choose_k(
         for numbers and `KMedoids` for other data.
     method : str
         A criterion: "silhouette-elbow", "silhouette", "calinski-harabasz", "bic" or "gap".
-        "auto" is the first, or "bic" for a mixture. Or else "genetic", "tentative" or
-        "frame-means", of which the last two also give the estimator its starting centres.
+        "auto" is the first, or "bic" for a mixture in up to four dimensions. Or else "genetic",
+        "tentative" or "frame-means"; the last two also give the estimator its starting centres.
     method_params : dict, optional
         For "genetic": `fitness`, `weights`, `population` and `generations`. For "tentative":
         `threshold`. For "frame-means": `frame` and `tolerance`.
@@ -105,8 +106,6 @@ def choose_k(
         centres, X = frame_means(X, **params), read_pixels(X).table
         ks = [len(centres)]
     estimator = checked_estimator(estimator, X)
-    if method == "auto":
-        method = "bic" if is_mixture(estimator) else "silhouette-elbow"
     if sample_weight is not None and not has_fit_parameter(estimator, "sample_weight"):
         raise ValueError(f"{type(estimator).__name__} takes no sample_weight.")
     own_seed = getattr(estimator, "random_state", None)
@@ -114,7 +113,10 @@ def choose_k(
 
     with threads(getattr(estimator, "n_jobs", None)):
         sample = _sample(X, estimator, method, sample_weight, sample_size, ks[-1], rng)
-        if method == "tentative":
+        if method == "auto":
+            is_narrow_mixture = is_mixture(estimator) and sample.table.shape[1] <= _WIDEST_FOR_BIC
+            method = "bic" if is_narrow_mixture else "silhouette-elbow"
+        elif method == "tentative":
             centres = tentative_centres(sample.table, sample.weights, **params)
             ks = [len(centres)]
         scan = Scan(estimator, sample, min(ks[-1], len(sample)), rng)

@@ -120,7 +120,7 @@ def gap(scan: Scan, ks: Sequence[int]) -> Verdict:
 
     def log_variances(of: Scan) -> list[float]:
         of.descend(ks)
-        return [np.log(_variance(of, k)) for k in ks]
+        return [np.log(_variance(of, k) / _variance(of, 1)) for k in ks]
 
     observed, null = log_variances(scan), Null(scan)
     noise = [log_variances(null.uniform(len(scan.sample))) for _ in range(_N_GAP_REFERENCES)]

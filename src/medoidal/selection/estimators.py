@@ -9,6 +9,7 @@ from sklearn.utils.validation import has_fit_parameter
 from medoidal.distances.metric import Metric
 from medoidal.distances.registry import make_metric, resolve_metric
 from medoidal.means.kmeans import KMeans
+from medoidal.means.soft import SoftMeans
 from medoidal.medoids.estimator import KMedoids
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.checks import check_choice
@@ -41,6 +42,13 @@ def has_medoids(estimator: Any) -> bool:
 def is_kmeans(estimator: Any) -> bool:
     """Whether the estimator's loss is that of plain k-means."""
     return isinstance(estimator, KMeans) and estimator.update == "mean"
+
+
+def stand_in(estimator: Any) -> Any:
+    """What to scan with. Fuzzy and harmonic means label rows as k-means does, but their centres
+    can fall together, which leaves fewer clusters than the k that is being judged.
+    """
+    return KMeans() if isinstance(estimator, SoftMeans) else estimator
 
 
 def is_mixture(estimator: Any) -> bool:

@@ -17,7 +17,7 @@ from medoidal.means.kmeans import KMeans
 from medoidal.medoids.sampling import top_up
 from medoidal.medoids.swapper import Swapper
 from medoidal.runtime.arrays import Array, Floats, Indices
-from medoidal.selection.estimators import configured, fit_weighted, is_kmeans, mean_metric
+from medoidal.selection.estimators import configured, fit_weighted, has_medoids, is_kmeans, mean_metric
 from medoidal.selection.pool import Pool
 
 
@@ -118,6 +118,11 @@ class MeanFitter(Fitter):
             table, _ = unit_rows(table.astype(np.float64))
         distances = pairwise_distances(table, fit.centres, metric="euclidean")
         return distances[np.arange(len(distances)), fit.labels]
+
+
+def fitter_for(estimator: Any, pool: Pool, rng: np.random.Generator) -> Fitter:
+    """The fitter that suits an estimator."""
+    return (MedoidFitter if has_medoids(estimator) else MeanFitter)(estimator, pool, rng)
 
 
 @contextmanager

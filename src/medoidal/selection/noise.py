@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from medoidal.runtime.arrays import Floats
@@ -28,12 +28,13 @@ class OnePeakNoise:
 
     def __init__(self, rows: Floats) -> None:
         self._quantiles = [_one_peak(column) for column in np.sort(rows, axis=0).T]
-        axes = _principal_axes(ndtri(rankdata(rows, axis=0) / (len(rows) + 1)))
-        self._axes = axes / np.maximum(np.linalg.norm(axes, axis=0), 1e-12)
+        self._axes = _principal_axes(ndtri(rankdata(rows, axis=0) / (len(rows) + 1)))
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
         """`size` new rows."""
-        shares = ndtr(rng.standard_normal((size, len(self._axes))) @ self._axes)
+        scores = rng.standard_normal((size, len(self._axes))) @ self._axes
+        # Evenly spaced quantiles give every draw the data's own tails, outliers included.
+        shares = scores.argsort(axis=0).argsort(axis=0) / (size - 1)
         levels = np.linspace(0, 1, len(self._quantiles[0]))
         pairs = zip(shares.T, self._quantiles, strict=True)
         return np.column_stack([np.interp(share, levels, values) for share, values in pairs])

@@ -15,7 +15,7 @@ from medoidal.selection.sample import Sample
 from medoidal.selection.scan import Scan
 
 _WIDEST_TABLE = 128  # Wider rows are cheaper to embed than to imitate.
-_N_LANDMARKS = 400
+_N_LANDMARKS = 300
 _FEW_VALUES = 8  # A column with no more is taken for categories.
 
 
@@ -31,6 +31,7 @@ class Null:
         sample = scan.sample
         metric, items = sample.space.metric, sample.space.items
         self._metric: Metric = metric
+        self._dtype: type = np.float64
         self._categories = np.empty((len(sample), 0))
         if isinstance(metric, Gower) and items.shape[1] > 1:
             self._is_category = _categorical(metric, items)
@@ -44,6 +45,7 @@ class Null:
             self._rows, is_squared = self._embedded()
             self._metric = SquaredEuclidean() if is_squared else Euclidean()
             self._metric.fit(self._rows)
+            self._dtype = np.float32  # They are centred, and in the pool's unit.
 
     @property
     def dimension(self) -> float:
@@ -79,6 +81,7 @@ class Null:
             items[:, self._is_category] = np.take_along_axis(self._categories, picks, axis=0)
             items[:, ~self._is_category] = rows.clip(0, 1)
         else:
+            rows = rows.astype(self._dtype)
             items = self._metric.prepare(rows)
         sample = Sample.unweighted(self._metric, items, rows)
         return Scan(self._scan.estimator, sample, self._scan.largest_k, self._rng)
@@ -95,7 +98,7 @@ class Null:
         pool = self._scan.pool
         landmarks = np.unique(self._by_weight(pool.column_weights, _N_LANDMARKS))
         distances = pool.distances[np.ix_(pool.columns[landmarks], landmarks)].astype(np.float64)
-        distances = (distances + distances.T) / 2 * pool.unit
+        distances = (distances + distances.T) / 2
         one, two, three = self._rng.integers(len(landmarks), size=(3, 4096))
         detours = distances[one, two] + distances[two, three]
         is_squared = np.mean(distances[one, three] > 1.05 * detours) > 0.01

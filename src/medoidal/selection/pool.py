@@ -72,7 +72,10 @@ class Pool:
     @cached_property
     def n_distinct(self) -> int:
         """How many of the columns are at some distance from all earlier ones."""
-        is_copy = self.distances[self.columns] == 0
+        is_zero = self.distances == 0
+        if np.count_nonzero(is_zero) <= len(self.columns):
+            return len(self.columns)
+        is_copy = is_zero[self.columns]
         return int(np.count_nonzero(~np.tril(is_copy, -1).any(axis=1)))
 
     def measure(self, labels: Indices) -> Measures:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.selection.estimators import has_medoids
-from medoidal.selection.fitters import Fit, MeanFitter, MedoidFitter
+from medoidal.selection.estimators import stand_in
+from medoidal.selection.fitters import Fit, fitter_for
 from medoidal.selection.pool import Measures, Pool
 from medoidal.selection.sample import Sample
 
@@ -24,8 +24,8 @@ class Scan:
         self, estimator: Any, sample: Sample, largest_k: int, rng: np.random.Generator
     ) -> None:
         self.estimator, self.sample, self.largest_k, self.rng = estimator, sample, largest_k, rng
-        self.pool = pool = Pool(sample, largest_k, rng)
-        self.fitter = (MedoidFitter if has_medoids(estimator) else MeanFitter)(estimator, pool, rng)
+        self.pool = Pool(sample, largest_k, rng)
+        self.fitter = fitter_for(stand_in(estimator), self.pool, rng)
         self._fits: dict[int, Fit] = {}
         self._measures: dict[int, Measures] = {}
 

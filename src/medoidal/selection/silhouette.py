@@ -32,6 +32,7 @@ METHODS = ("auto", "exact", "sampled", "medoid")
 
 _EXACT_NANOSECONDS = 1e9  # "auto" is exact while that takes about this long on one core.
 _SAMPLED_NANOSECONDS = 2e8
+_CLUSTER_NANOSECONDS = 3e5  # The overhead, for each cluster, of measuring each pair only once.
 _FEWEST_REFERENCES, _MOST_REFERENCES = 256, 2048
 _ROWS_PER_REFERENCE = 4  # Rows and references then add about equally to the error.
 _N_FOLDS = 16
@@ -144,6 +145,10 @@ class _Clusters:
     def groups(self) -> Groups:
         return Groups.by_label(self.labels, len(self.masses))
 
+    @property
+    def _exact_nanoseconds(self) -> float:
+        return len(self.space) ** 2 / 2 * self.space.metric.nanoseconds(self.space.items)
+
     def plan(self, method: str, n_references: int | None, medoids: Any) -> tuple[str, int]:
         """The method that "auto" stands for, and the number of references to sample."""
         check_choice("method", method, METHODS)
@@ -161,7 +166,7 @@ class _Clusters:
             return method, count
         if medoids is not None:
             return "medoid", count
-        is_quick = n * n * cost / 2 <= _EXACT_NANOSECONDS and n_references is None
+        is_quick = self._exact_nanoseconds <= _EXACT_NANOSECONDS and n_references is None
         saves_little = n <= 4 * max(count, 2 * _N_FOLDS * len(self.masses))
         return "exact" if is_quick or saves_little else "sampled", count
 
@@ -171,7 +176,8 @@ class _Clusters:
             return self._medoid_widths(self._medoids(medoids))
         references = self._everyone() if method == "exact" else self._references(n_references)[0]
         values = np.empty(len(self.space))
-        if method == "exact" and self.space.metric.symmetric:
+        halving_pays = self._exact_nanoseconds > _CLUSTER_NANOSECONDS * len(self.masses)
+        if method == "exact" and self.space.metric.symmetric and halving_pays:
             values[self.groups.members] = symmetric_widths(self.space, references, self.masses)
             return values
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from medoidal.runtime.arrays import Floats, Indices
+from medoidal.selection.fitters import fitter_for
 from medoidal.selection.scan import Scan
 
 
@@ -12,11 +13,12 @@ def cluster_stability(scan: Scan, labels: Indices, k: int, n_resamples: int) -> 
     `labels` are those of the sample's rows. A resample that misses a cluster does not count for it.
     """
     sample, rng = scan.sample, scan.rng
+    fitter = fitter_for(scan.estimator, scan.pool, rng)
     copies = sample.weights / sample.own
     totals, n_seen = np.zeros(k), np.zeros(k)
     for _ in range(n_resamples):
         weights = sample.own * rng.multinomial(round(copies.sum()), copies / copies.sum())
-        found = scan.fitter.fit(k, weights).labels
+        found = fitter.fit(k, weights).labels
         present = sample.weights * (weights > 0)
         shared = np.bincount(labels * k + found, present, k * k).reshape(k, k)
         sizes = shared.sum(axis=1)

@@ -13,6 +13,7 @@ from medoidal.runtime.lanes import WIDTH
 from medoidal.runtime.passes import row_blocks
 
 _TILE_SIDE = 512
+_TILE_NANOSECONDS = 9e5
 
 
 class References(NamedTuple):
@@ -78,8 +79,11 @@ def group_sums(
         return first, sums
 
     total = np.zeros((len(rows), len(starts) - 1))
-    width = _TILE_SIDE**2 // len(rows) * 2
-    for first, sums in space.run(add_tile, row_blocks(len(members), width)):
+    # Kernels rearrange a tile's columns once for all its rows, so tiles are tall and narrow.
+    pairs = min(_TILE_NANOSECONDS / space.metric.nanoseconds(space.items), _TILE_SIDE**2)
+    width = max(int(pairs) // len(rows) // WIDTH, 1) * WIDTH
+    tiles = [slice(at, min(at + width, len(members))) for at in range(0, len(members), width)]
+    for first, sums in space.run(add_tile, tiles):
         total[:, first : first + sums.shape[1]] += sums
     return total
 
