@@ -1,5 +1,7 @@
 """The commands and their options. Each imports its work when it runs, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +13,14 @@ import typer
 from medoidal.cli import options
 from medoidal.cli.options import option
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+# Loading Rich's formatter would double the time that --help takes.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 
 
 def _column_list(description: str) -> Any:
@@ -36,9 +45,12 @@ def main(
 
     Start with: medoidal cluster customers.xlsx --report report.html
     """
+    # Searching the libraries' objects for cycles, as they load and at exit, would take a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
-@app.command()
+@app.command(cls=options.GroupedCommand)
 def cluster(
     file: options.File,
     k: Annotated[
@@ -148,14 +160,14 @@ def cluster(
                 seed=seed,
                 jobs=jobs,
             ),
-            output=output and Output(output, labels_only, keep_formulas),
+            output=Output(output, labels_only, keep_formulas) if output else None,
             report=report,
             model_path=save,
             as_json=as_json,
         )
 
 
-@app.command()
+@app.command(cls=options.GroupedCommand)
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="From --save, or from save().")],
     file: options.File,
@@ -187,12 +199,12 @@ def predict(
             file,
             Reading(format, sheet, separator, encoding, header, skip_rows),
             Spelling(options.DECIMAL_MARKS[decimal], dates, missing or (), not_missing or ()),
-            output=output and Output(output, labels_only, keep_formulas),
+            output=Output(output, labels_only, keep_formulas) if output else None,
             as_json=as_json,
         )
 
 
-@app.command()
+@app.command(cls=options.GroupedCommand)
 def segment(
     image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A JPEG, PNG or other image.")],
     output: Annotated[Path, option("Output", "The image to write.", "-o", "--output")],

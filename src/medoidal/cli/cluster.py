@@ -14,6 +14,7 @@ from medoidal.cli.terminal import console_for_summary, print_json, stage
 from medoidal.columns.cells import Sheet, Spelling
 from medoidal.columns.model import TableModel, gap_notes, usable_rows
 from medoidal.columns.plan import Wishes, make_plan
+from medoidal.columns.text import listed
 from medoidal.files.atomic import check_outputs, staged
 from medoidal.files.reading import Reading, read_table
 from medoidal.files.writing import Output
@@ -69,7 +70,7 @@ def cluster_file(
 def _find_clusters(source: str, sheet: Sheet, wishes: Wishes, method: Method) -> Findings:
     with stage("Looking at the columns"):
         plan = make_plan(sheet, replace(wishes, needs_means=method.needs_means))
-        estimator = method.estimator(plan.metric)
+        estimator = method.estimator(plan.metric, plan.metric_params)
         usable = usable_rows(plan.recipe, plan.values)
         X = plan.recipe.encode(plan.values if usable.all() else plan.values.filter(usable))
     weights = None if plan.weights is None else plan.weights[usable]
@@ -112,4 +113,7 @@ def _prefer_whole_medoids(estimator: Any, X: pl.DataFrame, weights: Floats | Non
 
 
 def _choice_note(choice: Any) -> str:
-    return f"Chose k = {choice.k} (-k, --k-range)."
+    if choice.k == 1:
+        return "Chose k = 1: the rows are no more grouped than noise is (-k splits them anyway)."
+    rivals = listed(list(map(str, choice.runners_up)))
+    return f"Chose k = {choice.k}{rivals and f', ahead of {rivals}'} (-k, --k-range, --criterion)."

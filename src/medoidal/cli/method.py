@@ -31,7 +31,6 @@ _OWN_OPTIONS = {
     "random_state": "--seed",
     "n_jobs": "--jobs",
 }
-_QUICK_ROWS = 20_000  # Below this a fit is over before its progress can be read.
 
 
 @dataclass(frozen=True)
@@ -63,14 +62,15 @@ class Method:
             return _CENTROID_METHODS[self.name][1]
         return "k-medoids" if self.name == "kmedoids" else f"k-medoids ({self.name})"
 
-    def estimator(self, metric: str) -> Any:
+    def estimator(self, metric: str, metric_params: dict[str, Any]) -> Any:
         """An unfitted estimator."""
         kind = _CENTROID_METHODS[self.name][0] if self.needs_means else "KMedoids"
         estimator = getattr(medoidal, kind)(self.k or 2, random_state=self.seed, n_jobs=self.jobs)
         known = estimator.get_params()
         given = {
             "metric": None if metric == "euclidean" else metric,
-            "metric_params": parse_settings(self.metric_params, "--metric-param") or None,
+            "metric_params": metric_params | parse_settings(self.metric_params, "--metric-param")
+            or None,
             "method": None if self.needs_means or self.name == "kmedoids" else self.name,
             "effort": self.effort and str(self.effort),
         }
@@ -90,9 +90,11 @@ class Method:
         """The fitted estimator, and what `choose_k` returned if k was not given."""
         if self.k is not None and self.k > len(X):
             raise ValueError(f"-k is {self.k}, but there are only {counted(len(X), 'row')}.")
-        estimator.set_params(verbose=sys.stderr.isatty() and len(X) > _QUICK_ROWS)
+        estimator.set_params(verbose=sys.stderr.isatty())
         choice = None
         if self.k is None:
+            if estimator.verbose:
+                print("Choosing k", file=sys.stderr)
             choice = medoidal.choose_k(
                 X,
                 self._candidates(len(X)),

@@ -1,14 +1,31 @@
 """The options that several commands share. Like app.py, this imports nothing slow."""
 
+from collections import defaultdict
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
+
+
+class GroupedCommand(TyperCommand):
+    """A command whose help lists the options under their headings."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections = defaultdict(list)
+        for param in self.get_params(ctx):
+            usual = "Arguments" if param.param_type_name == "argument" else "Help"
+            sections[getattr(param, "rich_help_panel", None) or usual].append(param)
+        for heading, params in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl([param.get_help_record(ctx) for param in params])
 
 
 def option(panel: str, description: str, *names: str, **settings: Any) -> Any:
     """An option under this heading in the help."""
+    if "min" in settings:
+        settings["metavar"] = "N"
     return typer.Option(*names, help=description, rich_help_panel=panel, **settings)
 
 
@@ -70,9 +87,7 @@ KeepFormulas = Annotated[
 ]
 Json = Annotated[bool, option("Output", "Print the summary as JSON.", "--json")]
 
-Seed = Annotated[
-    int, option("Method", "The same seed gives the same clusters.", min=0, max=2**32 - 1)
-]
+Seed = Annotated[int, option("Method", "The same seed gives the same clusters.", min=0)]
 Jobs = Annotated[int | None, option("Method", "Threads. By default, one for each core.", min=1)]
 
 Format = Annotated[_Format | None, option("Reading", "The file's format.", metavar="FORMAT")]
@@ -88,7 +103,7 @@ Header = Annotated[
     bool | None,
     option("Reading", "Whether the first row names the columns.", "--header/--no-header"),
 ]
-SkipRows = Annotated[int | None, option("Reading", "Rows above the table.", min=0, metavar="N")]
+SkipRows = Annotated[int | None, option("Reading", "Rows above the table.", min=0)]
 Decimal = Annotated[_Decimal | None, option("Reading", "point or comma.", metavar="MARK")]
 Dates = Annotated[_Dates | None, option("Reading", "day-first or month-first.", metavar="ORDER")]
 Missing = Annotated[

@@ -60,7 +60,7 @@ def segment_file(
         notes.append(f"The image has only {counted(len(colours), 'colour')}.")
         k, starts = len(colours), None
     method = replace(method, k=k)
-    estimator = method.estimator("euclidean")
+    estimator = method.estimator("euclidean", {})
     if starts is not None and method.name == "kmeans":
         estimator.set_params(init=starts)
     with warnings_into(notes):

@@ -14,6 +14,7 @@ from medoidal.columns.table import Table
 from medoidal.columns.text import MISSING, MISSING_NUMBER, blanked, fold, shortened, tidy
 
 _HEAD_ROWS = 300
+_TRUTHS = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,10 @@ class Spelling:
 
 
 class Sheet:
-    """A table with its spelling."""
+    """A table with its spelling. With a model, the kinds of its columns are settled."""
 
-    def __init__(self, table: Table, spelling: Spelling) -> None:
-        self.table, self.spelling = table, spelling
+    def __init__(self, table: Table, spelling: Spelling, has_model: bool = False) -> None:
+        self.table, self.spelling, self.has_model = table, spelling, has_model
         self.kept = set(map(fold, spelling.not_missing))
         self.gaps = (MISSING | set(map(fold, spelling.missing))) - self.kept
 
@@ -135,6 +136,7 @@ class Cells:
     def key(self, label: str) -> str:
         """What two spellings of one category have in common."""
         label = label.removesuffix(".0") if label[:-2].lstrip("-").isdigit() else label
+        label = _TRUTHS.get(label.lower(), label)
         return label if self.sheet.spelling.keep_case else fold(label).removesuffix(".")
 
     def refuse(self, is_wrong: pl.Series, complaint: str) -> NoReturn:
@@ -147,12 +149,11 @@ class Cells:
     def _refuse_strays(self, values: pl.Series, noun: str) -> None:
         strays = values.is_null() & self.words.is_not_null()
         if strays.any():
-            share = f"{values.count():,} of the column's {self.words.count():,} values"
-            self.refuse(
-                strays,
-                f"is not {noun} written like {share}. Correct it, or pass --missing {{}} to count "
-                f"it as missing, or --categorical or --ignore {shlex.quote(self.name)}.",
-            )
+            others = " like the column's other values" if values.count() else ""
+            advice = "Correct it, or pass --missing {} to count it as missing."
+            if not self.sheet.has_model:
+                advice += " If the column holds labels, name it in --categorical."
+            self.refuse(strays, f"is not {noun}{others}. {advice}")
 
     def _decimal_mark(self, usual: str | None) -> str | None:
         """The mark that the column shows, or else the file, or else the file's separator."""

@@ -69,7 +69,7 @@ class TableModel:
             not_missing=[*recipe.not_missing, *spelling.not_missing],
             keep_case=recipe.keep_case,
         )
-        values = recipe.read(Sheet(table, spelling))
+        values = recipe.read(Sheet(table, spelling, has_model=True))
         usable = usable_rows(recipe, values)
         notes = gap_notes(recipe, values, usable)
         is_known = recipe.layout != "rows"  # That layout lists the medoids' categories only.

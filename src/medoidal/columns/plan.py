@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ import polars as pl
 from medoidal.columns.cells import Sheet
 from medoidal.columns.kinds import NO, YES, Verdict, judge
 from medoidal.columns.recipe import NUMERIC, Column, Kind, Layout, Recipe, each
-from medoidal.columns.scaling import learn_scaling
+from medoidal.columns.scaling import learn_scaling, mean_gap
 from medoidal.columns.text import counted, fold, listed
 from medoidal.runtime.arrays import Floats
 
@@ -47,6 +48,7 @@ class Plan:
 
     recipe: Recipe
     metric: str
+    metric_params: dict[str, Any]
     values: pl.DataFrame
     weights: Floats | None
     left_out: dict[str, str]
@@ -76,7 +78,7 @@ def make_plan(sheet: Sheet, wishes: Wishes) -> Plan:
         for verdict in chosen
     )
 
-    metric = _choose_metric(sheet, columns, values, wishes, notes)
+    metric = _choose_metric(columns, values, wishes, notes)
     if metric in _SET_METRICS:
         columns = list(map(_as_flag, columns))
     layout = _layout(columns, metric, wishes)
@@ -95,7 +97,11 @@ def make_plan(sheet: Sheet, wishes: Wishes) -> Plan:
     )
     notes = [*_left_out_notes(left_out), *_reading_notes(columns), *notes]
     notes += _skew_notes(columns, values)
-    return Plan(recipe, metric, values, weights, left_out, bystanders, notes)
+    params = {}
+    if layout == "frame" and scale == "auto" and (lighter := category_weights(columns, values)):
+        params["column_weights"] = lighter
+        notes.append("Categories are weighted to count no more than numbers do (--scale).")
+    return Plan(recipe, metric, params, values, weights, left_out, bystanders, notes)
 
 
 def _read_weights(sheet: Sheet, wanted: str | None) -> tuple[str | None, Floats | None]:
@@ -200,7 +206,8 @@ def _choose(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> list[Verdi
         return [Verdict(Column(first.name, "text", first.position, notation))]
     if metric == "dtw" and first.kind == "vector":
         return [Verdict(replace(first, kind="series"))]
-    return _places(chosen) if metric == "haversine" else chosen
+    are_places = len(chosen) == 2 and _named_places([verdict.column for verdict in chosen])
+    return _places(chosen) if metric == "haversine" or are_places else chosen
 
 
 def _could_be_text(verdict: Verdict) -> bool:
@@ -227,9 +234,8 @@ def _places(chosen: list[Verdict]) -> list[Verdict]:
 
 
 def _choose_metric(
-    sheet: Sheet, columns: list[Column], values: pl.DataFrame, wishes: Wishes, notes: list[str]
+    columns: list[Column], values: pl.DataFrame, wishes: Wishes, notes: list[str]
 ) -> str:
-    """The metric. For places, this also puts the latitude first."""
     if wishes.metric != "auto":
         return wishes.metric
     kinds = {column.kind for column in columns}
@@ -326,6 +332,24 @@ def _scaled(column: Column, values: pl.Series, scale: str) -> Column:
     numbers = column.scaled(values.drop_nulls(), filled=False)
     method = "standard" if scale == "auto" and column.kind != "number" else scale
     return replace(column, scaling=learn_scaling(numbers, method)) if len(numbers) else column
+
+
+def category_weights(columns: list[Column], values: pl.DataFrame) -> dict[str, float]:
+    """Gower weights with which categories set two rows no farther apart than numbers do.
+
+    Unweighted, any two categories differ by as much as the two ends of a range, and the clusters
+    are merely the combinations of the categories.
+    """
+    gaps, mismatches = [], {}
+    for column, cells in zip(columns, values, strict=True):
+        filled = cells.drop_nulls()
+        if column.kind == "category":
+            shares = np.sort(filled.unique_counts().to_numpy()) / len(filled)
+            mismatches[column.name] = 1 - float(shares @ shares)
+        else:
+            gaps.append(mean_gap(column.scaled(filled, filled=False)))
+    usual = float(np.mean(gaps)) if gaps else 1.0
+    return {name: round(usual / own, 6) for name, own in mismatches.items() if own > usual > 0}
 
 
 def _narrowest_type(columns: list[Column], values: pl.DataFrame, scale: str) -> str:

@@ -193,7 +193,7 @@ def as_lists(typed: pl.Series) -> pl.Series | None:
         return typed.arr.to_list()
     if isinstance(typed.dtype, pl.List):
         return typed
-    if typed.dtype != pl.String or not (typed.first() or "[").lstrip().startswith("["):
+    if typed.dtype != pl.String or not str(typed.first() or "[").lstrip().startswith("["):
         return None
     if not typed.count() or not typed.str.contains(r"^\s*\[[-+0-9.eE,\s]*\]\s*$").all():
         return None

@@ -27,8 +27,11 @@ class Scaling:
         if self.knee is not None:
             values = np.arcsinh(values / self.knee)
         if self.low is not None or self.high is not None:
-            values = values.clip(self.low, self.high)
-        return (values - self.centre) / self.spread
+            values = np.clip(values, self.low, self.high)
+        if self.centre != 0 or self.spread != 1:
+            values = values - self.centre
+            values /= self.spread
+        return values
 
     def count_capped(self, values: Floats) -> int:
         """How many of the values lie beyond the caps."""
@@ -40,10 +43,7 @@ class Scaling:
 
 def learn_scaling(values: Floats, method: str) -> Scaling:
     """A column's scaling, by `method`: auto, standard, range or none. No value is missing."""
-    sample = values
-    if len(values) > _SAMPLE_ROWS:
-        sample = values[np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS)]
-    sample = np.sort(sample)
+    sample = _sorted_sample(values)
     scaling = Scaling(fill=float(sample[len(sample) // 2]))
     if method == "none":
         return scaling
@@ -62,6 +62,19 @@ def learn_scaling(values: Floats, method: str) -> Scaling:
         reach = max(values.max() - centre, centre - values.min())
         spread = max(spread, float(reach) / _MOST_DEVIATIONS)
     return replace(scaling, centre=centre, spread=spread or 1.0)
+
+
+def mean_gap(values: Floats) -> float:
+    """The mean difference between two of the values, as a share of their range."""
+    ordered = _sorted_sample(values)
+    ranks = np.arange(1 - len(ordered), len(ordered), 2)
+    return float(2 * ranks @ (ordered - ordered[0]) / len(ordered) ** 2 / (np.ptp(values) or 1))
+
+
+def _sorted_sample(values: Floats) -> Floats:
+    if len(values) > _SAMPLE_ROWS:
+        values = values[np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS)]
+    return np.sort(values)
 
 
 def _fences(ordered: Floats) -> tuple[float, float]:

@@ -8,6 +8,7 @@ import io
 import math
 from collections.abc import Callable, Mapping, MutableMapping
 from decimal import Decimal
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ class Codec:
             return {"dict": [[self.encode(key), self.encode(item)] for key, item in value.items()]}
         for tag, kind in _COLLECTIONS.items():
             if isinstance(value, kind):
-                return {tag: self.encode(list(value))}  # type: ignore[call-overload]
+                return {tag: self.encode(list(value))}
         return self._encode_table(value) or _encode_cell(value)
 
     def decode(self, data: Any) -> Any:
@@ -136,13 +137,11 @@ def _sparse_rows(kind: Any, data: Array, indices: Array, starts: Array, shape: A
 
 
 def _pandas_series(cells: list[Any], kind: Any, name: Any, index: list[Any]) -> Any:
-    import pandas
-
+    pandas = import_module("pandas")
     dtype = kind if isinstance(kind, str) else pandas.CategoricalDtype(*kind)
     return pandas.Series(cells, pandas.Index(index), object, name).astype(dtype)
 
 
 def _pandas_frame(columns: list[Any]) -> Any:
-    import pandas
-
+    pandas = import_module("pandas")
     return pandas.concat(columns, axis=1)

@@ -114,10 +114,10 @@ class _Head:
 
     def is_header(self, row: int) -> bool:
         """Whether the row names the columns, as opposed to being their first values."""
-        if self.misfits[row].any() or len(self.rows) == 1:
-            return bool((self.kinds[row] == _WORD).any() or self.misfits[row].any())
+        if self.misfits[row].any():
+            return True
         if self.has_values.any():
-            return _counts_up(self.text[row, self.has_values])
+            return _counts_up([cell for cell in self.text[row, self.has_values] if cell])
         recurs = (self.text[row + 1 :] == self.text[row]).any(axis=0)
         return bool(recurs.mean() < 0.5)
 

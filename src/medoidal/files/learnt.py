@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from medoidal.distances.gower import Coding, Gower
+from medoidal.distances.metric import Items
 from medoidal.distances.precomputed import MatrixRows, Precomputed
 from medoidal.distances.registry import make_metric
 from medoidal.distances.scipy_metrics import SciPyMetric
@@ -40,6 +41,7 @@ def restore_metric(estimator: Any, state: dict[str, Any]) -> None:
     medoids = estimator.cluster_centers_
     params = state.get("params", estimator.metric_params)
     metric = make_metric(estimator.metric_, params, medoids)
+    items: Items
     if isinstance(metric, Gower):
         columns = state["columns"]
         metric.n_features, metric.named = state["width"], state["by_name"]

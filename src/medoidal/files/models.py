@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -182,5 +182,5 @@ def _with_table(estimator: Any, recipe: dict[str, Any], numbers: list[int]) -> T
         Column(**column | {"scaling": Scaling(**column["scaling"])}) for column in recipe["columns"]
     ]
     return TableModel(
-        Recipe(**recipe | {"columns": columns}), estimator, np.array(numbers, np.intp)
+        replace(Recipe(**recipe), columns=columns), estimator, np.array(numbers, np.intp)
     )

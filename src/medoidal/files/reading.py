@@ -1,5 +1,6 @@
 """Reading a table from any kind of file that the command takes."""
 
+import codecs
 import gzip
 import io
 import json
@@ -68,7 +69,9 @@ def read_table(path: Path, options: Reading | None = None) -> Table:
         else:
             encoding = options.encoding or _find_encoding(data)
             text = _decode(data, encoding)
-            needs_bom = data.startswith(b"\xef\xbb\xbf") or len(text.encode()) != len(data)
+            needs_bom = data.startswith(codecs.BOM_UTF8) or not (
+                encoding == "utf-8" or data.isascii()
+            )
             del data
             table = _TEXT_READERS[kind or _format_by_content(text, options)](text, options)
             table = replace(table, needs_bom=needs_bom)
@@ -146,7 +149,8 @@ def _format_by_content(text: str, options: Reading) -> str:
 
 def _find_encoding(data: bytes) -> str | None:
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(data, encoding_era=era, max_bytes=len(data), prefer_superset=True)
+    n_bytes = 2**16 if data.isascii() else len(data)  # A file's one accent may be at its end.
+    found = chardet.detect(data, encoding_era=era, max_bytes=n_bytes, prefer_superset=True)
     return found["encoding"]
 
 

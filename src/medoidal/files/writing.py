@@ -7,12 +7,14 @@ import sys
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
 from medoidal.columns.table import Table, unique_name
+from medoidal.runtime.passes import run_pass
 
 _FORMATS = ("csv", "tsv", "xlsx", "parquet")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
@@ -94,11 +96,13 @@ class Output:
         header = pl.Series("header", rows.columns)
         n_guarded = 0
         if not self.keep_formulas:
-            risky = rows.select(_is_formula(pl.col(pl.String)))
-            counts = {column.name: int(column.sum()) for column in risky}
-            n_guarded = sum(counts.values()) + int(_is_formula(header).sum())
-            rows = rows.with_columns(_guarded(rows[name]) for name in counts if counts[name])
-            header = _guarded(header)
+            text = [column for column in rows if column.dtype == pl.String]
+            counts = run_pass(_count_formulas, text)
+            n_guarded = sum(counts) + _count_formulas(header)
+            rows, header = (
+                rows.with_columns(map(_guarded, compress(text, counts))),
+                _guarded(header),
+            )
         separator = "\t" if self.format == "tsv" else ";" if table.separator == ";" else ","
         titles = pl.DataFrame([header.to_list()], orient="row")
         has_bom = table.needs_bom and bool(self.file)
@@ -115,7 +119,13 @@ class Output:
         ]
 
 
-def _is_formula(text: Any) -> Any:
+def _count_formulas(text: pl.Series) -> int:
+    # Setting the numbers aside is much quicker than matching them.
+    is_number = text.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    return int(_is_formula(text.filter(~is_number)).sum())
+
+
+def _is_formula(text: pl.Series) -> pl.Series:
     return text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
 
 
@@ -178,7 +188,7 @@ def _write_workbook(stream: IO[bytes], rows: pl.DataFrame, table: Table) -> None
             sheet.set_column(number, number, width)
         sheet.set_row(0, None, bold)
         sheet.write_row(0, 0, rows.columns)
-        column_styles = [styles.get(dtype.base_type()) for dtype in rows.dtypes]  # type: ignore[call-overload]
+        column_styles = [styles.get(dtype.base_type()) for dtype in rows.dtypes]
         for row, cells in enumerate(rows.iter_rows(), 1):
             for number, cell in enumerate(cells):
                 if cell is not None:

@@ -61,10 +61,10 @@ class Findings:
         return None if self.plan.weights is None else self.plan.weights[self.positions]
 
     @property
-    def metric(self) -> dict[str, Any]:
-        """The keywords that give the estimator's distance."""
+    def settings(self) -> dict[str, Any]:
+        """The keywords that give the estimator's distance and the seed."""
         params = getattr(self.model.estimator, "metric_params", None)
-        return {"metric": self.plan.metric, "metric_params": params}
+        return {"metric": self.plan.metric, "metric_params": params, "random_state": self.seed}
 
     @cached_property
     def silhouette(self) -> float | None:
@@ -72,8 +72,7 @@ class Findings:
         labels = self.assignment.labels
         if np.count_nonzero(np.bincount(labels, self.weights)) < 2:
             return None
-        settings = self.metric | {"sample_weight": self.weights, "random_state": self.seed}
-        return float(silhouette_score(self.X, labels, **settings))
+        return float(silhouette_score(self.X, labels, sample_weight=self.weights, **self.settings))
 
     @cached_property
     def clusters(self) -> list[Cluster]:
@@ -167,7 +166,7 @@ def silhouette_verdict(silhouette: float) -> str:
 
 def _least(rows: Indices, keys: Floats) -> list[int]:
     """The rows with the least keys, one row for each key."""
-    found = []
+    found: list[int] = []
     while len(found) < _SHOWN_ROWS and len(rows):
         best = keys.argmin()
         found.append(int(rows[best]))

@@ -2,10 +2,12 @@
 
 import base64
 import io
+import re
 from typing import Any
 
 import jinja2
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.utils import _safe_indexing
@@ -19,8 +21,9 @@ from medoidal.runtime.arrays import Floats, Indices
 from medoidal.selection.silhouette import silhouette_samples
 
 _MOST_CARDS = 100
-_MOST_FIELDS = 12
+_MOST_FIELDS = 20
 _SILHOUETTE_ROWS = 10_000
+_OPTION_HINT = re.compile(r" \(-[^()]*\)(?=\.$)")  # The page's reader may never run the command.
 _STYLE: Any = {
     "font.size": 10,
     "svg.hashsalt": "medoidal",  # With this, one clustering gives one page, byte for byte.
@@ -56,6 +59,7 @@ def render_page(findings: Findings) -> str:
         cards=findings.clusters[:_MOST_CARDS],
         columns=[shortened(column.name, 40) for column in findings.plan.recipe.columns],
         fields=findings.shown_columns[:_MOST_FIELDS],
+        notes=[_OPTION_HINT.sub("", note) for note in findings.notes],
         pictures=pictures,
     )
 
@@ -63,20 +67,13 @@ def render_page(findings: Findings) -> str:
 def _pictures(findings: Findings) -> dict[str, str]:
     labels = findings.assignment.labels
     medoids = [cluster.medoid for cluster in findings.clusters]
-    ax = plot_map(
-        findings.X,
-        labels,
-        medoids=medoids,
-        random_state=findings.seed,
-        ax=_axes(6.2, 4.6),
-        **findings.metric,
-    )
+    ax = plot_map(findings.X, labels, medoids=medoids, ax=_axes(6.2, 4.6), **findings.settings)
     pictures = {"map": _data_address(ax)}
     if findings.silhouette is not None:
         ax = draw_silhouette(_axes(4.2, 4.6), *_silhouettes(findings), findings.silhouette)
         pictures["silhouette"] = _data_address(ax)
     if findings.choice is not None:
-        pictures["curve"] = _data_address(findings.choice.plot(ax=_axes(5.2, 3.2)))
+        pictures["curve"] = _data_address(findings.choice.plot(ax=_axes(5.4, 3.6)))
     return pictures
 
 
@@ -91,8 +88,7 @@ def _silhouettes(findings: Findings) -> tuple[Floats, Indices]:
         )
         X, labels = _safe_indexing(X, rows), labels[rows]
         weights = None if weights is None else weights[rows]
-    settings = findings.metric | {"sample_weight": weights, "random_state": findings.seed}
-    return silhouette_samples(X, labels, **settings), labels
+    return silhouette_samples(X, labels, sample_weight=weights, **findings.settings), labels
 
 
 def _axes(width: float, height: float) -> Axes:

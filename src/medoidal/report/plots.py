@@ -61,7 +61,7 @@ def plot_map(
         marked = np.asarray([] if medoids is None else medoids, np.intp)
         rows = np.concatenate([marked, sample_rows(codes, _MAP_ROWS, generator)])
         if metric == "haversine":
-            points = np.asarray(X, np.float64)[rows, ::-1]
+            points: Floats = np.asarray(X, np.float64)[rows, ::-1]
             caption = "longitude and latitude"
         else:
             points, share = project(Space(distance, items, items), rows, generator)
@@ -71,7 +71,9 @@ def plot_map(
     codes = codes[rows]
     area = float(np.clip(14_000 / len(rows), 5, 30))
     colours = [colour(code) for code in codes]
-    ax.scatter(*points.T, s=area, c=colours, alpha=0.6, linewidths=0, rasterized=True)
+    ax.scatter(
+        points[:, 0], points[:, 1], s=area, c=colours, alpha=0.6, linewidths=0, rasterized=True
+    )
     for code in np.unique(codes)[:_MOST_NUMBERED][::-1]:
         own = np.flatnonzero(codes == code)
         x, y = points[own[0]] if own[0] < len(marked) else np.median(points[own], axis=0)
@@ -116,7 +118,8 @@ def draw_silhouette(ax: Axes, values: Floats, labels: Any, mean: float) -> Axes:
     """`plot_silhouette`, for silhouettes that are known already."""
     names, codes = _coded(labels, len(values))
     gap = 0.15 * len(values) / max(len(names), 8)
-    top, ticks = 0.0, {}
+    top = 0.0
+    ticks: dict[float, str] = {}
     for code, name in enumerate(names):
         own = values[codes == code]
         steps = np.linspace(0, 1, min(len(own) + 1, _BAND_STEPS))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -14,14 +13,15 @@ from medoidal.columns.text import shortened
 from medoidal.runtime.arrays import Floats, Indices
 
 _MOST_TRAITS = 5
+_DRAWN_ROWS = 5_000
 _LEAST_STRENGTH = 0.3  # In deviations. Below this, a difference is hard to see in the rows.
 
-Span = tuple[float, float, float]
+Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Trait:
-    """One column in which a cluster differs. Spans are a start, a mark and an end, from 0 to 1."""
+    """One column in which a cluster differs. A span is a bar's two ends, from 0 to 1."""
 
     column: str
     verdict: str  # Such as "high", or the category that is common here.
@@ -37,18 +37,12 @@ class Trait:
         return f"{self.verdict} {self.column} ({self.here} vs {self.overall})"
 
 
-class _Contrast(Protocol):
-    strengths: Floats
-
-    def trait(self, cluster: int, members: Indices) -> Trait: ...
-
-
 def find_traits(
     columns: Sequence[tuple[Column, pl.Series]], labels: Indices, members: list[Indices]
 ) -> list[list[Trait]]:
     """Each cluster's strongest traits, strongest first."""
 
-    def contrast(pair: tuple[Column, pl.Series]) -> _Contrast:
+    def contrast(pair: tuple[Column, pl.Series]) -> "_Categories | _Numbers":
         kind = _Categories if pair[0].levels else _Numbers
         return kind(*pair, labels, len(members))
 
@@ -80,7 +74,7 @@ class _Numbers:
     """How far each cluster's mean lies from that of all rows, in deviations."""
 
     def __init__(self, column: Column, values: pl.Series, labels: Indices, k: int) -> None:
-        self.column, self.values = column, values.to_numpy()
+        self.column, self.values = column, values
         scaled = column.scaled(values, filled=False)
         if values.null_count():
             present = ~np.isnan(scaled)
@@ -92,19 +86,21 @@ class _Numbers:
 
     @cached_property
     def overall(self) -> Floats:
-        return np.nanquantile(self.values, [0.25, 0.5, 0.75, 0.02, 0.98])
+        return _quantiles(self.values, [0.25, 0.75, 0.02, 0.98])
 
     def trait(self, cluster: int, members: Indices) -> Trait:
         values, is_high = self.values[members], self.shifts[cluster] > 0
-        here, overall = np.nanquantile(values, [0.25, 0.5, 0.75]), self.overall[:3]
-        measure, figures = "median", (here[1], overall[1])
-        if here[1] == overall[1] or (here[1] > overall[1]) != is_high:
-            measure, figures = "mean", (np.nanmean(values), np.nanmean(self.values))
+        here, overall = _quantiles(values, [0.25, 0.75]), self.overall
+        measure, figures = "median", [here[0], overall[0]]
+        if here[0] == overall[0] or (here[0] > overall[0]) != is_high:
+            measure, figures = "mean", [values.mean(), self.values.mean()]
         is_date = self.column.kind == "date"
         verdict = (("low", "high"), ("early", "late"))[is_date][bool(is_high)]
         text: Callable[[float], str] = date_text if is_date else number_text
-        low, high = min(self.overall[3], here[0]), max(self.overall[4], here[2])
-        spans = [tuple(((span - low) / ((high - low) or 1)).tolist()) for span in (here, overall)]
+        low, high = min(overall[3], here[1]), max(overall[4], here[2])
+        spans = [
+            tuple(((ends[1:3] - low) / ((high - low) or 1)).tolist()) for ends in (here, overall)
+        ]
         name = shortened(self.column.name, 40)
         return Trait(name, verdict, measure, text(figures[0]), text(figures[1]), *spans)
 
@@ -142,9 +138,18 @@ class _Categories:
             "share",
             share_text(here),
             share_text(overall),
-            (0, here, here),
-            (0, overall, overall),
+            (0, here),
+            (0, overall),
         )
+
+
+def _quantiles(values: pl.Series, shares: list[float]) -> Floats:
+    """The exact median, which is quoted, then these quantiles of a sample, which are only drawn."""
+    filled = values.drop_nulls()
+    sample = filled.sample(
+        min(len(filled), _DRAWN_ROWS), with_replacement=len(filled) > _DRAWN_ROWS, seed=0
+    )
+    return np.array([filled.median(), *np.quantile(sample.to_numpy(), shares)])
 
 
 def _against_the_rest(counts: Indices) -> Floats:
