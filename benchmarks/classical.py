@@ -38,7 +38,7 @@ def _run_peer(peer: Any, X: np.ndarray, k: int, init: str, seed: int) -> tuple[A
 
 
 def fames_starts(options: Any) -> None:
-    """What init="fames" changes for each method, in percent of its usual start; k=20, 5,000 rows."""
+    """What init="fames" changes for each method, in percent; k=20, 5,000 rows."""
     table = Table(method="", usual_start="", loss="+.2f", distances="+.0f", time="+.0f")
     sets = [X for _, X in data_sets(options.data, 5000) if X.shape[1] < 100]
     usual = {

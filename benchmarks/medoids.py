@@ -119,7 +119,7 @@ def data_sets(folder: Path | None, n: int) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def quality(options: Any) -> None:
-    """Loss, time, distances and memory on 20,000 rows. The triples are us / OneBatchPAM / FasterPAM."""
+    """On 20,000 rows. Losses are % above FasterPAM's; triples are us / OneBatchPAM / FasterPAM."""
     table = Table(
         data="",
         metric="",
@@ -233,7 +233,7 @@ def scale(options: Any) -> None:
 
 
 def matrix(options: Any) -> None:
-    """method="fasterpam" on a given 10,000 x 10,000 matrix, against the peer's best thread count."""
+    """method="fasterpam" on a given 10,000 x 10,000 matrix, against the peer at its best."""
     table = Table(data="", k="", loss="+.2f", seconds=".2f", kmedoids=".2f")
     ratios = []
     for name, X in [("blobs", data.blobs(10_000)), ("heavy tails", data.heavy_tailed(10_000))]:

@@ -49,7 +49,8 @@ def starting_rows(
     if len(medoids) != n_clusters or n_clusters > len(space):
         counted = " together with fixed_medoids" if len(fixed) else ""
         raise ValueError(
-            f"init gives {len(medoids)} medoids{counted}, for n_clusters={n_clusters} and {len(space)} rows."
+            f"init gives {len(medoids)} medoids{counted}, but n_clusters={n_clusters} and there "
+            f"are {len(space)} rows."
         )
     # Two centres may have one nearest row.
     firsts = np.sort(np.unique(medoids, return_index=True)[1])

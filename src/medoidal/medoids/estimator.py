@@ -152,7 +152,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             validate_data(self, X, skip_check_array=True)
         else:
             for stale in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(stale, None)
+                self.__dict__.pop(stale, None)
         self._metric, self._medoid_items = metric, metric.keep(items, medoids)
         self.metric_ = resolve_metric(self.metric, X)
         self.medoid_indices_, self.labels_ = medoids, nearest.labels

@@ -10,7 +10,7 @@ _TYPICAL_SWEEPS = 5
 
 
 def fasterpam(problem: Problem, polish: bool = False) -> Solution:
-    """Swap until no single swap lowers the loss. With `polish`, then try to get past that optimum."""
+    """Swap until no single swap lowers the loss. With `polish`, then try to go lower."""
     swapper = swapper_on_full_matrix(problem, default_init="random", n_sweeps=_TYPICAL_SWEEPS)
     n_sweeps = swapper.swap_eagerly(problem.max_iter)
     if n_sweeps != problem.max_iter and (polish or problem.effort == "thorough"):

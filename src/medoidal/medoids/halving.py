@@ -79,7 +79,7 @@ def central_members(
 ) -> Indices:
     """The `keep` most central rows of each cluster, found in one pass over blocks of rows.
 
-    A cluster's medoid is a pivot whose distances are known already: `to_medoid` makes the first cut.
+    A cluster's medoid is a pivot whose distances are known: `to_medoid` makes the first cut.
     """
     n_groups = len(references.groups.starts) - 1
 

@@ -1,94 +1,105 @@
 """How much the default search does: the stages for each size of problem and each effort.
 
-The numbers come from trials on the benchmarks' data and on other data besides.
+The numbers come from trials on the benchmarks' data, checked on other data besides.
 """
 
+from math import isqrt
 from typing import NamedTuple
 
-import numpy as np
-
-from medoidal.medoids.refine import Round
+from medoidal.medoids.refine import Pool
 
 EFFORTS = ("fast", "normal", "thorough")
+
 # With few medoids the loss hangs on which local optimum they reach, so several starts race. With
 # more, luck averages out, and the distances are better spent on one.
 _RACE_LIMIT = 30
-_MAX_JUDGES = 500_000  # Bounds a round's memory, whatever k is.
+_MAX_JUDGES = 500_000  # Bounds a round's memory.
 
 
 class Stage(NamedTuple):
-    """The best `n_contenders` solutions each get one round on a sample of `n_rows` rows."""
+    """On a sample of `rows` rows, each of the best `contenders` solutions gets one round."""
 
-    n_rows: int
-    n_contenders: int
-    round: Round
+    rows: int
+    judges: int  # How many of those rows measure the loss.
+    reach: int  # A row judges the candidates from this many of its nearest clusters.
+    pool: Pool
+    contenders: int = 1
 
     def n_distances(self, n_clusters: int) -> int:
         """Roughly what the stage costs."""
-        size = self.round
-        width = 1 + size.n_central + size.n_cells + size.n_far + size.n_spare
-        return self.n_contenders * (
-            self.n_rows * (n_clusters + 8) + size.n_judges * size.reach * width
-        )
+        judging = self.judges * self.reach * (1 + sum(self.pool))
+        return self.contenders * (self.rows * (n_clusters + 8) + judging)
 
 
 def start_size(n: int, k: int) -> int:
     """How many candidates, and how many judges, each start is solved on."""
-    return max(min(int(np.sqrt(3 * n)), 350), 5 * k)
+    return max(min(isqrt(3 * n), 350), 5 * k)
 
 
 def plan_stages(n: int, k: int, effort: str) -> list[Stage]:
     """Stages on growing samples. The last one offers every row as a candidate."""
-
-    def stage(n_rows: int, n_contenders: int, n_judges: int, reach: int, *widths: int) -> Stage:
+    planner = {"fast": _fast, "normal": _race if k <= _RACE_LIMIT else _solo, "thorough": _thorough}
+    stages = []
+    for stage in planner[effort](n, k):
         # A sample of most of the rows adds noise and saves little.
-        n_rows = n if 1.3 * n_rows > n else n_rows
-        n_judges = min(n_rows if 1.3 * n_judges > n_rows else n_judges, max(_MAX_JUDGES, 4 * k))
-        return Stage(n_rows, n_contenders, Round(n_judges, min(reach, k), *widths))
+        rows = n if 1.3 * stage.rows > n else stage.rows
+        judges = min(rows if 1.3 * stage.judges > rows else stage.judges, max(_MAX_JUDGES, 4 * k))
+        stages.append(stage._replace(rows=rows, judges=judges, reach=min(stage.reach, k)))
+    return stages
 
-    def sample_stage(n_rows: int, *sizes: int) -> Stage:
-        return stage(n_rows, 1, n_rows, *sizes)
 
-    # The last five numbers of a stage: reach, then central, cell, far and spare candidates.
-    warm_up = [sample_stage(20 * k, 4, 3, 2, 6, 1)] * ((k > _RACE_LIMIT) + (k > 250))
-    unit, most = min(n // 18, 1500), max(2000 * k, 30_000)
-    if effort == "fast":
-        return [
-            *warm_up,
-            sample_stage(max(40 * k, 2 * unit), 3, 3, 1, 3, 1),
-            stage(n, 1, max(100 * k, 4 * unit), 3, 4, 0, 1, 0),
-        ]
-    if effort == "thorough":
-        judges = max(300 * k, 8000)
-        return [
-            *(first._replace(n_contenders=4) for first in warm_up),
-            stage(max(100 * k, 10_000), 12 if k <= _RACE_LIMIT else 4, judges // 3, 5, 6, 3, 6, 4),
-            *(
-                stage(most, count if k <= _RACE_LIMIT else 2, judges, 8, 8, 4, 6, 6)
-                for count in (9, 5, 2)
-            ),
-            *[stage(n, 1, 4 * judges, 16, 12, 6, 8, 10)] * 3,
-        ]
-    if k <= _RACE_LIMIT:
-        rivals, reach, cells = min(80 // k, 7), 3 + k // 15, k // 15
-        return [
-            stage(max(80 * k, 3 * unit), rivals, max(40 * k, unit), 3, 3, cells, 2, 1),
-            stage(
-                max(150 * k, 6 * unit),
-                (rivals - 1) // 2 or 1,
-                max(80 * k, 2 * unit),
-                reach,
-                3,
-                cells,
-                1,
-                2,
-            ),
-            stage(max(400 * k, 20 * unit), 1, max(150 * k, 3 * unit), 7, 5, 5, 4, 5),
-            stage(n, 1, max(400 * k, 8 * unit), reach, 6, 0, 1, 0),
-        ]
+def _unit(n: int) -> int:
+    """A small sample, for small k. It grows with n while that keeps the cost per row level."""
+    return min(n // 18, 1500)
+
+
+def _warm_up(k: int) -> list[Stage]:
+    """Cheap rounds for a large k, whose start has seen only a few rows per cluster."""
+    stage = Stage(20 * k, 20 * k, reach=4, pool=Pool(central=3, cells=2, far=6, spares=1))
+    return [stage] * ((k > _RACE_LIMIT) + (k > 250))
+
+
+def _fast(n: int, k: int) -> list[Stage]:
+    rows = max(40 * k, 2 * _unit(n))
     return [
-        *warm_up,
-        sample_stage(50 * k, 6, 6, 2, 3, 3),
-        stage(most, 1, 200 * k, 9, 6, 2, 2, 3),
-        stage(n, 1, 500 * k, 5, 10, 1, 1, 0),
+        *_warm_up(k),
+        Stage(rows, rows, reach=3, pool=Pool(central=3, cells=1, far=3, spares=1)),
+        Stage(n, max(100 * k, 4 * _unit(n)), reach=3, pool=Pool(central=4, far=1)),
+    ]
+
+
+def _race(n: int, k: int) -> list[Stage]:
+    def size(per_cluster: int, units: int) -> int:
+        return max(per_cluster * k, units * _unit(n))
+
+    starts, reach, cells = min(80 // k, 7), 3 + k // 15, k // 15
+    heats = Pool(central=3, cells=cells, far=2, spares=1)
+    final = Pool(central=3, cells=cells, far=1, spares=2)
+    return [
+        Stage(size(80, 3), size(40, 1), reach=3, pool=heats, contenders=starts),
+        Stage(size(150, 6), size(80, 2), reach, pool=final, contenders=max((starts - 1) // 2, 1)),
+        Stage(size(400, 20), size(150, 3), reach=7, pool=Pool(central=5, cells=5, far=4, spares=5)),
+        Stage(n, size(400, 8), reach, pool=Pool(central=6, far=1)),
+    ]
+
+
+def _solo(n: int, k: int) -> list[Stage]:
+    more = min(k // 200, 1) * 3  # Beside the assignments of a large k, a longer reach costs little.
+    return [
+        *_warm_up(k),
+        Stage(50 * k, 50 * k, reach=6, pool=Pool(central=6, cells=2, far=3, spares=3)),
+        Stage(2000 * k, 200 * k, reach=9 + more, pool=Pool(central=6, cells=2, far=2, spares=3)),
+        Stage(n, 500 * k, reach=5 + more, pool=Pool(central=10, cells=1, far=1)),
+    ]
+
+
+def _thorough(n: int, k: int) -> list[Stage]:
+    starts, *later = (12, 9, 5, 2) if k <= _RACE_LIMIT else (4, 2, 2, 2)
+    rows, judges = max(2000 * k, 30_000), max(300 * k, 8000)
+    pool = Pool(central=8, cells=4, far=6, spares=6)
+    return [
+        *(stage._replace(contenders=starts) for stage in _warm_up(k)),
+        Stage(max(100 * k, 10_000), judges // 3, reach=5, pool=pool, contenders=starts),
+        *(Stage(rows, judges, reach=8, pool=pool, contenders=count) for count in later),
+        *[Stage(n, 4 * judges, reach=16, pool=Pool(central=12, cells=6, far=8, spares=10))] * 3,
     ]

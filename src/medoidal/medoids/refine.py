@@ -14,15 +14,13 @@ from medoidal.medoids.swapper import Swapper
 from medoidal.runtime.arrays import NO_ROWS, Indices
 
 
-class Round(NamedTuple):
-    """The size of a round. The last four count candidates per cluster."""
+class Pool(NamedTuple):
+    """How many candidates of each kind a round takes, per cluster."""
 
-    n_judges: int  # Rows that measure the loss.
-    reach: int  # A row judges the candidates from this many of its nearest clusters.
-    n_central: int  # The cluster's most central members: they move a medoid a little.
-    n_cells: int  # The central members of parts of clusters: they split a cluster.
-    n_far: int  # Drawn by their distance from the medoid: they find what has no medoid.
-    n_spare: int  # The best losers, kept for the next round.
+    central: int  # The cluster's most central members: they move a medoid a little.
+    cells: int = 0  # The central members of parts of clusters: they split a cluster.
+    far: int = 0  # Drawn by their distance from the medoid: they find what has no medoid.
+    spares: int = 0  # The best losers, kept for the next round.
 
 
 class Contender(NamedTuple):
@@ -32,51 +30,69 @@ class Contender(NamedTuple):
     spares: Indices
 
 
-def refine(
+class Jury(NamedTuple):
+    """The rows that measure the loss in a round, and the nearest few medoids of each."""
+
+    judges: Sample
+    near: Nearest
+
+
+def seat_jury(
     population: Population,
     medoids: Indices,
     nearest: Nearest,
-    offers: Indices,
-    n_fixed: int,
-    size: Round,
+    size: int,
+    reach: int,
     rng: np.random.Generator,
-) -> Contender:
-    """Improve medoids, with `offers` among the candidates.
-
-    `nearest` lists each row's nearest medoids: `size.reach` of them if every row is to judge.
-    """
-    space, n_clusters, own = population.space, len(medoids), nearest.first
-    if size.n_judges < len(population):
-        judges = population.sample(population.importance(own), size.n_judges, rng, medoids)
-        near = space.nearest(medoids, size.reach, judges.rows)
+) -> Jury:
+    """About `size` judges. If that is all rows, `nearest` must list `reach` medoids for each."""
+    if size < len(population):
+        judges = population.sample(population.importance(nearest.first), size, rng, medoids)
+        near = population.space.nearest(medoids, reach, judges.rows)
     else:
         judges, near = Sample(np.arange(len(population)), population.weights), nearest
-    # Judges of one cluster are judged together, so they should lie together in memory.
-    order = Groups.by_label(near.labels[:, 0], n_clusters).members
-    judges, near = judges.take(order), Nearest(*(part.take(order, axis=0) for part in near))
-    regions = Groups.by_label(near.labels.ravel(), n_clusters)
-    regions = Groups(regions.members // size.reach, regions.starts)
+    # The judges of one cluster work together, so they should lie together in memory.
+    order = Groups.by_label(near.labels[:, 0], len(medoids)).members
+    return Jury(
+        judges.take(order), Nearest(near.labels.take(order, 0), near.distances.take(order, 0))
+    )
 
-    references = References.shuffled(judges, near.labels[:, 0], n_clusters, rng)
+
+def refine(
+    population: Population,
+    contender: Contender,
+    own: Nearest,
+    jury: Jury,
+    n_fixed: int,
+    wanted: Pool,
+    rng: np.random.Generator,
+) -> Contender:
+    """Improve the medoids, given every row's own medoid. The spares are among the candidates."""
+    space, medoids, (judges, near) = population.space, contender.medoids, jury
+    k, reach = len(medoids), near.labels.shape[1]
+    regions = Groups.by_label(near.labels.ravel(), k, np.arange(len(judges.rows)).repeat(reach))
+
+    references = References.shuffled(judges, near.labels[:, 0], k, rng)
     fresh = [
-        central_members(space, own.labels, references, size.n_central, own.distances),
-        cell_centres(space, judges, near, size.n_cells * n_clusters, rng),
-        far_rows(population.weights, own, regions, size.n_far, rng),
+        central_members(space, own.labels, references, wanted.central, own.distances),
+        cell_centres(space, judges, near, wanted.cells * k, rng),
+        far_rows(population.weights, own, regions, wanted.far, rng),
     ]
-    others = np.setdiff1d(np.concatenate([offers, *fresh]), medoids)
+    others = np.setdiff1d(np.concatenate([contender.spares, *fresh]), medoids)
     # Each medoid leads its own group, even where an identical one has taken all its rows.
-    homes = np.concatenate([np.arange(n_clusters), own.labels[others]])
-    pool = Groups.by_label(homes, n_clusters, np.concatenate([medoids, others]))
+    homes = np.concatenate([np.arange(k), own.labels[others]])
+    pool = Groups.by_label(homes, k, np.concatenate([medoids, others]))
 
     costs = space.blocks(regions.lookup(judges.rows), pool)
-    ceiling = 2.0 * float(costs.max())
+    ceiling = 2.0 * float(costs.max())  # For a judge whose groups have all lost their medoids.
     swapper = Swapper(
         costs, regions, pool.starts, judges.weights, pool.starts[:-1], n_fixed, ceiling, space.meter
     )
     swapper.swap_eagerly()
+
     spares = NO_ROWS
-    if size.n_spare:
-        runners_up = best_first(pool, swapper.prospects, size.n_spare + 1).members
+    if wanted.spares:
+        runners_up = best_first(pool, swapper.prospects, wanted.spares + 1).members
         challengers, catchments = swapper.catchments()
         recentred = catchment_centres(space, judges, catchments, rng)
         spares = np.concatenate([pool.members[runners_up], pool.members[challengers], recentred])

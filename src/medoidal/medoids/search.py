@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal.distances.space import Nearest
 from medoidal.medoids.fasterpam import fasterpam
 from medoidal.medoids.plan import Stage, plan_stages, start_size
 from medoidal.medoids.problem import Problem, Solution
-from medoidal.medoids.refine import Contender, refine
+from medoidal.medoids.refine import Contender, refine, seat_jury
 from medoidal.medoids.sampling import Population, survey, top_up
 from medoidal.medoids.seeding import starting_medoids
 from medoidal.medoids.swapper import Swapper
@@ -51,9 +52,9 @@ def search(problem: Problem) -> Solution:
     stages = stages[-max_iter:] if max_iter else stages[:1]
     for stage in stages:
         known = np.unique(np.concatenate([problem.fixed, *map(np.concatenate, contenders)]))
-        arena = _arena(everyone, importance, stage.n_rows, known, problem)
+        arena = _arena(everyone, importance, stage.rows, known, problem)
         contenders = [Contender(*map(arena.numbers_of, each)) for each in contenders]
-        contenders = contenders or [_start(problem, arena) for _ in range(stage.n_contenders)]
+        contenders = contenders or [_start(problem, arena) for _ in range(stage.contenders)]
         if max_iter:
             contenders = _race(problem, arena.population, contenders, stage)
         contenders = [Contender(*(arena.rows[part] for part in each)) for each in contenders]
@@ -107,21 +108,21 @@ def _start(problem: Problem, arena: _Arena) -> Contender:
 
 
 def _race(
-    problem: Problem, arena: Population, contenders: list[Contender], stage: Stage
+    problem: Problem, population: Population, contenders: list[Contender], stage: Stage
 ) -> list[Contender]:
-    """Refine the best contenders."""
-    size = stage.round
-    if stage.n_rows <= size.n_judges:
-        size = size._replace(n_judges=len(arena))
-    count = size.reach if size.n_judges >= len(arena) else 1
-    nearest = [arena.space.nearest(contender.medoids, count) for contender in contenders]
-    losses = [np.sum(arena.weights * each.distances[:, 0]) for each in nearest]
+    """Refine the best contenders, offering each the medoids of all."""
+    n_judges = stage.judges if stage.judges < stage.rows else len(population)
+    count = stage.reach if n_judges >= len(population) else 1
+    nearest = [population.space.nearest(contender.medoids, count) for contender in contenders]
+    losses = [np.sum(population.weights * each.first.distances) for each in nearest]
     all_medoids = [contender.medoids for contender in contenders]
-    refined = []
-    for i in np.argsort(losses, kind="stable")[: stage.n_contenders]:
-        medoids, spares = contenders[i]
-        offers = np.concatenate([spares, *all_medoids])
-        refined.append(
-            refine(arena, medoids, nearest[i], offers, len(problem.fixed), size, problem.rng)
+
+    def improve(contender: Contender, near: Nearest) -> Contender:
+        jury = seat_jury(population, contender.medoids, near, n_judges, stage.reach, problem.rng)
+        offered = Contender(contender.medoids, np.concatenate([contender.spares, *all_medoids]))
+        return refine(
+            population, offered, near.first, jury, len(problem.fixed), stage.pool, problem.rng
         )
-    return refined
+
+    best = np.argsort(losses, kind="stable")[: stage.contenders]
+    return [improve(contenders[i], nearest[i]) for i in best]

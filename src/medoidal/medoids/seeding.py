@@ -68,7 +68,7 @@ def _build(problem: Problem) -> Indices:
 
 
 def _clipped_sums(problem: Problem, rows: Indices, low: Floats, high: Floats) -> Floats:
-    """For every column, the weighted sum of these rows' distances to it, each held to its limits."""
+    """Each column's weighted sum of these rows' distances to it, each held to its limits."""
     columns = Groups.single(np.arange(len(problem.space)))
     limits = np.column_stack([low, high]).astype(np.float64)
     return problem.space.column_sums(Groups.single(rows), columns, problem.weights[rows], limits)

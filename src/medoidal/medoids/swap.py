@@ -314,7 +314,7 @@ def swap(board: Board, slot: int, group: int, column: int) -> float:
 
 @helper
 def descend(board: Board, max_swaps: int) -> tuple[int, float]:
-    """Take the open panel's best swap while it helps. Returns their count and the change in loss."""
+    """Take the open panel's best swap while it helps. Returns their count and their effect."""
     panel = board.panel[0]
     n_swaps, total = 0, 0.0
     for _ in range(max_swaps):

@@ -95,7 +95,7 @@ class Swapper:
         return np.maximum(self.board.verdicts["swapped"], 0)
 
     def catchments(self) -> tuple[Indices, Groups]:
-        """After swapping: each group's best candidate for one more medoid, and the rows it would win."""
+        """After swapping: each group's best extra medoid, and the rows that it would win."""
         board, groups = self.board, self.board.groups
         starts = running_starts(groups["width"])
         best = first_lowest(Groups(np.arange(starts[-1]), starts), board.verdicts["added"])
@@ -134,7 +134,7 @@ class Swapper:
         return n_sweeps
 
     def swap_steepest(self, max_swaps: int | None = None) -> int:
-        """PAM, on a matrix: take the best of all swaps until none has a gain. Returns their count."""
+        """PAM, on a matrix: take the best of all swaps while it gains. Returns their count."""
         width = self.board.groups["width"][0]
         board, panels = self._with_room(width), np.array([[0, 0, width]], np.intp)
         total, n_swaps = 0, np.ones(1, np.intp)
