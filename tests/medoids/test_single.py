@@ -32,7 +32,10 @@ def test_identical_items_and_one_item(method):
 def test_weights_pull_the_medoid_and_zeros_leave_items_out(method):
     X = np.arange(101.0)[:, None]
     assert medoid(X, method=method, sample_weight=X[:, 0] > 59, random_state=0) == 80
-    assert medoid(X, method=method, sample_weight=1 + 500 * (X[:, 0] == 7), random_state=0) == 7
+    for seed in range(10):
+        assert (
+            medoid(X, method=method, sample_weight=1 + 500 * (X[:, 0] == 7), random_state=seed) == 7
+        )
 
 
 def test_the_exact_medoid_of_one_way_costs_is_the_cheapest_column():

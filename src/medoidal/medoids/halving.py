@@ -19,6 +19,8 @@ from medoidal.runtime.passes import row_blocks
 # References grow more slowly than candidates shrink, so the cost per member is bounded.
 _SHRINK, _GROW = 3, 2.5
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
+_HEAVIEST = 2  # Times the mean weight in its group.
+_TINY = np.finfo(np.float64).tiny
 _BLOCK_ROWS = 2**17
 _NEAR_SHARE = 0.3  # Of a cluster: the members near enough to its medoid to be worth scoring.
 
@@ -38,10 +40,15 @@ class References(NamedTuple):
         Golden-ratio steps spread even the first few references evenly over the sample, in which
         similar rows lie side by side.
         """
-        steps = np.arange(len(labels)) * _GOLDEN_RATIO + rng.random()
-        order = np.argsort(steps - np.floor(steps))
+        # A heavy row enters as several light ones, or the first few references could miss it.
+        means = np.bincount(labels, sample.weights)[labels] / np.bincount(labels)[labels]
+        copies = np.ceil(sample.weights / (_HEAVIEST * means + _TINY)).astype(np.intp)
+        entries = np.arange(len(labels)).repeat(copies)
+        steps = np.arange(len(entries)) * _GOLDEN_RATIO + rng.random()
+        order = entries[np.argsort(steps - np.floor(steps))]
         groups = Groups.by_label(labels[order], n_groups, order)
-        return cls(groups.lookup(sample.rows), sample.weights[groups.members])
+        weights = sample.weights[groups.members] / copies[groups.members]
+        return cls(groups.lookup(sample.rows), weights)
 
     def repeated(self, n_groups: int) -> "References":
         """The references of one group, serving each of several."""

@@ -13,7 +13,7 @@ EFFORTS = ("fast", "normal", "thorough")
 # With few medoids the loss hangs on which local optimum they reach, so several starts race. With
 # more, luck averages out, and the distances are better spent on one.
 _RACE_LIMIT = 30
-_MAX_JUDGES = 500_000  # Bounds a round's memory.
+_MAX_COSTS = 5 * 10**7  # The distances that a round holds at once.
 
 
 class Stage(NamedTuple):
@@ -25,10 +25,14 @@ class Stage(NamedTuple):
     pool: Pool
     contenders: int = 1
 
+    @property
+    def costs_per_judge(self) -> int:
+        """About how many candidates each judge is measured against."""
+        return self.reach * (1 + sum(self.pool))
+
     def n_distances(self, n_clusters: int) -> int:
         """Roughly what the stage costs."""
-        judging = self.judges * self.reach * (1 + sum(self.pool))
-        return self.contenders * (self.rows * (n_clusters + 8) + judging)
+        return self.contenders * (self.rows * (n_clusters + 8) + self.judges * self.costs_per_judge)
 
 
 def start_size(n: int, k: int) -> int:
@@ -43,7 +47,8 @@ def plan_stages(n: int, k: int, effort: str) -> list[Stage]:
     for stage in planner[effort](n, k):
         # A sample of most of the rows adds noise and saves little.
         rows = n if 1.3 * stage.rows > n else stage.rows
-        judges = min(rows if 1.3 * stage.judges > rows else stage.judges, max(_MAX_JUDGES, 4 * k))
+        judges = rows if 1.3 * stage.judges > rows else stage.judges
+        judges = min(judges, max(_MAX_COSTS // stage.costs_per_judge, 8 * k))
         stages.append(stage._replace(rows=rows, judges=judges, reach=min(stage.reach, k)))
     return stages
 
@@ -84,7 +89,7 @@ def _race(n: int, k: int) -> list[Stage]:
 
 
 def _solo(n: int, k: int) -> list[Stage]:
-    more = min(k // 200, 1) * 3  # Beside the assignments of a large k, a longer reach costs little.
+    more = 3 if k >= 200 else 0  # Beside the assignments of a large k, a longer reach costs little.
     return [
         *_warm_up(k),
         Stage(50 * k, 50 * k, reach=6, pool=Pool(central=6, cells=2, far=3, spares=3)),
