@@ -60,11 +60,16 @@ def _largest(cells: Floats, start: int, stop: int) -> float:
 
 
 def _as_csr(X: Any) -> Any:
-    table = sparse.csr_array(check_array(X, accept_sparse="csr", input_name="X"))
+    if X.ndim != 2 or 0 in X.shape:
+        raise ValueError(f"X must be a table with rows and columns, but its shape is {X.shape}.")
+    table = sparse.csr_array(X)
     if not table.has_canonical_format:
         table = table.copy()
         table.sum_duplicates()
-    cells = as_vectors(table.data[:, None])[:, 0] if table.nnz else np.zeros(0)
+    if _is_plain(table.data[None]):
+        return table
+    table = check_array(table, accept_sparse=True, input_name="X")
+    cells = as_vectors(table.data[None])[0] if table.nnz else np.zeros(0)
     return sparse.csr_array((cells, table.indices, table.indptr), table.shape)
 
 

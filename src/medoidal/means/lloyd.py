@@ -8,7 +8,7 @@ import numpy as np
 
 from medoidal.means.driver import Method, Statistics
 from medoidal.means.part import Assignment, HalfDistance, Part
-from medoidal.means.rows import Rows, merged
+from medoidal.means.rows import WIDEST_NARROW, Rows, merged
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import kernel
@@ -140,7 +140,8 @@ class Lloyd(Method):
 
 def label_rows(rows: Rows, centres: Floats) -> Clustering:
     """The clustering that these centres give, without moving them."""
-    return Lloyd(rows, centres, Rules(max_iter=0, algorithm="lloyd")).finish()
+    algorithm = "lloyd" if rows.n_features > WIDEST_NARROW else "auto"  # Wide bounds take memory.
+    return Lloyd(rows, centres, Rules(max_iter=0, algorithm=algorithm)).finish()
 
 
 def measure_part(part: Part, centres: Floats) -> float:

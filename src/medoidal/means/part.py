@@ -118,10 +118,10 @@ class Assignment:
 
     def follow(self, part: Part, centres: Floats, drift: Floats) -> tuple[int, int]:
         """Update the labels and the totals. Count the rows that moved, and the distances."""
-        before = self.labels.copy() if self.started else np.full_like(self.labels, -1)
+        before = self.labels.copy() if self.started else np.full(part.n_rows, -1, np.int32)
         n_distances = self.relabel(part, centres, drift)
         self.started = True
-        moved = np.flatnonzero(self.labels != before)
+        (moved,) = (self.labels != before).nonzero()
         part.move(moved, before, self.labels, part.weights, self.sums, self.mass)
         return len(moved), n_distances
 

@@ -18,14 +18,14 @@ from medoidal.runtime.progress import Meter
 
 Arguments = ParamSpec("Arguments")
 
-_WIDEST_NARROW = 48
+WIDEST_NARROW = 48
 
 
 def as_part(values: Any, weights: Floats) -> Part:
     """The kind of part that is fastest for these checked values."""
     if sparse.issparse(values):
         return SparsePart(values, weights)
-    return (NarrowPart if values.shape[1] <= _WIDEST_NARROW else WidePart)(values, weights)
+    return (NarrowPart if values.shape[1] <= WIDEST_NARROW else WidePart)(values, weights)
 
 
 def stacked(tables: Sequence[Any]) -> Any:

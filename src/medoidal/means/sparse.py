@@ -4,13 +4,14 @@ A square is the centre's squared length plus x(x - 2c) for each stored cell. Tha
 summed in float64 whatever the dtype.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
 from medoidal.means.slack import spend_slack
-from medoidal.means.tiles import aligned
+from medoidal.means.tiles import aligned, aligned_empty
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import inlined, kernel
@@ -32,6 +33,16 @@ class SparsePart(Part):
             values.indptr.astype(np.intp),
         )
 
+    def panel(self, centres: Floats) -> tuple[Floats, Floats]:
+        """The centres as the kernels read them, and their squared lengths."""
+        return _transposed(centres, self._used_columns), _lengths(centres)
+
+    @cached_property
+    def _used_columns(self) -> Indices:
+        if self.values.nnz < self.n_features:
+            return np.unique(self.values.indices).astype(np.intp)
+        return np.arange(self.n_features)
+
     def distance_work(self) -> float:
         return _CELL_WORK * (self.values.nnz / self.n_rows + 1)
 
@@ -40,7 +51,7 @@ class SparsePart(Part):
 
     def squares(self, centres: Floats, root: bool = False) -> Floats:
         out = np.empty((self.n_rows, len(centres)), self.dtype)
-        panel = _transposed(centres)
+        panel = self.panel(centres)
         work = _work(self, centres)
         in_blocks(lambda start, stop: _fill(*self.cells, *panel, start, stop, out), len(out), work)
         return np.sqrt(out, out=out) if root else out
@@ -72,20 +83,20 @@ class SparsePart(Part):
 class _Slack(Assignment):
     """Slack that every centre uses up. Gaps between such long centres cost more than they save."""
 
-    def __init__(self, part: SparsePart, n_clusters: int) -> None:
+    def __init__(self, part: Part, n_clusters: int) -> None:
         super().__init__(part, n_clusters)
-        self._cells = part.cells
         self._slack = np.zeros(part.n_rows)
 
     def relabel(self, part: Part, centres: Floats, drift: Floats) -> int:
+        assert isinstance(part, SparsePart)
         fastest = drift.argmax()
         others = np.full(len(drift), drift[fastest])
         others[fastest] = np.delete(drift, fastest).max(initial=0)
         loss = (drift + others) * (1 + 4 * rounding_margin(centres))
-        panel = _transposed(centres)
+        panel = part.panel(centres)
 
         def scan_block(start: int, stop: int) -> int:
-            return _scan(*self._cells, *panel, start, stop, loss, self.labels, self._slack)
+            return _scan(*part.cells, *panel, start, stop, loss, self.labels, self._slack)
 
         return sum(in_blocks(scan_block, part.n_rows, _work(part, centres))) * len(centres)
 
@@ -95,22 +106,33 @@ def _work(part: Part, centres: Floats) -> float:
 
 
 @kernel
-def _transposed(centres: Floats) -> tuple[Floats, Floats]:
-    """Each sixteen centres feature by feature, and every centre's squared length."""
+def _transposed(centres: Floats, features: Indices) -> Floats:
+    """Each sixteen centres feature by feature. Only the given features are filled in."""
     n_centres, n_features = centres.shape
-    panel, lengths = aligned(centres.size, centres, 0.0), np.empty(n_centres)
+    panel = aligned_empty(centres.size, centres)
     for first in range(0, n_centres, WIDTH):
         corner, width = first * n_features, min(WIDTH, n_centres - first)
-        for feature in range(n_features):
+        for feature in features:
             for lane in range(width):
                 value = centres[np.uintp(first + lane), np.uintp(feature)]
                 panel[np.uintp(corner + feature * width + lane)] = value
-        squares = lanes.filled(lengths, 0)
-        for feature in range(n_features):
-            values = lanes.widen(lanes.load(panel, corner + feature * width, width))
-            squares = squares + values * values
-        lanes.store(lengths, first, width, squares)
-    return panel, lengths
+    return panel
+
+
+@kernel
+def _lengths(centres: Floats) -> Floats:
+    """Squared lengths, summed in the order of a row's cells so that d(x, x) cancels to 0."""
+    lengths, last = np.empty(len(centres)), len(centres) - 1
+    for a in range(0, len(centres), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        sum_a = sum_b = sum_c = sum_d = 0.0
+        for feature in range(centres.shape[1]):
+            sum_a += np.float64(centres[a, feature]) * centres[a, feature]
+            sum_b += np.float64(centres[b, feature]) * centres[b, feature]
+            sum_c += np.float64(centres[c, feature]) * centres[c, feature]
+            sum_d += np.float64(centres[d, feature]) * centres[d, feature]
+        lengths[a], lengths[b], lengths[c], lengths[d] = sum_a, sum_b, sum_c, sum_d
+    return lengths
 
 
 @inlined
@@ -190,12 +212,7 @@ def _measure(
     labels: Array,
     errors: Floats,
 ) -> float:
-    lengths = np.empty(len(centres))
-    for centre in range(len(centres)):
-        length = 0.0
-        for feature in range(centres.shape[1]):
-            length += np.float64(centres[centre, feature]) * centres[centre, feature]
-        lengths[centre] = length
+    lengths = _lengths(centres)
     total = 0.0
     for row in range(len(labels)):
         label, error = np.uint32(labels[row]), 0.0

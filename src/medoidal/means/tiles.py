@@ -6,7 +6,7 @@ import numpy as np
 
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
-from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 
 TILE = 128  # Rows in a transposed tile.
@@ -15,14 +15,21 @@ PITCH = TILE + WIDTH  # From one feature's line to the next. A power of two woul
 Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
-@kernel
-def aligned(size: int, like: Array, value: float) -> Any:
-    """A filled array that starts on a cache line. Lanes load twice as fast from there."""
+@helper
+def aligned_empty(size: int, like: Array) -> Any:
+    """An array that starts on a cache line. Lanes load twice as fast from there."""
     spare = np.empty(size + WIDTH, like.dtype)
-    for cell in range(len(spare)):
-        spare[cell] = value
     skip = (-np.intp(spare.ctypes.data) % 64) // spare.itemsize
     return spare[skip : skip + size]
+
+
+@kernel
+def aligned(size: int, like: Array, value: float) -> Any:
+    """The same, filled with a value."""
+    cells = aligned_empty(size, like)
+    for cell in range(size):
+        cells[cell] = value
+    return cells
 
 
 @inlined

@@ -62,17 +62,17 @@ class _Elkan(Assignment):
     def __init__(self, part: Part, n_clusters: int) -> None:
         super().__init__(part, n_clusters)
         self.sums = aligned(self.sums.size, self.mass, 0.0).reshape(self.sums.shape)
-        self._group_size = -(-n_clusters // (_BOUNDS_PER_FEATURE * part.n_features))
-        n_groups = -(-n_clusters // (self._group_size * WIDTH)) * WIDTH
+        group_size = -(-n_clusters // (_BOUNDS_PER_FEATURE * part.n_features))
+        n_groups = -(-n_clusters // (group_size * WIDTH)) * WIDTH
         self._upper = np.full(part.n_rows, np.inf, part.dtype)
         self._lower = np.empty((part.n_rows, n_groups), part.dtype)
+        self._drift = np.zeros(group_size * n_groups, part.dtype)
         self._n_distances = part.n_rows * n_clusters
 
     def relabel(self, part: Part, centres: Floats, drift: Floats) -> int:
         margin = rounding_margin(centres)
-        drifts = np.zeros((self._group_size, self._lower.shape[1]), part.dtype)
-        drifts.reshape(-1)[: len(centres)] = drift * (1 + 4 * margin)
-        moves = _padded(centres), len(centres), drifts.reshape(-1), drifts.max(axis=0), margin
+        self._drift[: len(drift)] = drift
+        moves = _padded(centres), len(centres), self._drift, margin
 
         def follow_block(start: int, stop: int) -> int:
             return _follow(part.values, start, stop, *moves, self.labels, self._upper, self._lower)
@@ -264,7 +264,6 @@ def _follow(
     panel: Floats,
     n_centres: int,
     drift: Floats,
-    group_drift: Floats,
     margin: float,
     labels: Array,
     upper: Floats,
@@ -276,12 +275,15 @@ def _follow(
     tile, tile_squares = aligned(_TILE * stride, panel, 0.0), aligned(_TILE * pitch, panel, np.inf)
     squares = aligned(pitch + 4, panel, 0.0)
     listed, waiting = np.empty(pitch + 2, np.intp), np.empty(_TILE, np.intp)
-    due = np.empty(_SIFT, np.intp)
+    due, group_drift = np.empty(_SIFT, np.intp), aligned(lower.shape[1], panel, 0.0)
+    for centre in range(n_centres):
+        group = np.uint32(centre) % np.uint32(len(group_drift))
+        group_drift[group] = max(group_drift[group], drift[centre] * (1 + 4 * margin))
     n_waiting = n_distances = 0
     for first in range(start, stop, _SIFT):
         n_due = 0
         for row in range(first, min(first + _SIFT, stop)):
-            upper[row] = upper[row] * (1 + 2.0**-22) + drift[labels[row]]
+            upper[row] = upper[row] * (1 + 2.0**-22) + drift[labels[row]] * (1 + 4 * margin)
             due[n_due] = row
             n_due += upper[row] == np.inf or _loosen(lower, row, group_drift, upper[row])
         for position in range(n_due + 1):
