@@ -71,6 +71,12 @@ def test_a_frame_of_one_column_counts_as_its_cells():
     assert pairwise_distances(pd.DataFrame({"tags": [{1}, {1, 2}]}), metric="jaccard")[0, 1] == 0.5
 
 
+@pytest.mark.parametrize("X", [{"a", "b"}, {"a": 1}, iter("ab"), pl.LazyFrame({"a": [1]})])
+def test_data_without_positions_is_refused(X):
+    with pytest.raises(TypeError, match="Convert it first"):
+        pairwise_distances(X)
+
+
 def test_other_spellings():
     names = [resolve_metric(name, None) for name in ["l1", "cityblock", "jaro_winkler"]]
     assert names == ["manhattan", "manhattan", "jaro-winkler"]

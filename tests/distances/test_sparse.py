@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -40,6 +41,13 @@ def test_unsorted_repeated_and_zero_entries_are_read_and_left_alone():
     assert pairwise_distances(untidy, metric="jaccard")[0, 1] == 0.5
     pairwise_distances(untidy, metric="cosine")
     assert (untidy.data.tolist(), untidy.indices.tolist()) == ([1, 2, 3, 0, 2], [2, 0, 2, 1, 0])
+
+
+def test_a_sparse_frame_counts_as_sparse_rows():
+    frame = pd.DataFrame(ROWS.toarray()).astype(pd.SparseDtype(float, 0))
+    model = KMedoids(3, random_state=0).fit(frame)
+    assert model.metric_ == "euclidean"
+    assert_array_equal(model.predict(ROWS), model.labels_)
 
 
 def test_rows_with_no_entries():

@@ -1,6 +1,6 @@
 """Telling what kind of data the user gave, and reading it item by item."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,7 +34,24 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
 
 def is_numeric(frame: nw.DataFrame[Any]) -> bool:
     """Whether every column holds numbers."""
-    return all(dtype.is_numeric() for dtype in frame.schema.dtypes())
+    # Some of pandas' types, such as sparse floats, are unknown to narwhals.
+    return all(
+        dtype.is_numeric()
+        or (
+            dtype == nw.Unknown
+            and getattr(frame.get_column(name).to_native().dtype, "kind", "O") in "iuf"
+        )
+        for name, dtype in frame.schema.items()
+    )
+
+
+def check_indexable(X: Any) -> None:
+    """Refuse data whose items have no positions, which labels need."""
+    if isinstance(X, Set | Mapping | Iterator) or hasattr(type(X), "collect"):
+        raise TypeError(
+            f"X must be a list, an array or a frame, not {type(X).__name__}. Convert it first, as "
+            "with list(X), or X.collect() for a lazy frame."
+        )
 
 
 def is_missing(value: Any) -> bool:
@@ -78,7 +95,7 @@ def stacked(X: Any) -> Any:
 
 def data_kind(X: Any) -> str:
     """One of sparse, frame, strings, tokens, sets and numbers, judged by the first telling item."""
-    if issparse(X):
+    if issparse(X) or hasattr(getattr(X, "sparse", None), "to_coo"):  # Or a sparse pandas frame.
         return "sparse"
     if is_into_dataframe(X):
         return "frame"

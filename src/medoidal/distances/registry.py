@@ -13,6 +13,7 @@ from medoidal.distances.histograms import MetricHistogram
 from medoidal.distances.inputs import (
     METRIC_FOR_KIND,
     as_frame,
+    check_indexable,
     data_kind,
     is_numeric,
     single_column,
@@ -101,6 +102,7 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
     if not isinstance(params, Mapping | None):
         raise ValueError(f"metric_params must be a dict, not {params!r}.")
     params = dict(params or {})
+    check_indexable(X)
     if callable(metric):
         return function_metric(metric, params, X)
 
