@@ -104,6 +104,14 @@ def test_an_array_is_clustered_as_it_is(tmp_path):
     assert found["silhouette"] == pytest.approx(silhouette_score(X, found["labels"]), abs=1e-5)
 
 
+def test_a_wide_table_with_names_like_patterns(tmp_path):
+    X = GROUPS[:, None] + np.random.default_rng(0).normal(size=(len(GROUPS), 1010))
+    names = ["*", "^x.*$", *(f"x{i}" for i in range(1008))]
+    np.savetxt(path := tmp_path / "wide.csv", X, "%.2f", ",", header=",".join(names), comments="")
+    run("cluster", path, "-k", 3, "-o", tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv")["cluster"].to_list() == GROUPS.tolist()
+
+
 def test_a_matrix_of_distances_with_names(tmp_path):
     (path := tmp_path / "times.csv").write_text(",a,b,c\na,0,1,9\nb,1,0,8\nc,9,8,0\n")
     assert summary("cluster", path, "-k", 2, "--metric", "precomputed")["labels"] == [0, 0, 1]

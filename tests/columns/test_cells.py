@@ -52,6 +52,14 @@ def test_a_mark_before_three_digits_is_settled_by_evidence_or_refused():
         cells(["950", "1.234"], ";").numbers()
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [["9:30", "NA"], ["09:30:00", None], [dt.time(9, 30), None], [dt.timedelta(hours=9.5), None]],
+)
+def test_times_are_hours(typed):
+    assert cells(typed).numbers()[0].to_list() == [9.5, None]
+
+
 def test_words_for_missing_values():
     typed = ["1", "NA", " ? ", "", None, "n/a", "NaN", "#DIV/0!", "None", "-999.0", "tbc"]
     assert cells(typed, missing=["-999", "TBC"]).numbers()[0].to_list() == [1] + [None] * 10

@@ -15,6 +15,7 @@ from medoidal.columns.cells import Sheet, Spelling
 from medoidal.columns.model import TableModel, gap_notes, usable_rows
 from medoidal.columns.plan import Wishes, make_plan
 from medoidal.columns.text import listed
+from medoidal.distances.registry import resolve_metric
 from medoidal.files.atomic import check_outputs, staged
 from medoidal.files.reading import Reading, read_table
 from medoidal.files.writing import Output
@@ -68,8 +69,9 @@ def cluster_file(
 
 
 def _find_clusters(source: str, sheet: Sheet, wishes: Wishes, method: Method) -> Findings:
+    metric = "auto" if wishes.metric == "auto" else str(resolve_metric(wishes.metric, None))
     with stage("Looking at the columns"):
-        plan = make_plan(sheet, replace(wishes, needs_means=method.needs_means))
+        plan = make_plan(sheet, replace(wishes, metric=metric, needs_means=method.needs_means))
         estimator = method.estimator(plan.metric, plan.metric_params)
         usable = usable_rows(plan.recipe, plan.values)
         X = plan.recipe.encode(plan.values if usable.all() else plan.values.filter(usable))

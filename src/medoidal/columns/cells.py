@@ -37,7 +37,10 @@ class Sheet:
         self.gaps = (MISSING | set(map(fold, spelling.missing))) - self.kept
 
     def __getitem__(self, name: str) -> "Cells":
-        return Cells(self, self.table.cells[name])
+        typed = self.table.cells[name]
+        if typed.dtype in (pl.Time, pl.Duration):
+            typed = typed.cast(pl.Duration("us")).cast(pl.Int64) / 3.6e9  # Hours, as 9:30 is read.
+        return Cells(self, typed)
 
     @cached_property
     def evident_mark(self) -> str | None:
@@ -157,7 +160,9 @@ class Cells:
 
     def _decimal_mark(self, usual: str | None) -> str | None:
         """The mark that the column shows, or else the file, or else the file's separator."""
-        head = bare_numbers(Cells(self.sheet, self.typed.head(_HEAD_ROWS)).words)
+        head = self.typed.head(_HEAD_ROWS)
+        if self.plain_numbers is None:
+            head = bare_numbers(Cells(self.sheet, head).words)
         if mark := evident_mark(head):
             return mark
         if not self.typed.str.contains("[.,]").any():

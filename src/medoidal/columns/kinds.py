@@ -43,9 +43,6 @@ def judge(cells: Cells, position: int, kind: Kind | None, wanted: bool) -> Verdi
         return _judge_lists(column, lists)
     if cells.typed.dtype.is_nested() or cells.typed.dtype in (pl.Binary, pl.Object):
         return Verdict(column, objection="nested")
-    if cells.typed.dtype in (pl.Time, pl.Duration):
-        hours = cells.typed.cast(pl.Duration("ns")).cast(pl.Int64) / 3.6e12
-        cells = Cells(cells.sheet, hours)
     name = fold(cells.name)
     if _ID_NAME.search(name) and not (wanted or kind):
         return Verdict(column, objection="identifier")
@@ -73,7 +70,8 @@ def _guess_kind(cells: Cells, name: str) -> tuple[Kind, str | None]:
     if typed.dtype in (pl.Boolean, pl.Categorical, pl.Enum) or not typed.count():
         return "category", None
     filled = typed.drop_nulls()
-    sample = Cells(cells.sheet, filled.gather_every(-(-len(filled) // _SAMPLE_ROWS)))
+    step = -(-len(filled) // _SAMPLE_ROWS)
+    sample = cells if step == 1 else Cells(cells.sheet, filled.gather_every(step))
     if _DATE_NAME.search(name) and is_date(sample.words.drop_nulls()).all():
         return "date", None
 
@@ -119,13 +117,13 @@ def _sameness(values: pl.Series) -> str | None:
 
 
 def _are_serial_numbers(values: pl.Series, name: str) -> bool:
-    head = values.head(100)
-    if len(values) < 5 or values.null_count() or (head != head.round()).any():
+    if len(values) < 5 or values.null_count() or (values.head(100).to_numpy() % 1).any():
         return False
     if values.n_unique() < 0.9 * len(values) or (values != values.round()).any():
         return False
     low, high = values.to_numpy().min(), values.to_numpy().max()
-    is_run = high - low + 1 == len(values) == values.n_unique() and (low <= 1 or len(values) > 20)
+    is_run = high - low + 1 == len(values) == values.n_unique()
+    is_run = is_run and (len(values) > 20 or (low <= 1 and values.is_sorted()))
     is_long_code = low >= 1e10 and high < 10 * low and not _DATE_NAME.search(name)
     is_named = _LIKELY_ID_NAME.search(name) and not _ENDS_IN_ID.search(name)
     return bool(is_run or is_long_code or is_named)

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5, 1.234,5, 1 234, $12, 15%, (300) and 70 kg."""
+"""Numbers as people write them: 1,234.5, 1.234,5, 1 234, $12, 15%, (300), 70 kg and 9:30."""
 
 import polars as pl
 
@@ -13,6 +13,7 @@ _PATTERNS = {
     for mark, whole in _WHOLE_PART.items()
 }
 _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf)"
+_CLOCK = r"^([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9]))?$"
 _UNIT = r"[0-9] ?([\p{L}°][\p{L}°/]{0,7}[23.]?)$"
 
 
@@ -24,6 +25,10 @@ def bare_numbers(text: pl.Series) -> pl.Series:
     """
     if not text.str.contains(r"[^0-9.,+-]").any():
         return text
+    if (is_clock := text.str.contains(_CLOCK)).any() and is_clock.sum() > text.count() / 2:
+        parts = text.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64).fill_null(0)
+        hours = parts["1"] + parts["2"] / 60 + parts["3"] / 3600
+        return hours.cast(pl.String).zip_with(is_clock.fill_null(False), text).alias(text.name)
     text = text.str.replace_many({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
     currencies = text.str.extract(f"({_CURRENCY})").drop_nulls()
     units = text.filter(text.str.contains("[0-9]")).str.extract(_UNIT)

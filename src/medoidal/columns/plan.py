@@ -19,9 +19,10 @@ from medoidal.runtime.arrays import Floats
 _KMER_METRIC = "kmer-jaccard"
 _LONG_SEQUENCE = 500  # From about here, one edit distance takes microseconds.
 _TEXT_METRICS = {"levenshtein", "damerau-levenshtein", "indel", "jaro-winkler", _KMER_METRIC}
-_SET_METRICS = {"jaccard", "tanimoto", "hamming"}
+_SET_METRICS = {"jaccard", "hamming", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"}
 # Under these a column's place and raw values matter, so nothing is scaled or left out as constant.
 _RAW_METRICS = {"cosine", "correlation", "jensenshannon", "haversine", "dtw", "precomputed"}
+_RAW_METRICS |= {"braycurtis", "canberra"}
 _LATITUDE = re.compile(r"(^|[\W_])lat(itude)?($|[\W_])")
 _LONGITUDE = re.compile(r"(^|[\W_])(lon|long|lng|longitude)($|[\W_])")
 _EMBEDDING_COLUMNS = 32
@@ -72,10 +73,7 @@ def make_plan(sheet: Sheet, wishes: Wishes) -> Plan:
     notes = _grouped((note, verdict.column.name) for verdict in chosen for note in verdict.notes)
     columns = [verdict.column for verdict in chosen]
     values = pl.DataFrame(
-        verdict.column.read(sheet[verdict.column.name])
-        if verdict.values is None
-        else verdict.values
-        for verdict in chosen
+        [v.column.read(sheet[v.column.name]) if v.values is None else v.values for v in chosen]
     )
 
     metric = _choose_metric(columns, values, wishes, notes)
@@ -98,7 +96,11 @@ def make_plan(sheet: Sheet, wishes: Wishes) -> Plan:
     notes = [*_left_out_notes(left_out), *_reading_notes(columns), *notes]
     notes += _skew_notes(columns, values)
     params = {}
-    if layout == "frame" and scale == "auto" and (lighter := category_weights(columns, values)):
+    if (
+        layout == "frame"
+        and wishes.scale == "auto"
+        and (lighter := category_weights(columns, values))
+    ):
         params["column_weights"] = lighter
         notes.append("Categories are weighted to count no more than numbers do (--scale).")
     return Plan(recipe, metric, params, values, weights, left_out, bystanders, notes)
@@ -308,7 +310,8 @@ def _choose_scale(
             raise ValueError(f"--scale {scale} would spoil the distances of --metric {metric}.")
         return scale
     if sheet.table.source == "array" or _share_a_unit(columns, values):
-        notes.append("The columns seem to share one unit, so they are not scaled (--scale).")
+        if metric != "gower":
+            notes.append("The columns seem to share one unit, so they are not scaled (--scale).")
         return "none"
     if metric != "gower":
         notes.append(f"Standardised {counted(n_numeric, 'column')} of numbers (--scale).")

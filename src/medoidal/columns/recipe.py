@@ -109,9 +109,9 @@ class Recipe:
         first = values.to_series()
         match self.layout, self.columns[0].kind:
             case "frame", _:
-                return pl.DataFrame(map(_frame_column, self.columns, values))
+                return pl.DataFrame(list(map(_frame_column, self.columns, values)))
             case "rows", _:
-                rows = pl.DataFrame(map(_frame_column, self.columns, values)).rows()
+                rows = pl.DataFrame(list(map(_frame_column, self.columns, values))).rows()
                 return np.array(rows, object)
             case "matrix", "vector":
                 flat = first.explode().to_numpy()

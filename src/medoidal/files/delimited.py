@@ -104,4 +104,4 @@ def _split_slowly(text: str, separator: str) -> pl.DataFrame:
                 ) from None
     width = max(map(len, rows))
     columns = ([row[i] or None if i < len(row) else None for row in rows] for i in range(width))
-    return pl.DataFrame(pl.Series(str(i), cells, pl.String) for i, cells in enumerate(columns))
+    return pl.DataFrame([pl.Series(str(i), cells, pl.String) for i, cells in enumerate(columns)])

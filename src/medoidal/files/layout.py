@@ -49,6 +49,8 @@ def find_table(
         notes.append(f"Skipped {counted(top, 'row')} above the table (--skip-rows).")
     if not named:
         notes.append("There is no header, so columns go by their numbers (--header).")
+    elif header is None and not head.has_values.any():
+        notes.append(f"Took row {rows[top] + 1} for the header (--no-header).")
     body = rows[top + named :]
     if named and skip_rows is None and head.is_units(top + 1):
         notes.append(f"Skipped row {body[0] + 1}, which holds units (--skip-rows keeps it).")
@@ -118,8 +120,10 @@ class _Head:
             return True
         if self.has_values.any():
             return _counts_up([cell for cell in self.text[row, self.has_values] if cell])
-        recurs = (self.text[row + 1 :] == self.text[row]).any(axis=0)
-        return bool(recurs.mean() < 0.5)
+        # In a column of categories, a first cell that is data turns up again.
+        columns = [(first, rest) for first, *rest in self.text[row:].T.tolist()]
+        recurs = [first in rest for first, rest in columns if len({first, *rest}) <= len(rest)]
+        return sum(recurs) <= len(recurs) / 2
 
     def title_rows(self, top: int, settled: bool) -> int:
         """How many narrow rows above a table without a header are titles, not sparse data."""

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import logging
+import re
 import sys
 import zlib
 from collections.abc import Callable
@@ -80,6 +81,9 @@ def read_table(path: Path, options: Reading | None = None) -> Table:
     if table.cells.is_empty():
         raise ValueError("The file has no rows.")
     _check_width(table.cells.width)
+    # Polars takes these names for patterns, unless a space follows.
+    names = [re.sub(r"^(\*|\^.*\$)$", r"\1 ", name) for name in table.cells.columns]
+    table.cells.columns = names
     return table
 
 
@@ -257,7 +261,7 @@ def _read_workbook(data: bytes, options: Reading) -> Table:
         ).to_polars()[table.row_numbers - first, kept]
     except fastexcel.FastExcelError as error:
         raise ValueError(f"Cannot read the workbook: {str(error).splitlines()[0]}") from error
-    cells = pl.DataFrame(map(_most_exact, table.cells, typed))
+    cells = pl.DataFrame(list(map(_most_exact, table.cells, typed)))
     notes = [f"Read sheet {name!r}, of {listed(names)} (--sheet)."] if len(names) > 1 else []
     return replace(table, cells=cells, needs_bom=True, notes=(*notes, *table.notes))
 

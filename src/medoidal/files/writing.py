@@ -11,6 +11,7 @@ from itertools import compress
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 
 from medoidal.columns.table import Table, unique_name
@@ -86,13 +87,13 @@ class Output:
                 numbers = (_as_numbers(cells[name]) for name in numeric if name in cells)
                 rows.with_columns(numbers).write_parquet(stream)
             elif self.format == "xlsx":
-                _write_workbook(stream, pl.DataFrame(map(_flat, rows)), table)
+                _write_workbook(stream, pl.DataFrame(list(map(_flat, rows))), table)
             else:
                 notes += self._write_text(stream, rows, table)
         return notes
 
     def _write_text(self, stream: Any, rows: pl.DataFrame, table: Table) -> list[str]:
-        rows = pl.DataFrame(map(_flat, rows))
+        rows = pl.DataFrame(list(map(_flat, rows)))
         header = pl.Series("header", rows.columns)
         n_guarded = 0
         if not self.keep_formulas:
@@ -121,8 +122,8 @@ class Output:
 
 def _count_formulas(text: pl.Series) -> int:
     # Setting the numbers aside is much quicker than matching them.
-    is_number = text.cast(pl.Float64, strict=False).is_finite().fill_null(False)
-    return int(_is_formula(text.filter(~is_number)).sum())
+    is_other = ~np.isfinite(text.cast(pl.Float64, strict=False).to_numpy())
+    return int(_is_formula(text.filter(is_other)).sum()) if is_other.any() else 0
 
 
 def _is_formula(text: pl.Series) -> pl.Series:
@@ -181,7 +182,7 @@ def _write_workbook(stream: IO[bytes], rows: pl.DataFrame, table: Table) -> None
             return sheet.write_string(row, column, text)
 
         sheet.add_write_handler(str, write_text)
-        rows = pl.DataFrame(map(_for_workbook, rows))
+        rows = pl.DataFrame(list(map(_for_workbook, rows)))
         bold = book.add_format({"bold": True})
         for number, column in enumerate(rows):
             width = 19 if column.dtype == pl.Datetime else min(max(len(column.name) + 3, 11), 40)
