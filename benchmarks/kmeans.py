@@ -134,6 +134,7 @@ def sipu(options: Any) -> None:
     """Ten seeds on Fränti's sets, against their reference SSE and beside bkmeans."""
     table = Table(data="", within_reference="", ours_ms=".1f", bkmeans_ms=".1f", speed_up=".1f")
     hits, speed_ups = [], []
+    KMeans(2).fit(data.blobs(100_000))
     for line in (options.data / "sipu" / "reference_sse.tsv").read_text().splitlines()[1:]:
         name, _, _, k, reference = line.split()
         if name == "dim032":

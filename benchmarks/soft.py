@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import skfuzzy
 import sklearn.mixture
+from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import data
 from benchmarks.measure import Table, measure, run_parts, verdict
@@ -31,6 +31,7 @@ VARIANTS = {
     'update="median"': KMeans(update="median"),
     "FuzzyCMeans": FuzzyCMeans(),
     "KHarmonicMeans": KHarmonicMeans(),
+    'KHarmonicMeans(init="random")': KHarmonicMeans(init="random"),
 }
 
 
@@ -85,7 +86,7 @@ def rounds(options: Any) -> None:
 
 
 def variants(options: Any) -> None:
-    """SSE over the default's and milliseconds; and how well groups are found among outliers."""
+    """SSE over the default's and milliseconds; and how far outliers drag the centres."""
     sets = [(data.sipu(options.data, "birch1"), 100), (data.pendigits(options.data), 10)]
     noisy, truth = _with_outliers()
     table = Table(
@@ -94,7 +95,7 @@ def variants(options: Any) -> None:
         Birch1_ms=".0f",
         Pendigits_SSE="+.1%",
         Pendigits_ms=".1f",
-        outliers_ARI=".2f",
+        drag=".2f",
     )
     baselines: dict[int, float] = {}
     for name, model in VARIANTS.items():
@@ -106,19 +107,18 @@ def variants(options: Any) -> None:
                 errors.append(run.result.inertia_)
                 seconds.append(run.seconds)
             cells += [mean(errors) / baselines.setdefault(k, mean(errors)) - 1, mean(seconds) * 1e3]
-        found = (
-            model.set_params(n_clusters=8, random_state=seed).fit_predict(noisy)[: len(truth)]
-            for seed in range(options.seeds)
-        )
-        table.row(f"`{name}`", *cells, mean(adjusted_rand_score(truth, labels) for labels in found))
+        fits = (model.set_params(n_clusters=8, random_state=seed) for seed in range(options.seeds))
+        drags = [cdist(truth, fit.fit(noisy).cluster_centers_).min(axis=1).mean() for fit in fits]
+        table.row(f"`{name}`", *cells, mean(drags))
 
 
 def _with_outliers() -> tuple[np.ndarray, np.ndarray]:
-    """Eight blobs 8 apart in a row, then 2% of scattered rows; and the blobs' labels."""
+    """Eight unit blobs in a row, with 5% of the rows pushed 5 to 12 aside; and the true centres."""
     rng = np.random.default_rng(0)
-    truth = rng.integers(8, size=5000)
-    inliers = rng.normal(size=(5000, 2)) + np.outer(truth, [8, 0])
-    return np.concatenate([inliers, rng.uniform(-150, 200, (100, 2))]).astype(np.float32), truth
+    centres = np.outer(range(8), [20, 0])
+    rows = rng.choice(centres, 5000) + rng.normal(size=(5000, 2))
+    rows[:250, 1] += rng.uniform(5, 12, 250)
+    return rng.permutation(rows).astype(np.float32), centres
 
 
 def _compile() -> None:

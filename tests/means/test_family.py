@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from centre_cases import blobs, in_layout
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -185,6 +186,20 @@ def test_bad_input_names_its_cause(estimator):
 def test_an_unknown_option_lists_the_known_ones(name, a_choice):
     with pytest.raises(ValueError, match=a_choice):
         KMeans(2, **{name: "other"}).fit(in_layout("narrow")[0])
+
+
+@everyone
+def test_a_failed_refit_cannot_mix_widths(estimator):
+    model = estimator(3, random_state=0).fit(in_layout("narrow")[0])
+    with pytest.raises(ValueError, match="more than the number of rows"):
+        model.fit(np.ones((2, 9)))
+    with pytest.raises(ValueError, match="9 features"):
+        model.predict(np.ones((2, 9)))
+
+
+def test_centres_beyond_memory_are_refused():
+    with pytest.raises(MemoryError, match="fewer features"):
+        KMeans(500).fit(sparse.eye_array(500, 2**30, format="csr"))
 
 
 @everyone

@@ -13,7 +13,7 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from medoidal.means.inputs import read_table
+from medoidal.means.inputs import check_width, read_table
 from medoidal.means.part import Part
 from medoidal.means.rows import as_part
 from medoidal.runtime.arrays import Array, Floats, Mask
@@ -58,6 +58,7 @@ class CentreEstimator(
     def _read_new(self, X: Any, sample_weight: Any = None) -> tuple[Part, Floats, Mask | None]:
         check_is_fitted(self)
         values, blank = self._read(X, reset=False)
+        check_width(values, self.cluster_centers_)
         dtype = np.promote_types(values.dtype, self.cluster_centers_.dtype)
         weights = check_weights(sample_weight, values.shape[0])
         part = as_part(values.astype(dtype, copy=False), weights)

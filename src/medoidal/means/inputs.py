@@ -100,6 +100,12 @@ def read_centres(name: str, given: Any, n_clusters: int, n_features: int) -> Flo
     return centres.toarray() if sparse.issparse(centres) else centres
 
 
+def check_width(values: Any, centres: Floats) -> None:
+    """Kernels trust that rows and centres match, which a failed refit or an edit could undo."""
+    if values.shape[1:] != centres.shape[1:]:
+        raise ValueError(f"X has {values.shape[1]} features, but the centres are {centres.shape}.")
+
+
 def check_cluster_count(name: str, count: Any, n_rows: int) -> None:
     """Refuse a number of clusters that the rows cannot fill."""
     check_count(name, count)

@@ -18,9 +18,11 @@ from medoidal.means.rows import Rows, as_part, stacked
 from medoidal.means.search import EFFORTS, Plan, search
 from medoidal.means.seeding import resolve_seeding
 from medoidal.runtime.arrays import Floats, Mask
-from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights
+from medoidal.runtime.checks import Seed, check_choice, check_count, check_memory, check_weights
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
+
+_BYTES_PER_CENTRE_CELL = 64  # Centres, their sums and the candidates of a breath.
 
 
 class KMeans(CentreEstimator):
@@ -187,6 +189,10 @@ class KMeans(CentreEstimator):
         return isinstance(self.init, str) and choices == ("k-means++", "mean", "converged")
 
     def _search(self, values: Any, weights: Floats, plan: Plan) -> Clustering:
+        n_bytes = _BYTES_PER_CENTRE_CELL * self.n_clusters * values.shape[1]
+        if n_bytes > 2**30:  # Asking for the free memory would slow small fits.
+            subject = f"Fitting {self.n_clusters} dense centres of {values.shape[1]:,} features"
+            check_memory(n_bytes, subject, "Use fewer features or clusters.")
         with metered("k-means", self.verbose) as meter:
             return search(Rows([as_part(values, weights)], meter), plan, self.random_state)
 

@@ -108,7 +108,7 @@ class Lloyd(Method):
         lost_precision, any_empty = _inspect(sums, mass, self._peaks)
         if lost_precision:
             sums, mass = merged(self.rows.each(_recount))
-            any_empty = not mass.all()
+            _, any_empty = _inspect(sums, mass, self._peaks)
         self.mass = mass
         return sums, any_empty
 

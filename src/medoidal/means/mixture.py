@@ -20,7 +20,13 @@ from medoidal.means.em import (
     has_matrices,
     precision_factors,
 )
-from medoidal.means.inputs import check_cluster_count, check_number, read_centres, read_table
+from medoidal.means.inputs import (
+    check_cluster_count,
+    check_number,
+    check_width,
+    read_centres,
+    read_table,
+)
 from medoidal.means.rows import Rows, as_part
 from medoidal.means.search import starting_centres
 from medoidal.runtime.arrays import Array, Floats
@@ -245,6 +251,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         check_is_fitted(self)
         with threads(self.n_jobs):
             values = read_table(self, X, reset=False)
+            check_width(values, self.means_)
             part = as_part(values, np.ones(len(values)))
             return evaluate(part, self._mixture().components(), with_shares)
 

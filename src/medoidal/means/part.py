@@ -122,7 +122,8 @@ class Assignment:
         n_distances = self.relabel(part, centres, drift)
         self.started = True
         (moved,) = (self.labels != before).nonzero()
-        part.move(moved, before, self.labels, part.weights, self.sums, self.mass)
+        if len(moved):
+            part.move(moved, before, self.labels, part.weights, self.sums, self.mass)
         return len(moved), n_distances
 
 
