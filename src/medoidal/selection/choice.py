@@ -24,7 +24,7 @@ from medoidal.selection.estimators import (
     is_mixture,
     metric_of,
 )
-from medoidal.selection.evidence import has_clusters
+from medoidal.selection.evidence import first_that_stands_out
 from medoidal.selection.frame_means import frame_means, read_pixels
 from medoidal.selection.genetic import genetic
 from medoidal.selection.result import Choice, edge_notice
@@ -80,6 +80,7 @@ def choose_k(
     stability : bool or int
         Measure each cluster's stability, on this many resamples (True is 20).
     sample_weight : array-like of shape (n,), optional
+        Only the ratios matter: each row is one observation, however heavy.
     sample_size : int, optional
         The rows to scan. By default 3,000 or 40 per cluster, and fewer for a slow metric.
     random_state : int, RandomState or Generator, optional
@@ -199,11 +200,14 @@ def _search(
     verdict = CRITERIA[method](scan, ks)
     if not allow_one or verdict.k == 1:
         return verdict
-    # A criterion may miss clusters that are there, so the silhouette's best k are tested too.
+    if method == "silhouette-elbow":
+        # Setting a few outliers apart scores high, and says nothing of the other rows.
+        best = sorted(peaks(verdict.scores)[:_N_TESTED], key=scan.is_lopsided)
+        return verdict._replace(k=first_that_stands_out(scan, best))
+    # Another criterion's k stands if there are clusters at all, though it may have missed them.
     likely = peaks({k: scan.measures(k).silhouette for k in ks if k > 1})[:_N_TESTED]
-    if has_clusters(scan, dict.fromkeys([verdict.k, *likely])):
-        return verdict
-    return verdict._replace(k=1)
+    tested = list(dict.fromkeys([*likely, verdict.k]))
+    return verdict if first_that_stands_out(scan, tested) > 1 else verdict._replace(k=1)
 
 
 def _with_rivals(choice: Choice, ks: Sequence[int], possible: range) -> Choice:

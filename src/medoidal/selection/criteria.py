@@ -73,7 +73,7 @@ def silhouette_elbow(scan: Scan, ks: Sequence[int]) -> Verdict:
 def calinski_harabasz(scan: Scan, ks: Sequence[int]) -> Verdict:
     """The variance between clusters over that within them."""
     scan.descend(ks)
-    n, total = scan.sample.n_observations, scan.measures(1).scatter
+    n, total = len(scan.sample), scan.measures(1).scatter
 
     def score(k: int) -> float:
         between = (total - scan.measures(k).scatter) * n / (k - 1)
@@ -85,7 +85,7 @@ def calinski_harabasz(scan: Scan, ks: Sequence[int]) -> Verdict:
 def bic(scan: Scan, ks: Sequence[int]) -> Verdict:
     """Minus the Bayesian information criterion: the mixture's, or that of equal round Gaussians."""
     scan.descend(ks)
-    n, weights = scan.sample.n_observations, scan.sample.weights
+    n, weights = len(scan.sample), scan.sample.weights
     if is_mixture(scan.estimator):
         return highest({k: 2 * n * likelihood(scan, k) - _penalty(scan, k) for k in ks})
     dimension = Null(scan).dimension
@@ -109,7 +109,7 @@ def likelihood(scan: Scan, k: int) -> float:
 def _penalty(scan: Scan, k: int) -> float:
     """What a mixture pays for its parameters: log n each, where `aic` charges 2 and `bic` log 1."""
     model, row = scan.fit(k).model, scan.sample.table[:1]
-    return round((model.aic(row) - model.bic(row)) / 2) * np.log(scan.sample.n_observations)
+    return round((model.aic(row) - model.bic(row)) / 2) * np.log(len(scan.sample))
 
 
 def gap(scan: Scan, ks: Sequence[int]) -> Verdict:
@@ -132,7 +132,7 @@ def gap(scan: Scan, ks: Sequence[int]) -> Verdict:
 
 def _variance(scan: Scan, k: int) -> float:
     """The scatter, without the bias that comes from fitting k centres."""
-    n = scan.sample.n_observations
+    n = len(scan.sample)
     least = max(_TINY * scan.measures(1).scatter, np.finfo(float).tiny)
     return max(scan.measures(k).scatter, least) * n / max(n - k, 1)
 

@@ -1,6 +1,6 @@
 """Whether there are clusters at all: the data against noise of its own shape."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,18 +16,17 @@ _DEVIATIONS, _MARGIN = 3.0, 0.08
 _FEWEST_ROWS = 20  # Among fewer, chance makes gaps as wide as any, so the test could only say no.
 
 
-def has_clusters(scan: Scan, ks: Iterable[int]) -> bool:
-    """Whether at any of these k the clusters stand out more than they do in both kinds of noise."""
-    if scan.sample.n_observations < _FEWEST_ROWS:
-        return True
+def first_that_stands_out(scan: Scan, ks: Sequence[int]) -> int:
+    """The first of these k whose clusters are clearer than in both kinds of noise, or else 1."""
+    if len(scan.sample) < _FEWEST_ROWS:
+        return ks[0]
     null = Null(scan)
-    return any(_stands_out(scan, null, k) for k in ks)
+    return next((k for k in ks if k == 1 or _stands_out(scan, null, k)), 1)
 
 
 def _stands_out(scan: Scan, null: Null, k: int) -> bool:
     observed = _clarity(scan, k)
-    size = max(_NOISE_ROWS, _NOISE_ROWS_PER_CLUSTER * k)
-    size = round(min(size, scan.sample.n_observations))
+    size = min(max(_NOISE_ROWS, _NOISE_ROWS_PER_CLUSTER * k), len(scan.sample))
     doubt = 10 / np.sqrt(size)  # Wider than chance moves one draw.
     is_ahead = np.ones(len(observed), bool)
     for kind in (null.uniform, null.one_peak):

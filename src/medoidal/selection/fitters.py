@@ -4,7 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,13 @@ from medoidal.means.kmeans import KMeans
 from medoidal.medoids.sampling import top_up
 from medoidal.medoids.swapper import Swapper
 from medoidal.runtime.arrays import Array, Floats, Indices
-from medoidal.selection.estimators import configured, fit_weighted, has_medoids, is_kmeans, mean_metric
+from medoidal.selection.estimators import (
+    configured,
+    fit_weighted,
+    has_medoids,
+    is_kmeans,
+    mean_metric,
+)
 from medoidal.selection.pool import Pool
 
 
@@ -69,16 +75,21 @@ class MedoidFitter(Fitter):
         return np.square(self.pool.distances) if self.estimator.squared else self.pool.distances
 
     def fit(self, k: int, weights: Floats, finer: Fit | None = None) -> Fit:
-        pool, n_fixed = self.pool, len(self.pool.fixed)
-        if finer is None:
-            medoids = top_up(pool.fixed, k, len(pool.columns), self.rng)
+        pool, costs = self.pool, self._costs
+        candidates = np.union1d(np.flatnonzero(weights[pool.columns]), pool.fixed)
+        if k <= len(candidates) < len(pool.columns):
+            costs = costs.take(candidates, axis=1)
         else:
-            medoids = self._survivors(finer, k, 2 if self.estimator.squared else 1)
-        if k > n_fixed:
-            shares, meter = weights / weights.max(), self.sample.space.meter
-            swapper = Swapper.on_matrix(self._costs, shares, medoids, n_fixed, meter)
+            candidates = np.arange(len(pool.columns))
+        if finer is None:
+            start = top_up(np.searchsorted(candidates, pool.fixed), k, len(candidates), self.rng)
+        else:
+            kept = self._survivors(finer, k, 2 if self.estimator.squared else 1)
+            start = np.searchsorted(candidates, kept)
+        swapper = Swapper.on_matrix(costs, weights, start, len(pool.fixed), self.sample.space.meter)
+        if k > len(pool.fixed):
             swapper.swap_eagerly()
-            medoids = swapper.medoids
+        medoids = candidates[swapper.medoids]
         return Fit(pool.distances.take(medoids, axis=1).argmin(axis=1), medoids)
 
     def gaps(self, centres: Array) -> Floats:
@@ -95,14 +106,18 @@ class MeanFitter(Fitter):
 
     def fit(self, k: int, weights: Floats, finer: Fit | None = None) -> Fit:
         table = self.sample.table
-        model = KMeans(k, metric=mean_metric(self.estimator), random_state=self.rng, n_jobs=1)
-        if finer is not None:
-            model.set_params(init=self._survivors(finer, k, 2), breathing=True, effort="fast")
+        metric = mean_metric(self.estimator)
+        means = partial(KMeans, k, metric=metric, random_state=self.rng, n_jobs=1)
+        if finer is None:
+            rivals = [means()]
+        else:
+            # A short breath escapes poor optima, but works on a subsample that may miss light rows.
+            start = self._survivors(finer, k, 2)
+            rivals = [means(init=start), means(init=start, breathing=True, effort="fast")]
         with _quietly():
-            centres, labels = (
-                model.fit(table, sample_weight=weights).cluster_centers_,
-                model.labels_,
-            )
+            fitted = (rival.fit(table, sample_weight=weights) for rival in rivals)
+            model = min(fitted, key=lambda rival: rival.inertia_)
+            centres, labels = model.cluster_centers_, model.labels_
             if not is_kmeans(self.estimator):
                 seed = int(self.rng.integers(2**31))
                 model = configured(self.estimator, k, centres, random_state=seed, verbose=False)

@@ -7,15 +7,15 @@ import numpy as np
 from medoidal.distances.gower import Gower
 from medoidal.distances.metric import Metric
 from medoidal.distances.minkowski import Minkowski
+from medoidal.distances.space import Space
 from medoidal.distances.vectors import Euclidean, SquaredEuclidean, VectorMetric
-from medoidal.medoids.sampling import draw
-from medoidal.runtime.arrays import Floats, Indices, Mask
+from medoidal.runtime.arrays import NO_ROWS, Floats, Indices, Mask
 from medoidal.selection.noise import OnePeakNoise, UniformNoise
 from medoidal.selection.sample import Sample
 from medoidal.selection.scan import Scan
 
 _WIDEST_TABLE = 128  # Wider rows are cheaper to embed than to imitate.
-_N_LANDMARKS = 300
+_MOST_ROWS, _N_LANDMARKS = 2000, 300
 _FEW_VALUES = 8  # A column with no more is taken for categories.
 
 
@@ -35,11 +35,11 @@ class Null:
         self._categories = np.empty((len(sample), 0))
         if isinstance(metric, Gower) and items.shape[1] > 1:
             self._is_category = _categorical(metric, items)
-            rows = items[self._by_weight(sample.weights)]
+            rows = items[_by_weight(sample.weights)]
             self._categories, self._rows = rows[:, self._is_category], rows[:, ~self._is_category]
             self._rows = np.where(np.isnan(self._rows), _known_means(self._rows), self._rows)
         elif isinstance(metric, VectorMetric | Minkowski) and metric.n_features <= _WIDEST_TABLE:
-            rows = items[self._by_weight(sample.weights), : metric.n_features]
+            rows = items[_by_weight(sample.weights), : metric.n_features]
             self._rows = rows.astype(np.float64)
         else:
             self._rows, is_squared = self._embedded()
@@ -83,26 +83,29 @@ class Null:
         else:
             rows = rows.astype(self._dtype)
             items = self._metric.prepare(rows)
-        sample = Sample.unweighted(self._metric, items, rows)
+        # Uneven weights make noise look lumpy, so it gets the same ones.
+        weights = self._rng.permutation(self._scan.sample.weights)[: len(rows)]
+        space = Space(self._metric, items, items)
+        sample = Sample(space, weights, np.arange(len(rows)), NO_ROWS, rows)
         return Scan(self._scan.estimator, sample, self._scan.largest_k, self._rng)
-
-    def _by_weight(self, weights: Floats, most: int = 2000) -> Indices:
-        """Rows that stand for the weighted ones with equal weights."""
-        size = int(min(max(len(weights), self._scan.sample.n_observations), most))
-        if np.ptp(weights) == 0 and size >= len(weights):
-            return np.arange(len(weights))
-        return draw(weights, size, self._rng)
 
     def _embedded(self) -> tuple[Floats, bool]:
         """Coordinates for some rows, and whether the distances act as their squared distances."""
         pool = self._scan.pool
-        landmarks = np.unique(self._by_weight(pool.column_weights, _N_LANDMARKS))
+        order = self._rng.permutation(len(pool.columns))
+        landmarks = order[_by_weight(pool.column_weights[order], _N_LANDMARKS)]
         distances = pool.distances[np.ix_(pool.columns[landmarks], landmarks)].astype(np.float64)
         distances = (distances + distances.T) / 2
         one, two, three = self._rng.integers(len(landmarks), size=(3, 4096))
         detours = distances[one, two] + distances[two, three]
         is_squared = np.mean(distances[one, three] > 1.05 * detours) > 0.01
         return _classical_scaling(distances if is_squared else distances**2), bool(is_squared)
+
+
+def _by_weight(weights: Floats, most: int = _MOST_ROWS) -> Indices:
+    """Rows at even steps through the total weight, which then stand for all with equal weights."""
+    size, totals = min(len(weights), most), np.cumsum(weights)
+    return np.searchsorted(totals, (np.arange(size) + 0.5) / size * totals[-1])
 
 
 def _classical_scaling(squares: Floats) -> Floats:

@@ -90,7 +90,7 @@ class Pool:
         run_pass(add, row_blocks(len(homes), 2**21 // len(labels) + 1024))
         widths = np.zeros(len(homes))
         if np.count_nonzero(masses) > 1:
-            widths = widths_from_sums(sums.T, homes, masses, self.sample.own[self.columns])
+            widths = widths_from_sums(sums.T, homes, masses, weights[self.columns])
         values = [widths, squares / masses[homes] / 2 * self.unit**2, (1 - widths.clip(0)) ** 4]
         return Measures(*np.average(values, axis=1, weights=self.column_weights).tolist())
 

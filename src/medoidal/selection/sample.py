@@ -1,15 +1,13 @@
 """The rows that stand for the data in a scan. Only this and the final fit see all rows."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from medoidal.distances.metric import Items, Metric
 from medoidal.distances.space import Space
 from medoidal.medoids.sampling import Population, survey
 from medoidal.runtime.arrays import Floats, Indices
-from medoidal.selection.widths import own_weights
 
 SMALL = 2000  # Up to this many rows, a scan with a fast metric measures every pair.
 
@@ -21,28 +19,19 @@ _ROWS_PER_CLUSTER = 15, 40
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows of positive weight. If they are many, similar ones lie side by side."""
+    """Rows of positive weight. If they are many, similar ones lie side by side.
+
+    Each row is one observation, whatever its weight: copies of a row would be a perfect cluster.
+    """
 
     space: Space
     weights: Floats
-    own: Floats  # The part of each weight that its silhouette leaves out.
     rows: Indices  # Their numbers in the data.
     fixed: Indices  # Which of them must be medoids.
     table: Any = None  # The rows as numbers, for estimators that have means.
 
     def __len__(self) -> int:
         return len(self.weights)
-
-    @property
-    def n_observations(self) -> float:
-        """How much evidence the rows are. A whole weight from the user counts as copies."""
-        return float(np.sum(self.weights / self.own))
-
-    @classmethod
-    def unweighted(cls, metric: Metric, items: Items, table: Any) -> Self:
-        """All of these prepared rows."""
-        ones, rows = np.ones(len(items)), np.arange(len(items))
-        return cls(Space(metric, items, items), ones, ones, rows, rows[:0], table)
 
     def thinned(self, size: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
         """About `size` of the rows, the fixed ones among them, and weights that stand for all."""
@@ -61,20 +50,19 @@ def draw_sample(
     space: Space, weights: Floats, size: int, fixed: Indices, rng: np.random.Generator
 ) -> Sample:
     """About `size` rows, in one pass. Small far groups get more than their share."""
+    weights = weights / weights.max()
     n_weighted = np.count_nonzero(weights)
     if n_weighted <= min(size, SMALL):
         rows = np.union1d(np.flatnonzero(weights), fixed)
-        factors = np.ones(len(rows))
+        kept = weights[rows]
     else:
         size = min(size, n_weighted)
         population, nearest = survey(space, weights, _N_PIVOTS, rng)
-        shares = _capped(population.importance(nearest), size)
-        rows, scaled = population.sample(shares, size, rng, fixed)
-        factors = np.divide(scaled, weights[rows], out=np.ones(len(rows)), where=scaled > 0)
-    kept = weights[rows]
+        rows, kept = population.sample(
+            _capped(population.importance(nearest), size), size, rng, fixed
+        )
     kept[kept == 0] = 1e-9 * kept[kept > 0].min()  # A fixed medoid may have no weight.
-    own, places = own_weights(kept) * factors, np.flatnonzero(np.isin(rows, fixed))
-    return Sample(space.subset(rows), kept * factors, own, rows, places)
+    return Sample(space.subset(rows), kept, rows, np.flatnonzero(np.isin(rows, fixed)))
 
 
 def _capped(shares: Floats, size: int) -> Floats:

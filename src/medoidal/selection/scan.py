@@ -10,6 +10,7 @@ from medoidal.selection.fitters import Fit, fitter_for
 from medoidal.selection.pool import Measures, Pool
 from medoidal.selection.sample import Sample
 
+_NEARLY_ALL = 0.99
 _WARM_REACH = 4  # From a fit with more clusters to spare than this, a fresh start does as well.
 
 
@@ -32,7 +33,7 @@ class Scan:
     @property
     def possible(self) -> range:
         """The numbers of clusters that the sample can be split into and scored at."""
-        most = min(self.pool.n_distinct, int(np.ceil(self.sample.n_observations - 1.001)))
+        most = min(self.pool.n_distinct, len(self.sample) - 1)
         return range(max(len(self.sample.fixed), 1), max(most, 1) + 1)
 
     def descend(self, ks: Iterable[int]) -> None:
@@ -46,6 +47,11 @@ class Scan:
             above = (self._fits.get(k + step) for step in range(1, _WARM_REACH + 1))
             self._fits[k] = self.fitter.fit(k, self.sample.weights, next(filter(None, above), None))
         return self._fits[k]
+
+    def is_lopsided(self, k: int) -> bool:
+        """Whether one cluster holds nearly all the weight."""
+        masses = np.bincount(self.fit(k).labels, self.sample.weights)
+        return bool(masses.max() > _NEARLY_ALL * masses.sum())
 
     def measures(self, k: int) -> Measures:
         """How good the clustering at this k is."""

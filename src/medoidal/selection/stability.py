@@ -12,12 +12,11 @@ def cluster_stability(scan: Scan, labels: Indices, k: int, n_resamples: int) -> 
 
     `labels` are those of the sample's rows. A resample that misses a cluster does not count for it.
     """
-    sample, rng = scan.sample, scan.rng
+    sample, rng, n = scan.sample, scan.rng, len(scan.sample)
     fitter = fitter_for(scan.estimator, scan.pool, rng)
-    copies = sample.weights / sample.own
     totals, n_seen = np.zeros(k), np.zeros(k)
     for _ in range(n_resamples):
-        weights = sample.own * rng.multinomial(round(copies.sum()), copies / copies.sum())
+        weights = sample.weights * np.bincount(rng.integers(n, size=n), minlength=n)
         found = fitter.fit(k, weights).labels
         present = sample.weights * (weights > 0)
         shared = np.bincount(labels * k + found, present, k * k).reshape(k, k)

@@ -1,0 +1,166 @@
+"""Choosing k: each method's answers, and the speed of a scan and of the silhouette."""
+
+import string
+import warnings
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn import cluster, datasets, metrics
+
+import medoidal
+from benchmarks import data
+from benchmarks.measure import Table, measure, run_parts, verdict
+
+SIPU = "s1 s2 s3 s4 a1 a2 a3 unbalance d31 r15 birch1 birch2"
+METHODS = ("auto", "silhouette", "calinski-harabasz", "bic", "gap", "genetic", "tentative")
+WORDS = "apple banana cherry elephant guitar hospital keyboard mountain orange penguin tiger window"
+
+
+def labelled_sets(folder: Path) -> Iterator[tuple[str, object, int]]:
+    """Each set's name, its data, and its true k."""
+    for name in SIPU.split():
+        labels = np.loadtxt(folder / "sipu" / f"{name}.labels0.gz")
+        yield name, data.sipu(folder, name), len(np.unique(labels))
+    yield "dim032", np.loadtxt(folder / "sipu" / "dim032.txt", skiprows=1), 16
+    yield "pendigits", data.pendigits(folder), 10
+    yield "digits", datasets.load_digits().data, 10
+    yield "noise", np.random.default_rng(0).random((5000, 2)), 1
+    yield "words", misspelt_words(), 12
+
+
+def misspelt_words(copies: int = 100) -> list[str]:
+    """Twelve words, each copy with one or two letters inserted, changed or dropped."""
+    rng, misspelt = np.random.default_rng(0), []
+    for word in WORDS.split() * copies:
+        for _ in range(rng.integers(1, 3)):
+            at, letter = rng.integers(len(word)), rng.choice(list(string.ascii_lowercase))
+            added, dropped = [(letter, 0), (letter, 1), ("", 1)][rng.integers(3)]
+            word = word[:at] + added + word[at + dropped :]
+        misspelt.append(word)
+    return misspelt
+
+
+def separated_blobs(seed: int) -> tuple[np.ndarray, int]:
+    """2 to 15 blobs of 30 to 600 rows in 2 to 50 dimensions, at least 8 deviations apart."""
+    rng = np.random.default_rng(seed)
+    k, n_features = rng.integers(2, 16), rng.choice([2, 3, 5, 10, 20, 50])
+    side, centres = rng.uniform(4, 24), []
+    while len(centres) < k:
+        centre, side = rng.uniform(0, side, n_features), side * 1.01
+        if all(np.linalg.norm(centre - other) >= 8 for other in centres):
+            centres.append(centre)
+    rows = np.repeat(centres, np.exp(rng.uniform(np.log(30), np.log(600), k)).astype(int), axis=0)
+    return rows + rng.normal(size=rows.shape), k
+
+
+def answer(X: object, true_k: int, method: str, seed: int = 0, estimator: object = None) -> int:
+    """The k that a method finds between 2 and twice the true k, or 20."""
+    k_range = range(2, max(2 * true_k, 20) + 1)
+    return medoidal.choose_k(X, k_range, estimator=estimator, method=method, random_state=seed).k
+
+
+def answers(options: Namespace) -> None:
+    """Each method's answer on each set."""
+    table = Table(set="", true_k="", **dict.fromkeys(METHODS, ""))
+    for name, X, k in labelled_sets(options.data):
+        is_text = isinstance(X, list)
+        cells = [None if is_text and m == "tentative" else answer(X, k, m) for m in METHODS]
+        table.row(name, k, *cells)
+
+
+def default(options: Namespace) -> None:
+    """The default's largest miss on each kind of set, over the seeds."""
+    misses = {
+        name: max(abs(answer(X, k, "auto", seed) - k) for seed in range(options.seeds))
+        for name, X, k in labelled_sets(options.data)
+    }
+    n_right = sum(misses[name] == 0 for name in [*SIPU.split(), "dim032"])
+    verdict("sipu sets with the true k for every seed", n_right, at_least=13)
+    for name, allowed in [("pendigits", 3), ("digits", 3), ("noise", 0), ("words", 0)]:
+        verdict(f"largest miss on {name}", misses[name], at_most=allowed)
+
+
+def blobs(options: Namespace) -> None:
+    """The share of 100 sets of separated blobs on which each method finds the true k."""
+    sets = [separated_blobs(seed) for seed in range(1000, 1100)]
+
+    def share(method: str, estimator: object = None) -> float:
+        return np.mean([answer(X, k, method, estimator=estimator) == k for X, k in sets])
+
+    shares = {method: share(method) for method in METHODS}
+    Table(**dict.fromkeys(METHODS, ".0%")).row(*shares.values())
+    verdict("share of blobs with the true k", shares["auto"], at_least=0.9)
+    verdict("the same with KMedoids", share("auto", medoidal.KMedoids()), at_least=0.9)
+
+
+def scikit_learn_scan(X: np.ndarray) -> int:
+    def score(k: int) -> float:
+        return metrics.silhouette_score(X, cluster.KMeans(k, random_state=0).fit_predict(X))
+
+    return max(range(2, 31), key=score)
+
+
+def dynmsc_scan(X: np.ndarray) -> int:
+    import kmedoids
+
+    return kmedoids.dynmsc(metrics.pairwise_distances(X), 30, 2, random_state=0).bestk
+
+
+def scan(options: Namespace) -> None:
+    """k = 2..30 on 20,000 rows of 12 blobs, beside the usual ways; and on a million rows."""
+    million = data.blobs(1_000_000, n_blobs=12)
+    X = million[:20_000]
+    table = Table(
+        estimator="", k="", seconds=".2f", peer="", its_k="", its_seconds=".1f", million_rows=".2f"
+    )
+    ratios = {}
+    for estimator, name, peer in [
+        (medoidal.KMeans(), "scikit-learn", scikit_learn_scan),
+        (medoidal.KMedoids(), "DynMSC", dynmsc_scan),
+    ]:
+        choose = partial(medoidal.choose_k, k_range=range(2, 31), estimator=estimator)
+        ours, large = (best_of(partial(choose, rows, random_state=0)) for rows in (X, million))
+        theirs = measure(partial(peer, X))
+        cells = ours.result.k, ours.seconds, name, theirs.result, theirs.seconds, large.seconds
+        table.row(type(estimator).__name__, *cells)
+        ratios[name] = theirs.seconds / ours.seconds
+    for name, ratio in ratios.items():
+        verdict(f"speed of a scan over {name}'s", ratio, at_least=10)
+
+
+def silhouette(options: Namespace) -> None:
+    """The exact silhouette of ten k-means clusters, beside scikit-learn's."""
+    images = data.fashion_mnist()[:10_000]
+    sets = {
+        "blobs 20,000 x 16": data.blobs(20_000),
+        "pendigits, float64": data.pendigits(options.data).astype(np.float64),
+        "fashion 10,000 x 784": images,
+        "fashion, float64": images.astype(np.float64),
+    }
+    table = Table(data="", seconds=".2f", MB=".0f", peer=".2f", peer_MB=".0f", difference=".0e")
+    ratios = {}
+    for name, X in sets.items():
+        labels = medoidal.KMeans(10, random_state=0).fit_predict(X)
+        ours = best_of(partial(medoidal.silhouette_score, X, labels, method="exact"))
+        theirs = best_of(partial(metrics.silhouette_score, X, labels))
+        table.row(name, *ours[1:], *theirs[1:], abs(ours.result - theirs.result))
+        ratios[name] = theirs.seconds / ours.seconds
+    for name, ratio in ratios.items():
+        verdict(f"speed over scikit-learn's on {name}", ratio, at_least=2)
+
+
+def best_of(call: Callable[[], object]):
+    """The faster of two runs, of which the first may compile."""
+    return min((measure(call) for _ in range(2)), key=lambda run: run.seconds)
+
+
+def prepare() -> None:
+    """Some methods end at the edge of the range, and the table shows that well enough."""
+    warnings.filterwarnings("ignore", "The best k")
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, [answers, default, blobs, scan, silhouette], prepare)
