@@ -15,9 +15,8 @@ from sklearn.datasets import load_sample_images
 
 from benchmarks import data
 from benchmarks.measure import Table, argument_parser, measure
-from medoidal import KMedoids, pairwise_distances
+from medoidal import KMedoids, metric_histogram, pairwise_distances
 from medoidal.datasets import make_syntcl
-from medoidal.distances.histograms import metric_histogram
 
 ROUNDS = 20  # The paper stops every algorithm there.
 VARIANCES = (0.1, 0.01)
@@ -92,7 +91,7 @@ def _papers_clara(X: Any, k: int, metric: str, seed: int) -> tuple[float, int]:
     return min(losses), n_distances
 
 
-def lit_crops(n_crops: int = 1000) -> list[np.ndarray]:
+def lit_crops(n_crops: int = 250) -> list[np.ndarray]:
     """A stand-in for AloiL: metric histograms of crops of photographs, each under 12 lights."""
     rng, photographs = np.random.default_rng(0), load_sample_images().images
     lights = np.linspace([1, 0.7, 0.4], [0.95, 1, 1], 12)  # From reddish to white.

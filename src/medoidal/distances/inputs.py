@@ -47,7 +47,8 @@ def is_numeric(frame: nw.DataFrame[Any]) -> bool:
 
 def check_indexable(X: Any) -> None:
     """Refuse data whose items have no positions, which labels need."""
-    if isinstance(X, Set | Mapping | Iterator) or hasattr(type(X), "collect"):
+    is_unordered = isinstance(X, Set | Mapping) and not issparse(X)  # A DOK matrix is a dict.
+    if is_unordered or isinstance(X, Iterator) or hasattr(type(X), "collect"):
         raise TypeError(
             f"X must be a list, an array or a frame, not {type(X).__name__}. Convert it first, as "
             "with list(X), or X.collect() for a lazy frame."
@@ -95,6 +96,8 @@ def stacked(X: Any) -> Any:
 
 def data_kind(X: Any) -> str:
     """One of sparse, frame, strings, tokens, sets and numbers, judged by the first telling item."""
+    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":  # Asking narwhals takes 0.1 ms.
+        return "numbers"
     if issparse(X) or hasattr(getattr(X, "sparse", None), "to_coo"):  # Or a sparse pandas frame.
         return "sparse"
     if is_into_dataframe(X):

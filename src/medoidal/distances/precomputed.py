@@ -48,12 +48,12 @@ class Precomputed(Metric):
 
     def prepare(self, X: Any) -> MatrixRows:
         matrix = _as_array(X, ensure_2d=True)
+        _check_cells(matrix)
         if matrix.shape[1] != self.n_rows:
             raise ValueError(
-                f"Expected the distances from each new row to the {self.n_rows} training rows, "
-                f"but the matrix has {matrix.shape[1]} columns."
+                f"X has {matrix.shape[1]} features, but KMedoids is expecting {self.n_rows} "
+                "features as input: the distances from each new row to all training rows."
             )
-        _check_cells(matrix)
         return MatrixRows(matrix, np.arange(len(matrix)), training=False)
 
     def fill(self, left: MatrixRows, right: MatrixRows, tiles: Tiles, out: Floats) -> None:

@@ -260,8 +260,9 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def _space_to_medoids(self, X: Any) -> tuple[Space, Indices]:
         check_is_fitted(self)
-        # The metric has the better message for a flat array.
-        if self._metric.tabular and getattr(X, "ndim", 2) != 1:
+        # The metric has the better messages for a flat array, and for a matrix without names.
+        is_bare_matrix = self.metric_ == "precomputed" and not hasattr(X, "columns")
+        if self._metric.tabular and getattr(X, "ndim", 2) != 1 and not is_bare_matrix:
             validate_data(self, X, skip_check_array=True, reset=False)
         space = Space(self._metric, self._metric.prepare(X), self._medoid_items)
         return space, np.arange(len(self.medoid_indices_))

@@ -38,7 +38,7 @@ def medoid(
     ----------
     X : data of any kind that the metric takes
     method : {"auto", "exact", "fames"}
-        "auto" is exact or very nearly so, at about 60 distances per item. "exact" takes n
+        "auto" is exact or very nearly so, at about 50 distances per item. "exact" takes n
         distances per item, in linear memory. "fames" takes `2 * n_axes + 1`, and is rougher.
     n_axes : int
         For "fames": 1 is FAMES, and more is M-FAMES.
