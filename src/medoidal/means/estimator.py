@@ -62,7 +62,7 @@ class CentreEstimator(
         dtype = np.promote_types(values.dtype, self.cluster_centers_.dtype)
         weights = check_weights(sample_weight, values.shape[0])
         part = as_part(values.astype(dtype, copy=False), weights)
-        return part, np.require(self.cluster_centers_, dtype, "CW"), blank
+        return part, np.require(self.cluster_centers_, dtype, ["C", "W"]), blank
 
     @property
     def _n_features_out(self) -> int:

@@ -119,13 +119,13 @@ def _partition_means(rows: Rows, n_clusters: int, seed: int | None) -> Floats:
 
 def refined(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
     """Bradley and Fayyad: cluster small samples, then cluster their centres from each solution."""
-    start = directions(random_rows(rows, n_clusters, rules, rng), rules)
     size = min(max(rows.n_rows // 100, 20 * n_clusters), max(rows.n_rows // 2, n_clusters))
     plain = Rules(spherical=rules.spherical, tol=1e-4)
-    solutions = [
-        Lloyd(rows.sample(size, rng), start, plain).finish().centres
-        for _ in range(_N_REFINING_SAMPLES)
-    ]
+    solutions = []
+    for _ in range(_N_REFINING_SAMPLES):
+        sample = rows.sample(size, rng)
+        start = directions(random_rows(sample, n_clusters, rules, rng), rules)
+        solutions.append(Lloyd(sample, start, plain).finish().centres)
     pooled = np.concatenate(solutions)
     pool = Rows([as_part(pooled, np.ones(len(pooled)))], rows.meter)
     runs = (Lloyd(pool, solution, plain).finish() for solution in solutions)
