@@ -48,7 +48,7 @@ def test_what_does_not_fit_the_model_is_refused(folder):
     customers().drop("age").write_csv("new.csv")
     assert "needs the column 'age'" in refusal("predict", "model.csv", "new.csv")
     assert "is the input" in refusal("predict", "model.csv", "old.csv", "-o", "model.csv")
-    assert "not a saved model" in refusal("predict", "old.csv", "model.csv")
+    assert "not a saved model" in refusal("predict", "new.csv", "old.csv")
 
 
 def test_python_predicts_from_raw_frames_with_the_commands_model(folder):

@@ -60,6 +60,13 @@ def test_times_are_hours(typed):
     assert cells(typed).numbers()[0].to_list() == [9.5, None]
 
 
+def test_a_models_mark_counts_only_where_the_new_file_does_not_speak_against_it():
+    assert cells(["1.234"], ";").numbers(usual_mark=",")[0][0] == 1234
+    for separator, usual in [",,", ";."]:
+        with pytest.raises(ValueError, match="--decimal"):
+            cells(["1.234"], separator).numbers(usual)
+
+
 def test_words_for_missing_values():
     typed = ["1", "NA", " ? ", "", None, "n/a", "NaN", "#DIV/0!", "None", "-999.0", "tbc"]
     assert cells(typed, missing=["-999", "TBC"]).numbers()[0].to_list() == [1] + [None] * 10

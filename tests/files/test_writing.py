@@ -31,12 +31,17 @@ def test_csv_keeps_cells_as_typed_and_guards_formulas(tmp_path):
 
 def test_a_workbook_gets_text_cells_and_real_numbers(tmp_path):
     path, text = tmp_path / "out.xlsx", [*FORMULAS, "00123", "1234567890123456789"]
-    write(path, {"=x": [*text, "1.50"], "day": dt.date(2024, 1, 31), "long": 2**60})
+    write(path, {"=x": [*text, "1.50"], "day": dt.date(2024, 1, 31), "long": 2**60}, ["=x"])
     sheet = openpyxl.load_workbook(path).active
     *texts, number = sheet["A"]
     assert [(cell.value, cell.data_type) for cell in texts] == [(x, "s") for x in ["=x", *text]]
     assert (number.value, number.number_format) == (1.5, "0.00")
     assert (sheet["B2"].value, sheet["C2"].value) == (dt.datetime(2024, 1, 31), str(2**60))
+
+
+def test_a_thousands_point_never_becomes_a_decimal_one(tmp_path):
+    write(path := tmp_path / "out.xlsx", {"a": ["1.234", "950"]}, ["a"], separator=";")
+    assert [cell.value for cell in openpyxl.load_workbook(path).active["A"]] == ["a", "1.234", 950]
 
 
 def test_parquet_has_numbers_only_where_nothing_is_lost(tmp_path):

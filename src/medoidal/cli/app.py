@@ -5,13 +5,17 @@ import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from medoidal.cli import options
 from medoidal.cli.options import option
+
+if TYPE_CHECKING:
+    from medoidal.columns.table import Table
 
 # Loading Rich's formatter would double the time that --help takes.
 app = typer.Typer(
@@ -127,17 +131,19 @@ def cluster(
 ) -> None:
     """Cluster a file's rows, and say what sets each cluster apart."""
     with _one_message():
+        reading = format, sheet, separator, encoding, header, skip_rows
+        table = _read_while_loading("medoidal.cli.cluster", file, reading)
+
         from medoidal.cli.cluster import cluster_file
         from medoidal.cli.method import Method
         from medoidal.columns.cells import Spelling
         from medoidal.columns.plan import Wishes
-        from medoidal.files.reading import Reading
         from medoidal.files.writing import Output
 
         mark = options.DECIMAL_MARKS[decimal]
         cluster_file(
             file,
-            Reading(format, sheet, separator, encoding, header, skip_rows),
+            table,
             Spelling(mark, dates, missing or (), not_missing or (), keep_case),
             Wishes(
                 columns=columns or (),
@@ -188,16 +194,18 @@ def predict(
 ) -> None:
     """Put new rows into a saved model's clusters. Without -o, print them as CSV."""
     with _one_message():
+        reading = format, sheet, separator, encoding, header, skip_rows
+        table = _read_while_loading("medoidal.cli.predict", file, reading)
+
         from medoidal.cli.predict import predict_file
         from medoidal.columns.cells import Spelling
-        from medoidal.files.reading import Reading
         from medoidal.files.writing import Output
 
         output = output or (None if as_json else Path("-"))
         predict_file(
             model,
             file,
-            Reading(format, sheet, separator, encoding, header, skip_rows),
+            table,
             Spelling(options.DECIMAL_MARKS[decimal], dates, missing or (), not_missing or ()),
             output=Output(output, labels_only, keep_formulas) if output else None,
             as_json=as_json,
@@ -234,6 +242,18 @@ def segment(
 
         settings = Method(name=method.lower(), k=k, seed=seed, jobs=jobs)
         segment_file(image, output, settings, frame, tolerance, as_json)
+
+
+def _read_while_loading(module: str, file: Path, reading: tuple[Any, ...]) -> "Table":
+    """Polars reads without the GIL, so the second that scikit-learn takes to load is free."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from medoidal.cli.terminal import stage
+    from medoidal.files.reading import Reading, read_table
+
+    with stage("Reading"), ThreadPoolExecutor(1) as pool:
+        pool.submit(import_module, module)
+        return read_table(file, Reading(*reading))
 
 
 @contextmanager

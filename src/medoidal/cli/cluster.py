@@ -14,10 +14,10 @@ from medoidal.cli.terminal import console_for_summary, print_json, stage
 from medoidal.columns.cells import Sheet, Spelling
 from medoidal.columns.model import TableModel, gap_notes, usable_rows
 from medoidal.columns.plan import Wishes, make_plan
+from medoidal.columns.table import Table
 from medoidal.columns.text import listed
 from medoidal.distances.registry import resolve_metric
 from medoidal.files.atomic import check_outputs, staged
-from medoidal.files.reading import Reading, read_table
 from medoidal.files.writing import Output
 from medoidal.report.findings import Findings
 from medoidal.runtime.arrays import Floats
@@ -26,7 +26,7 @@ from medoidal.runtime.passes import threads
 
 def cluster_file(
     file: Path,
-    reading: Reading,
+    table: Table,
     spelling: Spelling,
     wishes: Wishes,
     method: Method,
@@ -36,12 +36,10 @@ def cluster_file(
     model_path: Path | None,
     as_json: bool,
 ) -> None:
-    """Cluster a file, write what was asked for, and print the summary."""
+    """Cluster a file's table, write what was asked for, and print the summary."""
     paths = [path for path in (output and output.file, report, model_path) if path]
     check_outputs(paths, [file])
     with threads(method.jobs):
-        with stage("Reading"):
-            table = read_table(file, reading)
         if output:
             output.check_fits(table)
         source = "standard input" if str(file) == "-" else file.name
@@ -58,7 +56,7 @@ def cluster_file(
                 is_medoid = np.zeros(len(findings.positions), bool)
                 is_medoid[[cluster.medoid for cluster in findings.clusters]] = True
                 added = findings.assignment.columns(is_medoid=is_medoid)
-                numeric = findings.plan.recipe.names_of("number")
+                numeric = findings.plan.recipe.point_columns
                 findings.notes.extend(output.write(draft_for, table, added, numeric))
 
     console = console_for_summary(stdout_is_taken=bool(output and not output.file))

@@ -15,10 +15,10 @@ from medoidal.cli.terminal import (
 from medoidal.columns.cells import Spelling
 from medoidal.columns.model import TableModel
 from medoidal.columns.plain import plain_model
+from medoidal.columns.table import Table
 from medoidal.columns.text import counted, shortened
 from medoidal.files.atomic import check_outputs, staged
 from medoidal.files.models import load
-from medoidal.files.reading import Reading, read_table
 from medoidal.files.writing import Output
 from medoidal.report.traits import share_text
 from medoidal.runtime.passes import threads
@@ -27,7 +27,7 @@ from medoidal.runtime.passes import threads
 def predict_file(
     model_path: Path,
     file: Path,
-    reading: Reading,
+    table: Table,
     spelling: Spelling,
     *,
     output: Output | None,
@@ -37,7 +37,6 @@ def predict_file(
     check_outputs([output.file] if output and output.file else [], [file, model_path])
     with threads(None), stage("Predicting"):
         model = load(model_path)
-        table = read_table(file, reading)
         if output:
             output.check_fits(table)
         if not isinstance(model, TableModel):
@@ -46,7 +45,7 @@ def predict_file(
     notes, added = [*table.notes, *gaps], assignment.columns()
     if output:
         with staged() as draft_for:
-            notes += output.write(draft_for, table, added, model.recipe.names_of("number"))
+            notes += output.write(draft_for, table, added, model.recipe.point_columns)
 
     sizes = np.bincount(assignment.labels, minlength=len(model.numbers)).tolist()
     console = console_for_summary(stdout_is_taken=bool(output and not output.file))

@@ -14,6 +14,7 @@ from medoidal.columns.table import Table
 from medoidal.columns.text import MISSING, MISSING_NUMBER, blanked, fold, shortened, tidy
 
 _HEAD_ROWS = 300
+_CUSTOMARY_MARKS: dict[str | None, str] = {",": ".", ";": ","}  # By the separator of cells.
 _TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -168,18 +169,24 @@ class Cells:
         if not self.typed.str.contains("[.,]").any():
             return None
         bare = bare_numbers(self.words)
-        separator = self.sheet.table.separator
-        if mark := evident_mark(bare) or self.sheet.evident_mark or usual:
+        if mark := evident_mark(bare) or self.sheet.evident_mark:
             return mark
+        # Three digits follow each mark, so only custom can tell.
         is_marked = bare.str.contains("[.,]") & is_number(bare)
         has_commas = bare.filter(is_marked).str.contains(",", literal=True).any()
-        if separator == "," or not is_marked.any() or (separator != ";" and not has_commas):
-            return "."
-        # Three digits follow each mark. Were they thousands, some value would likely lack one.
-        if separator != ";" or not is_marked.all():
+        customary = _CUSTOMARY_MARKS.get(self.sheet.table.separator)
+        if not is_marked.any():
+            return usual or "."
+        if usual is not None:
+            mark = usual if customary in (None, usual) else None
+        elif customary == "." or (customary is None and not has_commas):
+            mark = "."
+        elif customary == "," and is_marked.all():  # Among thousands, some value would lack one.
+            mark = "," if has_commas else "."
+        if mark is None:
             self.refuse(
                 is_marked,
                 "may have a decimal mark or a thousands separator. Pass --decimal point or "
                 "--decimal comma.",
             )
-        return "," if has_commas else "."
+        return mark

@@ -92,9 +92,10 @@ class Recipe:
     not_missing: Sequence[str] = ()
     keep_case: bool = False
 
-    def names_of(self, kind: Kind) -> list[str]:
-        """The columns of one kind."""
-        return [column.name for column in self.columns if column.kind == kind]
+    @property
+    def point_columns(self) -> list[str]:
+        """The columns of numbers in which a point is the decimal mark."""
+        return [c.name for c in self.columns if c.kind == "number" and c.notation != ","]
 
     def read(self, sheet: Sheet) -> pl.DataFrame:
         """The values of the recipe's columns."""

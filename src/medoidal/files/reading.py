@@ -260,7 +260,10 @@ def _read_workbook(data: bytes, options: Reading) -> Table:
             schema_sample_rows=None,
         ).to_polars()[table.row_numbers - first, kept]
     except fastexcel.FastExcelError as error:
-        raise ValueError(f"Cannot read the workbook: {str(error).splitlines()[0]}") from error
+        raise ValueError(
+            "Cannot read the workbook. It is damaged, has a password, or is another kind of "
+            "archive, such as a saved model."
+        ) from error
     cells = pl.DataFrame(list(map(_most_exact, table.cells, typed)))
     notes = [f"Read sheet {name!r}, of {listed(names)} (--sheet)."] if len(names) > 1 else []
     return replace(table, cells=cells, needs_bom=True, notes=(*notes, *table.notes))

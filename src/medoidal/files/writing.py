@@ -66,7 +66,7 @@ class Output:
     ) -> list[str]:
         """Write the table with the added columns, and return notes on what had to change.
 
-        `numeric` names the columns that were read as numbers.
+        `numeric` names the columns that were read as numbers with a decimal point.
         """
         cells = pl.DataFrame() if self.labels_only else table.cells
         taken = {name.strip().lower() for name in cells.columns}
@@ -76,18 +76,22 @@ class Output:
             for name, new in names.items()
             if new != name
         ]
+        if table.separator == ";":  # There, 1.234 may be over a thousand.
+            numeric = ()
         rows = pl.DataFrame([*cells, *added.rename(names)])
         with ExitStack() as files:
-            stream: Any = sys.stdout.buffer
+            stream: Any
             if self.file:
                 stream = files.enter_context(draft_for(self.file).open("wb"))
+            else:
+                stream = sys.stdout.buffer
             if self.path.suffix.lower() == ".gz":
                 stream = files.enter_context(gzip.GzipFile("", "wb", 3, stream, mtime=0))
             if self.format == "parquet":
                 numbers = (_as_numbers(cells[name]) for name in numeric if name in cells)
                 rows.with_columns(numbers).write_parquet(stream)
             elif self.format == "xlsx":
-                _write_workbook(stream, pl.DataFrame(list(map(_flat, rows))), table)
+                _write_workbook(stream, pl.DataFrame(list(map(_flat, rows))), table, numeric)
             else:
                 notes += self._write_text(stream, rows, table)
         return notes
@@ -153,7 +157,9 @@ def _as_numbers(text: pl.Series) -> pl.Series:
     return text.cast(pl.Float64 if text.str.contains(".", literal=True).any() else pl.Int64)
 
 
-def _write_workbook(stream: IO[bytes], rows: pl.DataFrame, table: Table) -> None:
+def _write_workbook(
+    stream: IO[bytes], rows: pl.DataFrame, table: Table, numeric: Collection[str]
+) -> None:
     import xlsxwriter
 
     for column in rows:
@@ -171,10 +177,12 @@ def _write_workbook(stream: IO[bytes], rows: pl.DataFrame, table: Table) -> None
             pl.Time: book.add_format({"num_format": "hh:mm:ss"}),
         }
 
+        has_point = [name in numeric for name in rows.columns]
+
         def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> Any:
             """Never a formula or a link. A plain number keeps the decimals that it showed."""
             number = _PLAIN_NUMBER.fullmatch(text)
-            if number and sum(map(str.isdigit, text)) <= 15:
+            if number and len(text) <= 15 + ("." in text) and (has_point[column] or not number[1]):
                 style = decimals[len(number[1]) - 1] if number[1] else None
                 return sheet.write_number(row, column, float(text), style)
             if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter's own markup.

@@ -65,6 +65,7 @@ def plot_map(
             caption = "longitude and latitude"
         else:
             points, share = project(Space(distance, items, items), rows, generator)
+            points = _pulled_in(points, codes[rows])
             caption = f"these two directions show {share:.0%} of the spread"
 
     ax = ax or _new_axes()
@@ -136,6 +137,14 @@ def draw_silhouette(ax: Axes, values: Floats, labels: Any, mean: float) -> Axes:
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right", "left"]].set_visible(False)
     return ax
+
+
+def _pulled_in(points: Floats, codes: Indices) -> Floats:
+    """The points, with far strays at the edge so that they do not squeeze the rest."""
+    cores = [np.quantile(points[codes == code], [0.03, 0.97], axis=0) for code in np.unique(codes)]
+    low, high = np.min(cores, axis=(0, 1)), np.max(cores, axis=(0, 1))
+    margin = 0.15 * (high - low).max()
+    return points.clip(low - margin, high + margin)
 
 
 def _coded(labels: Any, n_rows: int) -> tuple[Array, Indices]:

@@ -58,11 +58,11 @@ def find_traits(
     return each(strongest, range(len(members)))
 
 
-def number_text(value: float) -> str:
-    """A number to about four digits, without an exponent where people would use none."""
+def number_text(value: float, digits: int = 4) -> str:
+    """A rounded number, without an exponent where people would use none."""
     if 1000 <= abs(value) < 1e15:
         return f"{value:.0f}" if 1900 <= value <= 2100 else f"{value:,.0f}"
-    return f"{value:.4g}"
+    return f"{value:.{digits}g}"
 
 
 def share_text(share: float) -> str:
