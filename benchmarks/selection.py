@@ -84,16 +84,11 @@ def default(options: Namespace) -> None:
 
 
 def blobs(options: Namespace) -> None:
-    """The share of 100 sets of separated blobs on which each method finds the true k."""
+    """The share of 100 sets of separated blobs on which the default finds the true k."""
     sets = [separated_blobs(seed) for seed in range(1000, 1100)]
-
-    def share(method: str, estimator: object = None) -> float:
-        return np.mean([answer(X, k, method, estimator=estimator) == k for X, k in sets])
-
-    shares = {method: share(method) for method in METHODS}
-    Table(**dict.fromkeys(METHODS, ".0%")).row(*shares.values())
-    verdict("share of blobs with the true k", shares["auto"], at_least=0.9)
-    verdict("the same with KMedoids", share("auto", medoidal.KMedoids()), at_least=0.9)
+    for estimator in (medoidal.KMeans(), medoidal.KMedoids()):
+        share = np.mean([answer(X, k, "auto", estimator=estimator) == k for X, k in sets])
+        verdict(f"share with the true k, by {type(estimator).__name__}", share, at_least=0.9)
 
 
 def scikit_learn_scan(X: np.ndarray) -> int:

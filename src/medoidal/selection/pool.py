@@ -81,14 +81,14 @@ class Pool:
     def measure(self, labels: Indices) -> Measures:
         """Score a clustering of the sample, in one pass over the pool."""
         distances, weights = self._from_columns, self.sample.weights
-        masses, homes = np.bincount(labels, weights), labels[self.columns]
+        masses, homes = np.bincount(labels, weights).astype(float), labels[self.columns]
         sums, squares = np.zeros((len(masses), len(homes))), np.zeros(len(homes))
 
         def add(block: slice) -> None:
             _add_rows(distances, labels, weights, homes, block.start, block.stop, sums, squares)
 
         run_pass(add, row_blocks(len(homes), 2**21 // len(labels) + 1024))
-        widths = np.zeros(len(homes))
+        widths: Floats = np.zeros(len(homes))
         if np.count_nonzero(masses) > 1:
             widths = widths_from_sums(sums.T, homes, masses, weights[self.columns])
         values = [widths, squares / masses[homes] / 2 * self.unit**2, (1 - widths.clip(0)) ** 4]

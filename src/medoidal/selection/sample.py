@@ -51,7 +51,7 @@ def draw_sample(
 ) -> Sample:
     """About `size` rows, in one pass. Small far groups get more than their share."""
     weights = weights / weights.max()
-    n_weighted = np.count_nonzero(weights)
+    n_weighted = int(np.count_nonzero(weights))
     if n_weighted <= min(size, SMALL):
         rows = np.union1d(np.flatnonzero(weights), fixed)
         kept = weights[rows]

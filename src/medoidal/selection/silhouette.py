@@ -84,7 +84,7 @@ def silhouette_score(
         if method == "sampled":
             return clusters.estimate(count)
         values = clusters.widths(method, count, medoids)
-        return Score(np.average(values, weights=clusters.weights))
+        return Score(float(np.average(values, weights=clusters.weights)))
 
 
 def silhouette_samples(
@@ -273,7 +273,7 @@ def _read(
     distance = make_metric(metric, metric_params, X)
     items = distance.fit(X)
     numbers, weights = _numbered(labels, len(items)), check_weights(sample_weight, len(items))
-    masses = np.bincount(numbers, weights)
+    masses = np.bincount(numbers, weights).astype(float)
     if np.count_nonzero(masses) < 2:
         raise ValueError("A silhouette needs at least 2 clusters of positive weight. There is 1.")
     space = Space(distance, items, items)
