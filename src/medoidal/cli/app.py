@@ -52,6 +52,7 @@ def main(
     # Searching the libraries' objects for cycles, as they load and at exit, would take a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    sys.setswitchinterval(2e-4)  # Or each call into Polars waits 5 ms for the thread that imports.
 
 
 @app.command(cls=options.GroupedCommand)
