@@ -159,7 +159,7 @@ def test_a_row_with_gaps_is_no_medoid_and_one_without_values_has_no_cluster(tmp_
 
 def test_fewer_distinct_rows_than_clusters_is_a_note(tmp_path):
     (path := tmp_path / "twins.csv").write_text("x\n1.5\n1.5\n1.5\n7\n")
-    assert any("distinct" in note for note in summary("cluster", path, "-k", 3)["notes"])
+    assert any("duplicate" in note for note in summary("cluster", path, "-k", 3)["notes"])
 
 
 def test_cells_reach_the_terminal_as_text(tmp_path):
