@@ -11,12 +11,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from medoidal import KMedoids, pairwise_distances
 from medoidal.distances.gower import Gower
+from medoidal.distances.space import Space
 
 libraries = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 
 
 def gower(X, Y=None, **params):
-    return pairwise_distances(X, Y, metric="gower", metric_params=params)
+    """Distances among training rows, or from them to new rows as a fitted model measures them."""
+    if Y is None:
+        return pairwise_distances(X, metric="gower", metric_params=params)
+    metric = Gower(**params)
+    space = Space(metric, metric.fit(X), metric.prepare(Y))
+    return space.matrix(np.arange(len(space)), np.arange(len(space.targets)))
 
 
 @pytest.mark.parametrize(
@@ -165,3 +171,13 @@ TABLE = pd.DataFrame({"age": [1, 2], "size": ["S", "M"]})
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_booleans_match_their_text():
+    table = pd.DataFrame({"ok": [True, False]})
+    assert_array_equal(gower(table, table.astype(str)), [[0, 1], [1, 0]])
+
+
+def test_a_stray_word_does_not_turn_numbers_into_categories():
+    with pytest.raises(ValueError, match=r"'a' holds numbers, and also '\?'"):
+        gower(pd.DataFrame({"a": [1, 2, "?", 100]}))

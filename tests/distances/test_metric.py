@@ -48,6 +48,8 @@ def test_every_metric_has_a_case():
 def test_values_match_the_reference(case, expected):
     options = {"metric": case.metric, "metric_params": case.params}
     assert_close(pairwise_distances(case.data, **options), expected, case)
+    if case.metric in ("seuclidean", "mahalanobis"):
+        return  # A second set changes what they learn, which test_pairwise.py checks.
     some = np.array([30, 2, 11])
     others = _safe_indexing(case.data, some)
     assert_close(pairwise_distances(case.data, others, **options), expected[:, some], case)
@@ -81,7 +83,8 @@ def test_a_pair_does_not_depend_on_its_tile(case):
 
 
 def test_weighted_clustering(case, expected):
-    weights = np.arange(N_ITEMS) % 4
+    # The reference learns from all rows, and a fit from those of positive weight.
+    weights = np.arange(N_ITEMS) % 4 + make_metric(case.metric, case.params, case.data).learns
     model = KMedoids(3, case.metric, metric_params=case.params, random_state=0)
     model.fit(case.data, sample_weight=weights)
     to_medoids = expected[:, model.medoid_indices_]

@@ -9,9 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 from medoidal import FuzzyCMeans, KHarmonicMeans
-from medoidal.means.softmath import exp2, log2
 from medoidal.runtime import lanes
 from medoidal.runtime.jit import kernel
+from medoidal.runtime.lane_math import exp2, log2
 
 
 @kernel

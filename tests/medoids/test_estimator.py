@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.spatial.distance import cdist, pdist
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -185,3 +187,27 @@ def test_ctrl_c_ends_a_fit_and_its_threads():
             break
         time.sleep(0.05)
     assert threading.active_count() <= threads_before
+
+
+def test_starting_centres_may_be_a_frame_with_numbered_columns():
+    rows = pd.DataFrame(np.arange(140_000.0).reshape(-1, 2))
+    model = KMedoids(2, init=rows.iloc[[69_000, 7]] + 0.1, max_iter=0).fit(rows)
+    assert model.medoid_indices_.tolist() == [69_000, 7]
+
+
+def test_a_fit_ends_when_rows_are_not_at_zero_from_themselves():
+    with pytest.warns(ConvergenceWarning, match="Only 1 of the 2"):
+        model = KMedoids(2, "russellrao").fit([[1, 1, 1], [1, 0, 0], [0, 1, 0], [0, 0, 1]])
+    assert model.inertia_ == pytest.approx(2)
+
+
+@pytest.mark.parametrize("metric", ["gower", "seuclidean", "mahalanobis"])
+def test_a_metric_learns_nothing_from_rows_of_weight_zero(metric):
+    model = KMedoids(3, metric, random_state=0)
+    weighted = clone(model).fit(np.vstack([X, [1e4, 0, 0]]), sample_weight=np.arange(91) < 90)
+    assert weighted.inertia_ == pytest.approx(model.fit(X).inertia_)
+
+
+def test_fit_transform_takes_a_condensed_matrix():
+    model = KMedoids(3, "precomputed")
+    np.testing.assert_allclose(model.fit_transform(pdist(X)), cdist(X, X[model.medoid_indices_]))

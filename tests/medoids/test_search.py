@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from medoidal import KMedoids
+from medoidal.medoids.sampling import Population
 
 
 def blobs(n, seed=0, n_blobs=40):
@@ -92,3 +93,19 @@ def test_pendigits_is_clustered_as_well_as_by_fasterpam(public_data):
     X = np.loadtxt(public_data / "pendigits.csv", np.float32, delimiter=",", usecols=range(16))
     assert mean_loss(X, 10) <= 1.003 * 716_647
     assert mean_loss(X, 100) <= 1.003 * 405_795
+
+
+def test_the_result_is_never_worse_than_a_given_start():
+    X = np.random.default_rng(0).random((3000, 6), np.float32)
+    best = KMedoids(20, method="fasterpam", random_state=0).fit(X)
+    again = KMedoids(20, init=best.medoid_indices_, effort="fast", random_state=0).fit(X)
+    assert again.inertia_ <= best.inertia_
+
+
+@pytest.mark.parametrize("size", [50, 999, 1000, 2000])
+def test_a_sample_has_its_size_and_the_whole_weight_however_uneven_that_is(size):
+    rng = np.random.default_rng(0)
+    weights = rng.lognormal(sigma=5, size=1000)
+    sample = Population(None, weights, np.arange(1000)).sample(weights, size, rng)
+    assert len(set(sample.rows)) == pytest.approx(min(size, 1000), abs=1)
+    assert sample.weights.sum() == pytest.approx(weights.sum(), rel=0.02)

@@ -191,6 +191,7 @@ def test_plot():
         ({"method": "elbow"}, "Choose from: auto, silhouette-elbow"),
         ({"k_range": 5}, "k_range must list"),
         ({"k_range": []}, "k_range must list"),
+        ({"k_range": (2, 10)}, "two values or a span"),
         ({"k_range": [0, 2]}, "at least 1, not 0"),
         ({"k_range": [2.5]}, "whole number"),
         ({"k_range": [400]}, "only be judged from 1 to 309"),

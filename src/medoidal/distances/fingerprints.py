@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.distances import lane_bits
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.panels import fill_table_panels, line
 from medoidal.distances.vectors import TableMetric, as_table
-from medoidal.runtime import lanes
+from medoidal.runtime import lane_bits, lanes
 from medoidal.runtime.arrays import Array, Floats, read_only
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import Lanes

@@ -145,8 +145,8 @@ def _numeric_table(X: Any) -> Any:
                 f"X holds no items, or they have 0 feature(s): its shape is {X.shape}."
             )
         # In a narrow or unsigned type, a difference would silently wrap around.
-        is_narrow = X.dtype.kind in "iu" and X.itemsize < 8
-        return read_only(np.ascontiguousarray(X, np.int64 if is_narrow else None))
+        fits_int64 = X.dtype.kind in "iu" and X.max() < 2**63
+        return read_only(np.ascontiguousarray(X, np.int64 if fits_int64 else None))
     return X
 
 
@@ -229,7 +229,10 @@ class CompiledFunction(FunctionMetric):
 
     def _convert(self, X: Any) -> Array:
         # A function that was compiled for stated types takes only writable arrays.
-        return np.array(_numeric_table(np.asarray(X)), order="C")
+        table = np.array(_numeric_table(np.asarray(X)), order="C")
+        if self.n_features is not None:  # The kernel checks no bounds.
+            check_feature_count(self.n_features, table.shape[1] if table.ndim == 2 else 1)
+        return table
 
     def fill(self, left: NumberedItems, right: NumberedItems, tiles: Tiles, out: Floats) -> None:
         arguments = signature(self.function).bind(None, None, **self.options)

@@ -21,6 +21,7 @@ from medoidal.runtime.lanes import Lanes
 
 COLUMN_TYPES = ("numeric", "nominal", "ordinal", "asymmetric", "boolean", "date")
 _SAME_AS = {"boolean": "nominal", "date": "numeric"}
+_TRUTH_WORDS = {"True": True, "true": True, "False": False, "false": False}
 _PRESENCE = {"0": 0.0, "false": 0.0, "no": 0.0, "1": 1.0, "true": 1.0, "yes": 1.0}
 
 
@@ -63,6 +64,11 @@ class Coding:
         span = self.high / 2 - self.low / 2
         return (measures.clip(self.low, self.high) / 2 - self.low / 2) / (span or 1)
 
+    def widened(self, measures: Floats) -> "Coding":
+        """The same coding with a range that also covers these measures."""
+        low = np.fmin.reduce(measures, initial=self.low)
+        return replace(self, low=low, high=np.fmax.reduce(measures, initial=self.high))
+
     def _presence(self, cell: Any) -> float:
         if (label := _label(cell).lower()) not in _PRESENCE:
             raise ValueError(
@@ -77,6 +83,8 @@ class Gower(Metric):
 
     Two rows with no column to compare are at 1, or at 0 if they lack just the same cells.
     """
+
+    learns = True
 
     def __init__(
         self,
@@ -105,7 +113,15 @@ class Gower(Metric):
         self.triangle = bool((self.floors < 0).all() and not np.isnan(rows).any())
         return np.ascontiguousarray(rows.T)
 
+    def fit_both(self, X: Any, Y: Any) -> tuple[Floats, Floats]:
+        self.fit(X)
+        self.codings = [coding.widened(measures) for coding, measures in self._measured(Y)]
+        return self.prepare(X), self.prepare(Y)
+
     def prepare(self, X: Any) -> Floats:
+        return np.column_stack([coding.scale(measures) for coding, measures in self._measured(X)])
+
+    def _measured(self, X: Any) -> list[tuple[Coding, Floats]]:
         columns = table_columns(X)
         if self.named and as_frame(X) is not None:
             by_name = {column.name: column for column in columns}
@@ -117,7 +133,7 @@ class Gower(Metric):
         else:
             raise ValueError(f"Expected rows of {self.n_features} features, not {len(columns)}.")
         pairs = zip(self.codings, columns, strict=True)
-        return np.column_stack([coding.scale(coding.measure(column)) for coding, column in pairs])
+        return [(coding, coding.measure(column)) for coding, column in pairs]
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
         state = read_only(self.weights), read_only(self.floors)
@@ -157,6 +173,11 @@ def _learn(column: Column, request: str | Sequence[Any] | None) -> tuple[Coding,
     """A column's coding, from the type that the user asked for or else from its own."""
     holds, levels = column.holds(), column.levels()
     if request is None:
+        if holds == "labels" and (word := column.stray_word()) is not None:
+            raise ValueError(
+                f"Column {column.name!r} holds numbers, and also {word!r}. Make that cell missing, "
+                f"or pass column_types={{{column.name!r}: 'nominal'}}."
+            )
         request = "ordinal" if levels else "numeric" if holds in ("numbers", "dates") else "nominal"
     elif np.ndim(request) == 1:
         request, levels = "ordinal", list(request)
@@ -189,7 +210,7 @@ def _check_levels(column: Column, levels: list[Any]) -> None:
 
 def _label(cell: Any) -> str:
     """A category as text, so that it stays the same whether a reader typed it 7, 7.0 or "7"."""
-    return str(plain(cell))
+    return str(plain(_TRUTH_WORDS.get(cell, cell) if isinstance(cell, str) else cell))
 
 
 @inlined

@@ -97,7 +97,7 @@ class MetricHistogram(RaggedMetric):
                 raise ValueError(
                     f"Item {row} of X must be two or more finite (position, height) points, with "
                     "positions that rise from 0. Make them from an image with "
-                    "medoidal.distances.histograms.metric_histogram."
+                    "medoidal.metric_histogram."
                 )
         return Ragged.joined([_pieces(points) for points in curves])
 

@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.distances import lane_bits
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.panels import fill_panels, line, set_line
 from medoidal.distances.ragged import Ragged, RaggedMetric
 from medoidal.distances.strings import as_sequences
-from medoidal.runtime import lanes
+from medoidal.runtime import lane_bits, lanes
 from medoidal.runtime.arrays import Array, Floats, Indices
 from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes

@@ -26,11 +26,16 @@ class Metric(ABC):
     symmetric = True
     triangle = False  # Whether d(a, c) <= d(a, b) + d(b, c) always holds.
     tabular = True  # Whether the user's data has a fixed set of columns.
+    learns = False  # Whether distances depend on the training rows, as through their ranges.
     threaded = True  # Whether `fill` releases the GIL and may run on several threads.
 
     def fit(self, X: Any) -> Items:
         """Learn any state from the training data, and return it prepared."""
         return self.prepare(X)
+
+    def fit_both(self, X: Any, Y: Any) -> tuple[Items, Items]:
+        """As `fit`, for two sets of data that have an equal say."""
+        return self.fit(X), self.prepare(Y)
 
     @abstractmethod
     def prepare(self, X: Any) -> Items:

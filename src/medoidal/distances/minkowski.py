@@ -3,11 +3,10 @@
 from numbers import Real
 from typing import Any
 
-from medoidal.distances import lane_math
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.panels import fill_table_panels, line
 from medoidal.distances.vectors import WideVectorMetric
-from medoidal.runtime import lanes
+from medoidal.runtime import lane_math, lanes
 from medoidal.runtime.arrays import Floats, read_only
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import Lanes

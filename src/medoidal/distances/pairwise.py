@@ -36,12 +36,14 @@ def pairwise_distances(
         raise ValueError('With metric="precomputed", X holds the distances and Y must be None.')
     with threads(n_jobs):
         distance = make_metric(metric, metric_params, X)
-        items = distance.fit(X)
-        space = Space(distance, items, items if Y is None else distance.prepare(Y))
+        items, targets = [distance.fit(X)] * 2 if Y is None else distance.fit_both(X, Y)
+        space = Space(distance, items, targets)
         shape = len(items), len(space.targets)
         check_memory(
             shape[0] * shape[1] * space.dtype.itemsize,
             f"A matrix of {shape[0]:,} x {shape[1]:,} distances",
-            "Pass a few rows at a time as X. KMedoids needs no matrix.",
+            "KMedoids, medoid and silhouette_score need no matrix.",
         )
-        return space.square() if Y is None else space.matrix(*map(np.arange, shape))
+        if Y is None and metric != "precomputed":  # Its square would be the caller's own array.
+            return space.square()
+        return space.matrix(*map(np.arange, shape))

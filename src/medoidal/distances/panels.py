@@ -11,10 +11,10 @@ from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices
 from medoidal.runtime.jit import helper, inlined, template
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.scratch import aligned_empty
 
 _SCATTER_COST = 1.15  # Of writing results down a column, relative to along a row.
 _TRANSPOSE_COST = 8
-_CACHE_LINE = 64
 
 
 @inlined
@@ -90,9 +90,9 @@ def fill_table_panels(
 @helper
 def zeroed_lines(count: int, like: Array) -> Array:
     """Runs of sixteen zeros, placed so that no load straddles two of the cache's lines."""
-    room = np.zeros((count + 1) * WIDTH, like.dtype)
-    first = -np.intp(room.ctypes.data) % _CACHE_LINE // room.itemsize
-    return room[first : first + count * WIDTH]
+    lines = aligned_empty(count * WIDTH, like)
+    lines[:] = 0
+    return lines
 
 
 @inlined

@@ -7,13 +7,13 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.inputs import as_frame
-from medoidal.distances.lane_math import polynomial
 from medoidal.distances.metric import Metric
 from medoidal.distances.panels import fill_table_panels, line
 from medoidal.distances.vectors import as_vectors
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats, read_only
 from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.lane_math import polynomial
 from medoidal.runtime.lanes import Lanes
 
 EARTH_RADIUS = 6371.0088  # The mean radius, in kilometres.
@@ -28,13 +28,19 @@ class Haversine(Metric):
 
     triangle = True
 
+    def fit(self, X: Any) -> Floats:
+        self.longitude_first = _is_longitude_first(X)
+        return self.prepare(X)
+
     def prepare(self, X: Any) -> Floats:
         degrees = as_vectors(X).astype(np.float64)
         if degrees.shape[1] != 2:
             raise ValueError(
                 f"haversine takes two columns, latitude and longitude, not {degrees.shape[1]}."
             )
-        latitudes, longitudes = degrees.T[::-1] if _is_longitude_first(X) else degrees.T
+        # Columns without names are in the order of those in fit.
+        is_reversed = self.longitude_first if as_frame(X) is None else _is_longitude_first(X)
+        latitudes, longitudes = degrees.T[::-1] if is_reversed else degrees.T
         for name, angles, limit in [("latitude", latitudes, 90), ("longitude", longitudes, 360)]:
             if abs(angles[row := np.abs(angles).argmax()]) > limit:
                 raise ValueError(
@@ -53,7 +59,7 @@ class Haversine(Metric):
 
 
 def _is_longitude_first(X: Any) -> bool:
-    if (frame := as_frame(X)) is None:
+    if (frame := as_frame(X)) is None or len(frame.columns) != 2:
         return False
     first, second = (str(name).lower() for name in frame.columns)
     return "lat" in second and "lat" not in first and ("lon" in first or "lng" in first)

@@ -47,6 +47,8 @@ class Precomputed(Metric):
         return MatrixRows(matrix, np.arange(self.n_rows), training=True)
 
     def prepare(self, X: Any) -> MatrixRows:
+        if not self.tabular and np.shape(X) == (self.n_rows * (self.n_rows - 1) // 2,):
+            return self.fit(X)  # The condensed training matrix again, as in `fit_transform`.
         matrix = _as_array(X, ensure_2d=True)
         _check_cells(matrix)
         if matrix.shape[1] != self.n_rows:

@@ -5,6 +5,8 @@ from inspect import signature
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from medoidal.distances import fingerprints, scipy_metrics, sets, sparse, strings, vectors
 from medoidal.distances.distributions import JensenShannon
 from medoidal.distances.functions import function_metric
@@ -19,12 +21,13 @@ from medoidal.distances.inputs import (
     single_column,
 )
 from medoidal.distances.levenshtein import Levenshtein
-from medoidal.distances.metric import Metric
+from medoidal.distances.metric import Items, Metric
 from medoidal.distances.minkowski import Minkowski
 from medoidal.distances.places import Haversine
 from medoidal.distances.precomputed import Precomputed
 from medoidal.distances.series import DynamicTimeWarping
-from medoidal.runtime.checks import check_choice
+from medoidal.runtime.arrays import Floats
+from medoidal.runtime.checks import check_choice, check_weights
 
 MetricChoice = str | Callable[..., Any]
 
@@ -116,6 +119,16 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
             raise ValueError(f"Unknown parameter {parameter!r} for metric {name!r}. {choices}")
     if name == "minkowski" and (p := Minkowski(**params).p) in _MINKOWSKI_NAMES:
         name, params = _MINKOWSKI_NAMES[p], {}
+    if (
+        name == "jaccard"
+        and isinstance(X, list)
+        and data_kind(X) == "numbers"
+        and all(map(np.all, X))
+    ):
+        raise ValueError(
+            "X holds lists of numbers without a zero. As rows of bits they would all be alike: "
+            "if they list members, pass Python sets."
+        )
     if data_kind(X) == "sparse" and name not in VARIANTS["sparse"]:
         raise TypeError(
             f"Metric {name!r} needs dense data, and X is sparse. For sparse rows choose from: "
@@ -138,3 +151,20 @@ def _automatic(X: Any) -> str:
             'tokens. Pass metric="gower" for a table, or metric="levenshtein" for tokens.'
         )
     return METRIC_FOR_KIND.get(kind, "euclidean")
+
+
+def fit_metric(
+    metric: MetricChoice, params: Mapping[str, Any] | None, X: Any, sample_weight: Any
+) -> tuple[Metric, Items, Floats]:
+    """The fitted metric, the prepared items and their checked weights.
+
+    A metric learns nothing from the rows of weight 0.
+    """
+    fitted = make_metric(metric, params, X)
+    items = fitted.fit(X)
+    weights = check_weights(sample_weight, len(items))
+    if fitted.learns and not weights.all():
+        fitted = make_metric(metric, params, X)
+        fitted.fit(fitted.originals(X, np.flatnonzero(weights)))
+        items = fitted.prepare(X)
+    return fitted, items, weights

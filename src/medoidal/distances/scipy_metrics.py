@@ -6,7 +6,7 @@ import numpy as np
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.metric import each_tile
-from medoidal.distances.vectors import WideVectorMetric
+from medoidal.distances.vectors import WideVectorMetric, check_feature_count
 from medoidal.runtime.arrays import Array, Floats
 
 
@@ -48,11 +48,23 @@ class Canberra(SciPyMetric):
     triangle = True
 
 
-class StandardisedEuclidean(SciPyMetric):
+class _Whitening(SciPyMetric):
+    """Euclidean, after dividing out a spread that is given or learnt."""
+
+    triangle = True
+    learns = True
+
+    def fit_both(self, X: Any, Y: Any) -> tuple[Floats, Floats]:
+        left, right = self._read(X), self._read(Y)
+        check_feature_count(left.shape[1], right.shape[1])
+        self.fit(np.vstack([left, right]))
+        return self.prepare(left), self.prepare(right)
+
+
+class StandardisedEuclidean(_Whitening):
     """Euclidean, with each column's variance `V` divided out. By default it is learnt in fit."""
 
     name = "seuclidean"
-    triangle = True
 
     def __init__(self, V: Any = None) -> None:
         self.options = {} if V is None else {"V": np.array(V, np.float64)}
@@ -65,11 +77,10 @@ class StandardisedEuclidean(SciPyMetric):
         return rows
 
 
-class Mahalanobis(SciPyMetric):
+class Mahalanobis(_Whitening):
     """Euclidean under the inverse covariance `VI`. By default it is learnt in fit."""
 
     name = "mahalanobis"
-    triangle = True
 
     def __init__(self, VI: Any = None) -> None:
         self.options = {} if VI is None else {"VI": np.array(VI, np.float64)}

@@ -68,6 +68,13 @@ class Column:
             return "numbers"
         return "dates" if self.source.dtype.is_temporal() else "labels"
 
+    def stray_word(self) -> str | None:
+        """The first text in a column whose cells are mostly numbers."""
+        cells = self.source if isinstance(self.source, list) else []
+        words = [cell for cell in cells if isinstance(cell, str)]
+        n_numbers = sum(_kind(cell) == "numbers" for cell in cells if not is_missing(cell))
+        return words[0] if 0 < len(words) < n_numbers else None
+
     def numbers(self) -> Floats:
         """The cells as floats, with times in microseconds and NaN where a cell is missing."""
         source = self.source
@@ -96,7 +103,9 @@ class Column:
         try:
             return cell / _MICROSECOND if isinstance(cell, timedelta) else float(cell)
         except (TypeError, ValueError):
-            raise ValueError(f"Column {self.name!r} holds {cell!r}, which is no number.") from None
+            raise ValueError(
+                f"Column {self.name!r} holds {cell!r}, which is no number or date."
+            ) from None
 
 
 def _kind(cell: Any) -> str:

@@ -9,9 +9,7 @@ from medoidal.means.driver import Statistics
 from medoidal.means.part import Part, in_blocks
 from medoidal.means.softmath import (
     add_products,
-    exp2,
     in_fours,
-    log2,
     multiply_in,
     next_tile,
     sum_blocks,
@@ -21,6 +19,7 @@ from medoidal.means.tiles import PITCH, TILE, aligned, whole_lanes
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import helper, kernel
+from medoidal.runtime.lane_math import exp2, log2
 from medoidal.runtime.lanes import WIDTH, Lanes
 
 _NO_MOMENTS, _NO_SHARES = np.empty((0, 0, 0)), np.empty((0, 0))

@@ -16,9 +16,7 @@ from medoidal.means.part import Part, in_blocks
 from medoidal.means.rows import Rows
 from medoidal.means.softmath import (
     add_products,
-    exp2,
     in_fours,
-    log2,
     next_tile,
     sum_blocks,
     write_columns,
@@ -27,6 +25,7 @@ from medoidal.means.tiles import PITCH, TILE, aligned, whole_lanes
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats
 from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.lane_math import exp2, log2
 from medoidal.runtime.lanes import WIDTH, Lanes
 
 _LEAST_SQUARE = 1e-160  # Stands for 0. Against the largest square, the ratio is still a float.

@@ -1,7 +1,6 @@
 """What the soft methods' kernels share. They work in float64, on tiles with a row in each lane."""
 
 from collections.abc import Callable
-from math import factorial, log
 
 import numpy as np
 
@@ -14,11 +13,6 @@ from medoidal.runtime.arrays import Floats
 from medoidal.runtime.jit import helper, inlined
 from medoidal.runtime.lanes import WIDTH, Lanes
 from medoidal.runtime.prefetch import prefetch
-
-# Taylor series, highest power first: 2^x for |x| <= 1/2, and log2((1 + s) / (1 - s)) / s in s^2.
-_EXP2_SERIES = tuple(log(2) ** n / factorial(n) for n in range(12, -1, -1))
-_LOG2_SERIES = tuple(2 / log(2) / n for n in range(17, 0, -2))
-_ROUNDER = 1.5 * 2.0**52  # Adding this leaves no bits for a fraction.
 
 
 def sum_blocks(
@@ -36,28 +30,6 @@ def sum_blocks(
 def in_fours(count: int) -> int:
     """The count, rounded up to the multiple of four that `add_products` works in."""
     return -(-count // 4) * 4
-
-
-@inlined
-def exp2(x: Lanes) -> Lanes:
-    """2^x for x up to 1023. Below 2^-300 it is 0, so that products never become slow denormals."""
-    whole = (lanes.maximum(x, -1023.0) + _ROUNDER) - _ROUNDER
-    fraction, series = x - whole, lanes.filled(x, _EXP2_SERIES[0])
-    for term in range(1, len(_EXP2_SERIES)):
-        series = series * fraction + _EXP2_SERIES[term]
-    return lanes.if_less(x, -300.0, 0.0, series * lanes.power_of_two(whole))
-
-
-@inlined
-def log2(x: Lanes) -> Lanes:
-    """The base-2 logarithm of positive numbers."""
-    whole = lanes.exponent(x * 2.0**0.5)
-    base = lanes.power_of_two(whole)
-    ratio = (x - base) / (x + base)
-    square, series = ratio * ratio, lanes.filled(x, _LOG2_SERIES[0])
-    for term in range(1, len(_LOG2_SERIES)):
-        series = series * square + _LOG2_SERIES[term]
-    return whole + ratio * series
 
 
 @helper

@@ -11,11 +11,12 @@ import numpy as np
 
 from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
 from medoidal.means.slack import spend_slack
-from medoidal.means.tiles import aligned, aligned_empty
+from medoidal.means.tiles import aligned
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.scratch import aligned_empty
 
 _CELL_WORK = 16  # A scattered product takes as long as this many dense ones.
 

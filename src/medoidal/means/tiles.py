@@ -6,21 +6,14 @@ import numpy as np
 
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
-from medoidal.runtime.jit import helper, inlined, kernel
+from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.scratch import aligned_empty
 
 TILE = 128  # Rows in a transposed tile.
 PITCH = TILE + WIDTH  # From one feature's line to the next. A power of two would thrash the cache.
 
 Four = tuple[Lanes, Lanes, Lanes, Lanes]
-
-
-@helper
-def aligned_empty(size: int, like: Array) -> Any:
-    """An array that starts on a cache line. Lanes load twice as fast from there."""
-    spare = np.empty(size + WIDTH, like.dtype)
-    skip = (-np.intp(spare.ctypes.data) % 64) // spare.itemsize
-    return spare[skip : skip + size]
 
 
 @kernel

@@ -9,6 +9,7 @@ import numpy as np
 from medoidal.distances.space import Space
 from medoidal.medoids.sampling import top_up
 from medoidal.runtime.arrays import Indices
+from medoidal.runtime.passes import row_blocks
 
 
 def row_indices(name: str, value: Any, n_rows: int) -> Indices:
@@ -30,14 +31,15 @@ def starting_rows(
     """All starting medoids, fixed ones first, from row indices or from items like the rows."""
     if not hasattr(init, "__len__"):
         raise ValueError(f"init must be a name, row indices or starting centres, not {init!r}.")
-    are_indices = not hasattr(init, "toarray") and all(
-        isinstance(entry, int | float | np.number) for entry in init
+    are_indices = (
+        getattr(init, "ndim", 1) == 1
+        and not hasattr(init, "columns")
+        and all(isinstance(entry, int | float | np.number) for entry in init)
     )
     if are_indices:
         rows = row_indices("init", init, len(space))
     else:
-        centres = replace(space, items=space.metric.prepare(init))
-        rows = centres.assign(np.arange(len(space))).labels
+        rows = _nearest_rows(space, init)
         if len(rows) != n_clusters and len(fixed) == 0:  # As scikit-learn-extra does.
             warnings.warn(
                 f"init has {len(rows)} centres, which overrides n_clusters={n_clusters}.",
@@ -55,3 +57,12 @@ def starting_rows(
     # Two centres may have one nearest row.
     firsts = np.sort(np.unique(medoids, return_index=True)[1])
     return top_up(medoids[firsts], n_clusters, len(space), rng)
+
+
+def _nearest_rows(space: Space, centres: Any) -> Indices:
+    from_centres = replace(space, items=space.metric.prepare(centres))
+    blocks = row_blocks(len(space), 2**16)
+    found = [from_centres.assign(np.arange(block.start, block.stop)) for block in blocks]
+    rows = np.array([block.start + each.labels for block, each in zip(blocks, found, strict=True)])
+    best = np.argmin([each.distances for each in found], axis=0)
+    return rows[best, np.arange(len(best))]

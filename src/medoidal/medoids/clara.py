@@ -22,7 +22,7 @@ def clara(problem: Problem, n_samples: int, sample_size: int | None) -> Solution
     best, least = problem.fixed, np.inf
     if not builds:
         best = starting_medoids(problem, "random")
-        least = problem.loss(space.assign(best).distances)
+        least = problem.loss_of(best)
     for turn in range(n_samples):
         rows = top_up(best, size, n, problem.rng)
         sample = replace(
@@ -34,6 +34,6 @@ def clara(problem: Problem, n_samples: int, sample_size: int | None) -> Solution
         )
         medoids = rows[pam(sample).medoids]
         space.meter.expect((n_samples - turn + 1) * n * k)
-        if (loss := problem.loss(space.assign(medoids).distances)) < least:
+        if (loss := problem.loss_of(medoids)) < least:
             best, least = medoids, loss
     return Solution(best, n_samples)

@@ -14,7 +14,7 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from medoidal.distances.registry import MetricChoice, make_metric, resolve_metric
+from medoidal.distances.registry import MetricChoice, fit_metric, resolve_metric
 from medoidal.distances.space import Space
 from medoidal.medoids.alternate import alternate, alternate_with_fames
 from medoidal.medoids.arguments import row_indices, starting_rows
@@ -139,10 +139,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         """Find the medoids. A row of weight 0 gets a label, and takes no other part."""
         self._check_parameters()
         with threads(self.n_jobs), metered("KMedoids", self.verbose) as meter:
-            metric = make_metric(self.metric, self.metric_params, X)
-            items = metric.fit(X)
+            metric, items, weights = fit_metric(self.metric, self.metric_params, X, sample_weight)
             space = Space(metric, items, items, meter)
-            weights = check_weights(sample_weight, len(space))
             fixed = row_indices("fixed_medoids", self.fixed_medoids, len(space))
             solution = self._solve(space, weights, fixed)
             meter.expect(len(space) * len(solution.medoids))

@@ -18,8 +18,8 @@ def label_rows(
     Medoid j always has label j.
     """
     medoids, slots = medoids.copy(), np.arange(len(medoids))
+    nearest = space.assign(medoids)
     while True:
-        nearest = space.assign(medoids)
         is_idle = np.bincount(nearest.labels, minlength=len(medoids)) == 0
         movable = np.flatnonzero(is_idle & (slots >= n_fixed))
         if len(movable) == 0:
@@ -29,14 +29,18 @@ def label_rows(
         # Rows of equal cost may be copies of one another, so each cost is taken once.
         costs, rows = np.unique(shares, return_index=True)
         rows = rows[costs > 0][::-1][: len(movable)]
-        if len(rows) == 0:
+        moved = medoids.copy()
+        moved[movable[: len(rows)]] = rows
+        after = space.assign(moved) if len(rows) else nearest
+        # Under a few metrics a row is not at 0 from itself, and gains nothing as a medoid.
+        if not np.any((after.distances < nearest.distances) & (weights > 0)):
             break
-        medoids[movable[: len(rows)]] = rows
+        medoids, nearest = moved, after
 
     if is_idle.any():
         warnings.warn(
-            f"Only {len(medoids) - is_idle.sum()} of the {len(medoids)} medoids are distinct, "
-            "because of duplicate rows. Each repeated medoid is alone in its cluster.",
+            f"Only {len(medoids) - is_idle.sum()} of the {len(medoids)} medoids are needed, "
+            "as with duplicate rows. Each of the others is alone in its cluster.",
             ConvergenceWarning,
             stacklevel=3,
         )

@@ -27,6 +27,10 @@ class Problem:
         """The loss, given each row's distance to its medoid."""
         return float(np.sum(self.weights * distances))
 
+    def loss_of(self, medoids: Indices) -> float:
+        """The loss of these medoids, from one pass over all rows."""
+        return self.loss(self.space.assign(medoids).distances)
+
 
 class Solution(NamedTuple):
     """The medoids' rows, and the number of rounds that found them."""

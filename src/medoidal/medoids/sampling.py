@@ -54,10 +54,13 @@ class Population:
         Stepping evenly through that order gives every region its due, where independent draws
         would add noise as large as the differences between good solutions.
         """
+        start, room = rng.random(), np.empty(size + 2, np.intp)
         scale = size / shares.sum()
-        rows = np.empty(size + 2, np.intp)
-        rows = rows[: _step_through(self.order, shares, scale, rng.random(), rows)]
-        rows = rows[~np.isin(rows, certain)]
+        count = _step_through(self.order, shares, scale, start, room)
+        if count < 0.9 * size:  # Rows that are certain anyway have taken too much of the chance.
+            scale = _scale_for(shares, size)
+            count = _step_through(self.order, shares, scale, start, room)
+        rows = room[:count][~np.isin(room[:count], certain)]
         chances = np.minimum(shares[rows] * scale, 1)
         weights = np.concatenate([self.weights[certain], self.weights[rows] / chances])
         return Sample(np.concatenate([certain, rows]), weights)
@@ -69,13 +72,24 @@ class Population:
         )
 
 
+def _scale_for(shares: Floats, size: int) -> float:
+    """The factor that makes shares into chances which, capped at 1, add up to `size`."""
+    shares = shares[shares > 0]
+    if size >= len(shares):
+        return min(2 / shares.min(), 1e300)
+    split = np.partition(shares, -size)
+    largest = np.sort(split[-size:])
+    levels = (split[:-size].sum() + np.cumsum(largest)) / np.arange(1, size + 1)
+    return 1 / levels[largest <= levels][-1]
+
+
 @kernel
 def _step_through(order: Indices, shares: Floats, scale: float, start: float, rows: Indices) -> int:
     """Take a row each time the running sum of chances passes a whole number. Returns how many."""
     total, count = start, 0
     for row in order:
         total += min(shares[row] * scale, 1.0)
-        if total >= count + 1:
+        if total >= count + 1 and count < len(rows):
             rows[count] = row
             count += 1
     return count

@@ -58,7 +58,10 @@ def search(problem: Problem) -> Solution:
         if max_iter:
             contenders = _race(problem, arena.population, contenders, stage)
         contenders = [Contender(*(arena.rows[part] for part in each)) for each in contenders]
-    return Solution(contenders[0].medoids, min(max_iter, len(stages)))
+    found = contenders[0].medoids
+    if max_iter and not isinstance(problem.init, str):  # Samples can mislead a very good start.
+        found = min(problem.init, found, key=problem.loss_of)
+    return Solution(found, min(max_iter, len(stages)))
 
 
 def _is_small(problem: Problem) -> bool:
@@ -77,10 +80,7 @@ def _arena(
 ) -> _Arena:
     if n_rows < len(everyone):
         sample = everyone.sample(importance, n_rows, problem.rng, known)
-        # Very uneven weights can leave a sample with too few rows to choose from.
-        if len(sample.rows) >= 2 * problem.n_clusters:
-            even = np.ones(len(sample.rows))
-            return _Arena(everyone.restricted(sample), even, sample.rows, known)
+        return _Arena(everyone.restricted(sample), np.ones(len(sample.rows)), sample.rows, known)
     rows = np.arange(len(everyone))
     return _Arena(everyone, importance, rows, rows)
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from medoidal.distances.blocks import Groups
-from medoidal.distances.registry import MetricChoice, make_metric
+from medoidal.distances.registry import MetricChoice, fit_metric
 from medoidal.distances.space import Space
 from medoidal.medoids.fames import fames_medoids
 from medoidal.medoids.halving import References, central_members, shortlist
 from medoidal.medoids.sampling import survey
 from medoidal.runtime.arrays import Floats, Indices
-from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights, make_generator
+from medoidal.runtime.checks import Seed, check_choice, check_count, make_generator
 from medoidal.runtime.passes import threads
 
 _EXACT_ROWS = 64  # Up to here the exact answer costs no more than the default's estimate.
@@ -51,9 +51,7 @@ def medoid(
     check_count("n_axes", n_axes)
     rng = make_generator(random_state)
     with threads(n_jobs):
-        distance = make_metric(metric, metric_params, X)
-        items = distance.fit(X)
-        weights = check_weights(sample_weight, len(items))
+        distance, items, weights = fit_metric(metric, metric_params, X, sample_weight)
         rows = np.flatnonzero(weights)
         space = Space(distance, items, items).subset(rows)
         return int(rows[find_medoid(space, weights[rows], method, n_axes, rng)])

@@ -10,11 +10,12 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import has_fit_parameter
 
+from medoidal.distances.registry import fit_metric
 from medoidal.distances.space import Space
 from medoidal.distances.vectors import TableMetric
 from medoidal.medoids.arguments import row_indices
 from medoidal.runtime.arrays import Floats
-from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights, make_generator
+from medoidal.runtime.checks import Seed, check_choice, check_count, make_generator
 from medoidal.runtime.passes import threads
 from medoidal.selection.criteria import CRITERIA, Verdict, peaks
 from medoidal.selection.estimators import (
@@ -139,6 +140,10 @@ def choose_k(
 
 
 def _checked_range(k_range: Iterable[int]) -> list[int]:
+    if isinstance(k_range, tuple) and len(k_range) == 2 and k_range[1] != k_range[0] + 1:
+        raise ValueError(
+            f"k_range={k_range} could be two values or a span. Pass a list, or a range."
+        )
     if not isinstance(k_range, Iterable) or not (ks := list(k_range)):
         raise ValueError(f"k_range must list the k to try, as range(2, 21) does, not {k_range!r}.")
     for k in ks:
@@ -167,9 +172,8 @@ def _sample(
     largest_k: int,
     rng: np.random.Generator,
 ) -> Sample:
-    metric = metric_of(estimator, X)
-    items = metric.fit(X)
-    space, weights = Space(metric, items, items), check_weights(sample_weight, len(items))
+    metric, items, weights = fit_metric(*metric_of(estimator), X, sample_weight)
+    space = Space(metric, items, items)
     fixed = row_indices("fixed_medoids", getattr(estimator, "fixed_medoids", None), len(space))
     if size is not None:
         check_count("sample_size", size, min(largest_k + 1, len(space)))

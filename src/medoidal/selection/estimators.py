@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
-from medoidal.distances.metric import Metric
-from medoidal.distances.registry import make_metric, resolve_metric
+from medoidal.distances.registry import MetricChoice, resolve_metric
 from medoidal.means.kmeans import KMeans
 from medoidal.means.soft import SoftMeans
 from medoidal.medoids.estimator import KMedoids
@@ -63,11 +62,11 @@ def mean_metric(estimator: Any) -> str:
     return metric
 
 
-def metric_of(estimator: Any, X: Any) -> Metric:
-    """The estimator's distance, unfitted."""
+def metric_of(estimator: Any) -> tuple[MetricChoice, Any]:
+    """The estimator's `metric` and `metric_params`."""
     if has_medoids(estimator):
-        return make_metric(estimator.metric, estimator.metric_params, X)
-    return make_metric(mean_metric(estimator), None, X)
+        return estimator.metric, estimator.metric_params
+    return mean_metric(estimator), None
 
 
 def configured(estimator: Any, k: int, centres: Array | None = None, **settings: Any) -> Any:

@@ -35,7 +35,7 @@ class Sample:
 
     def thinned(self, size: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
         """About `size` of the rows, the fixed ones among them, and weights that stand for all."""
-        shares = _capped(self.weights + self.weights.mean(), size)
+        shares = self.weights + self.weights.mean()
         population = Population(self.space, self.weights, np.arange(len(self)))
         return population.sample(shares, size, rng, self.fixed)
 
@@ -58,18 +58,6 @@ def draw_sample(
     else:
         size = min(size, n_weighted)
         population, nearest = survey(space, weights, _N_PIVOTS, rng)
-        rows, kept = population.sample(
-            _capped(population.importance(nearest), size), size, rng, fixed
-        )
+        rows, kept = population.sample(population.importance(nearest), size, rng, fixed)
     kept[kept == 0] = 1e-9 * kept[kept > 0].min()  # A fixed medoid may have no weight.
     return Sample(space.subset(rows), kept, rows, np.flatnonzero(np.isin(rows, fixed)))
-
-
-def _capped(shares: Floats, size: int) -> Floats:
-    """Shares of which none is above 1 / size, or a few heavy rows would leave a tiny sample."""
-    if shares.max() * size <= shares.sum():
-        return shares
-    split = np.partition(shares, -size)
-    largest = np.sort(split[-size:])
-    levels = (split[:-size].sum() + np.cumsum(largest)) / np.arange(1, size + 1)
-    return np.minimum(shares, levels[largest <= levels][-1])

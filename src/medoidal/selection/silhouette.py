@@ -10,13 +10,13 @@ from sklearn.utils import column_or_1d
 
 from medoidal.distances.blocks import Groups
 from medoidal.distances.inputs import is_missing
-from medoidal.distances.registry import MetricChoice, make_metric
+from medoidal.distances.registry import MetricChoice, fit_metric
 from medoidal.distances.space import Space
 from medoidal.medoids.arguments import row_indices
 from medoidal.medoids.sampling import draw
 from medoidal.medoids.single import find_medoid
 from medoidal.runtime.arrays import Floats, Indices, Mask, running_starts
-from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights, make_generator
+from medoidal.runtime.checks import Seed, check_choice, check_count, make_generator
 from medoidal.runtime.passes import threads
 from medoidal.selection.widths import (
     References,
@@ -270,9 +270,8 @@ def _read(
     sample_weight: Any,
     random_state: Seed,
 ) -> _Clusters:
-    distance = make_metric(metric, metric_params, X)
-    items = distance.fit(X)
-    numbers, weights = _numbered(labels, len(items)), check_weights(sample_weight, len(items))
+    distance, items, weights = fit_metric(metric, metric_params, X, sample_weight)
+    numbers = _numbered(labels, len(items))
     masses = np.bincount(numbers, weights).astype(float)
     if np.count_nonzero(masses) < 2:
         raise ValueError("A silhouette needs at least 2 clusters of positive weight. There is 1.")

@@ -8,7 +8,7 @@ from medoidal.runtime.lanes import Lanes
 
 _ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number.
 _LOG2_SERIES = tuple(2 / log(2) / (2 * power + 1) for power in range(10))
-_EXP2_SERIES = tuple(log(2) ** power / factorial(power) for power in range(12))
+_EXP2_SERIES = tuple(log(2) ** power / factorial(power) for power in range(14))
 
 
 @inlined
