@@ -89,7 +89,8 @@ def _race(n: int, k: int) -> list[Stage]:
 
 
 def _solo(n: int, k: int) -> list[Stage]:
-    more = 3 if k >= 200 else 0  # Beside the assignments of a large k, a longer reach costs little.
+    # A longer reach costs few distances beside the assignments, but at very large k it costs time.
+    more = 3 if 200 <= k < 500 else 0
     return [
         *_warm_up(k),
         Stage(50 * k, 50 * k, reach=6, pool=Pool(central=6, cells=2, far=3, spares=3)),
