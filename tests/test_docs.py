@@ -33,7 +33,7 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_links_exist(page):
-    targets = found(r"\]\((?!https?:|#)([^)#]+)", page)
+    targets = found(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]+)?\)", page)
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

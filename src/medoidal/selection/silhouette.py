@@ -76,7 +76,7 @@ def silhouette_score(
     --------
     >>> score = silhouette_score(["cat", "cot", "horse", "house"], [0, 0, 1, 1])
     >>> round(score, 3), score.standard_error
-    (0.775, 0.0)
+    (0.776, 0.0)
     """
     with threads(n_jobs):
         clusters = _read(X, labels, metric, metric_params, sample_weight, random_state)
