@@ -1,5 +1,6 @@
 """Cluster anything that has a distance."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -40,7 +41,15 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'medoidal' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    # Imports make many objects and little garbage: collecting during them only wastes time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        globals()[name] = value = getattr(import_module(_HOMES[name]), name)
+    finally:
+        if was_collecting:
+            gc.enable()
+    return value
 
 
 def __dir__() -> list[str]:

@@ -210,3 +210,9 @@ def test_namibia_keeps_its_cities(public_data):
     found = summary("cluster", public_data / "cities15000.csv", "-k", 5)
     assert found["left_out"] == {"geonameid": "identifier", "name": "identifier"}
     assert "NA is a code like the others in countrycode (--missing NA)." in found["notes"]
+
+
+def test_the_results_of_an_earlier_run_are_left_out(csv, tmp_path):
+    run("cluster", csv, "-k", 3, "-o", labelled := tmp_path / "labelled.csv")
+    again, fresh = (summary("cluster", path, "-k", 2) for path in (labelled, csv))
+    assert again["silhouette"] == fresh["silhouette"]

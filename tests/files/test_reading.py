@@ -49,6 +49,8 @@ SAME_TABLE = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "repeated header": CLEAN.replace("São", HEADER + "São"),
     "total": CLEAN + "Total,14370,2412.5\n",
+    "total and average": CLEAN + "Total,14370,2412.5\nAverage,3592.5,603.125\n",
+    "subtotal": CLEAN.replace("São", "Subtotal,1,2\nSão"),
     "footnote": CLEAN + "\nSource: the census\n",
     "spaced header": "city , people,area \n" + BODY,
     "spaces before quotes": "".join(

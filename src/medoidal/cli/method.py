@@ -67,6 +67,11 @@ class Method:
         kind = _CENTROID_METHODS[self.name][0] if self.needs_means else "KMedoids"
         estimator = getattr(medoidal, kind)(self.k or 2, random_state=self.seed, n_jobs=self.jobs)
         known = estimator.get_params()
+        if self.needs_means and metric not in ("euclidean", "cosine"):
+            raise ValueError(
+                f"--method {self.name} does not take --metric {metric}. "
+                "Choose from: euclidean, cosine."
+            )
         given = {
             "metric": None if metric == "euclidean" else metric,
             "metric_params": metric_params | parse_settings(self.metric_params, "--metric-param")

@@ -146,7 +146,7 @@ class Cells:
     def refuse(self, is_wrong: pl.Series, complaint: str) -> NoReturn:
         """Raise an error about the first of these cells. `{}` stands for it in an option."""
         position = is_wrong.fill_null(False).arg_true()[0]
-        cell = shortened(str(self.typed[position]), 40)
+        cell = shortened("" if (typed := self.typed[position]) is None else str(typed), 40)
         place = self.sheet.table.place(self.name, position)
         raise ValueError(f"{place}: {cell!r} {complaint.replace('{}', shlex.quote(cell))}")
 

@@ -26,6 +26,7 @@ _RAW_METRICS |= {"braycurtis", "canberra"}
 _LATITUDE = re.compile(r"(^|[\W_])lat(itude)?($|[\W_])")
 _LONGITUDE = re.compile(r"(^|[\W_])(lon|long|lng|longitude)($|[\W_])")
 _EMBEDDING_COLUMNS = 32
+_OWN_OUTPUT = re.compile(r"(cluster|distance|is_medoid|membership)(_\d+)?")
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,8 @@ def _judge_all(
     if weight_name and weight_name not in wanted:
         left_out[weight_name] = "weight"
     positions = {name: position for position, name in enumerate(table.cells.columns)}
+    if not wanted and {"cluster", "distance", "is_medoid"} <= positions.keys():
+        left_out |= dict.fromkeys(filter(_OWN_OUTPUT.fullmatch, positions), "earlier result")
     names = [name for name in wanted or positions if name not in left_out]
 
     def judge_column(name: str) -> Verdict:
@@ -385,6 +388,7 @@ def _left_out_notes(left_out: dict[str, str]) -> list[str]:
         "nested": "Left out, with nested values: {}.",
         "lists": "Left out as lists: {} (--columns clusters one such column).",
         "not needed": "Left out: {} (--columns).",
+        "earlier result": "Left out as the results of an earlier run: {} (--columns).",
         "weight": "Rows are weighted by {}.",
     }
     return _grouped((phrases[why], name) for name, why in left_out.items() if why in phrases)

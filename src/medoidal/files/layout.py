@@ -57,7 +57,7 @@ def find_table(
         body = body[1:]
     if named:
         body = _without_repeated_header(grid, rows[top], body, notes)
-    body = _without_footer(grid, body, notes)
+    body = _without_footer(grid, _without_subtotals(grid, body, notes), notes)
     if not len(body):
         raise ValueError(
             "The file has a header but no rows of data (--no-header says it has none)."
@@ -204,6 +204,18 @@ def _without_repeated_header(
     return body
 
 
+def _without_subtotals(grid: pl.DataFrame, body: Indices, notes: list[str]) -> Indices:
+    """Drop the rows that a spreadsheet puts after each group. Many such rows are a category."""
+    if grid.width == 1:
+        return body
+    says_so = pl.nth(0, 1).str.contains(r"(?i)^\s*sub-?total:?\s*$").fill_null(False)
+    is_subtotal = grid.select(pl.any_horizontal(says_so)).to_series().to_numpy()[body]
+    if not 0 < is_subtotal.sum() < len(body) / 3:
+        return body
+    notes.append(f"Skipped {counted(int(is_subtotal.sum()), 'row')} of subtotals.")
+    return body[~is_subtotal]
+
+
 def _without_footer(grid: pl.DataFrame, body: Indices, notes: list[str]) -> Indices:
     """Drop the totals and footnotes that follow the data."""
     skipped = []
@@ -226,6 +238,11 @@ def _without_footer(grid: pl.DataFrame, body: Indices, notes: list[str]) -> Indi
 
 def _is_summary(grid: pl.DataFrame, body: Indices) -> bool:
     """Whether a last row that says "Total" is one, and not the oil company."""
+    # "Average" may follow "Total", and then describes only the rows above that.
+    end = len(body) - 1
+    while end > max(len(body) - 5, 2) and _names_other_summary(grid, body[end - 1], body[-1]):
+        end -= 1
+    body = np.append(body[:end], body[-1])
     for column in grid[body]:
         text = tidy(column.fill_null("")).str.to_lowercase()
         if _SUMMARY.fullmatch(text[-1]):
@@ -241,6 +258,11 @@ def _is_summary(grid: pl.DataFrame, body: Indices) -> bool:
             return True
     last, before = grid.row(int(body[-1])), grid.row(int(body[-2]))
     return sum(map(bool, last)) < sum(map(bool, before))
+
+
+def _names_other_summary(grid: pl.DataFrame, row: int, last: int) -> bool:
+    words, last_words = ({fold(cell) for cell in grid.row(int(i)) if cell} for i in (row, last))
+    return any(map(_SUMMARY.fullmatch, words - last_words))
 
 
 def _check_width(cells: pl.DataFrame, body: Indices, titles: list[str], kept: list[int]) -> None:
