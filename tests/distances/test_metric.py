@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from medoidal import KMedoids, medoid, pairwise_distances
 from medoidal.distances.blocks import Groups
+from medoidal.distances.metric import LearningMetric
 from medoidal.distances.registry import METRICS, VARIANTS, make_metric
 from medoidal.distances.space import Space
 
@@ -84,7 +85,8 @@ def test_a_pair_does_not_depend_on_its_tile(case):
 
 def test_weighted_clustering(case, expected):
     # The reference learns from all rows, and a fit from those of positive weight.
-    weights = np.arange(N_ITEMS) % 4 + make_metric(case.metric, case.params, case.data).learns
+    learns = isinstance(make_metric(case.metric, case.params, case.data), LearningMetric)
+    weights = np.arange(N_ITEMS) % 4 + learns
     model = KMedoids(3, case.metric, metric_params=case.params, random_state=0)
     model.fit(case.data, sample_weight=weights)
     to_medoids = expected[:, model.medoid_indices_]

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from medoidal import KMeans
 from medoidal.means.lloyd import ALGORITHMS, Lloyd, Rules
-from medoidal.means.rows import Rows, as_part
+from medoidal.means.rows import HeldRows, as_part
 from medoidal.runtime.progress import Meter
 
 
@@ -74,7 +74,7 @@ def test_bounds_never_change_a_label_even_among_ties(n_features, k, dtype, as_sp
 )
 def test_bounds_skip_most_distances(n_features, k, share):
     X, _ = blobs(6000, n_features, 30)
-    rows = Rows([as_part(X, np.ones(len(X)))], Meter())
+    rows = HeldRows(as_part(X, np.ones(len(X))), Meter())
     run = Lloyd(rows, X[:k], Rules()).finish()
     assert rows.meter.n_distances < share * run.n_iter * len(X) * k
     assert_array_equal(run.labels, squares(X, run.centres).argmin(axis=1))

@@ -1,19 +1,16 @@
-"""The quality of the default search, its samples and streams, and the seam that it runs on."""
+"""The quality of the default search, its samples and its streams."""
 
 import numpy as np
 import pytest
 import sklearn.cluster
-from centre_cases import blobs, in_layout, squares
+from centre_cases import blobs, squares
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 from medoidal import KMeans
-from medoidal.means.lloyd import Rules
-from medoidal.means.rows import Rows, as_part
-from medoidal.means.search import Plan, search
-from medoidal.means.seeding import partition, plus_plus
+from medoidal.means.rows import HeldRows, as_part
 from medoidal.runtime.progress import Meter
 
 
@@ -22,18 +19,6 @@ def grid(side, per_blob):
     noise = np.random.default_rng(0).normal(size=(side**2 * per_blob, 2))
     X = np.repeat(centres, per_blob, axis=0) + noise
     return X, KMeans(side**2, init=centres).fit(X).inertia_
-
-
-class CountedRows(Rows):
-    n_passes = 0
-
-    def each(self, *arguments, **keywords):
-        self.n_passes += 1
-        return super().each(*arguments, **keywords)
-
-
-def in_parts(X, n_parts):
-    return CountedRows([as_part(x, np.ones(len(x))) for x in np.array_split(X, n_parts)], Meter())
 
 
 def test_breathing_finds_every_blob_where_one_start_does_not():
@@ -65,12 +50,12 @@ def test_public_sets_reach_their_reference(public_data, name):
         assert KMeans(int(k), random_state=seed).fit(X).inertia_ < 1.001 * float(reference)
 
 
-@pytest.mark.parametrize("breathing", [True, False])
-def test_a_tiny_far_group_among_many_rows_gets_a_centre(breathing):
+@pytest.mark.parametrize("options", [{}, {"breathing": False}, {"effort": "fast"}])
+def test_a_tiny_far_group_among_many_rows_gets_a_centre(options):
     X, _ = blobs(100_000, 2, 3)
     X[500:503] += 2000
     for seed in range(3):
-        labels = KMeans(4, breathing=breathing, random_state=seed).fit(X).labels_
+        labels = KMeans(4, random_state=seed, **options).fit(X).labels_
         assert np.count_nonzero(labels == labels[500]) == 3
 
 
@@ -86,7 +71,7 @@ def test_a_sample_stands_for_the_weights():
     X = np.linspace(0, 1, 50_000)[:, None]
     weights = X[:, 0] ** 2
     weights[7] = 5000
-    (part,) = Rows([as_part(X, weights)], Meter()).sample(1000, np.random.default_rng(0)).parts
+    part = HeldRows(as_part(X, weights), Meter()).sample(1000, np.random.default_rng(0)).part
     assert part.weights.sum() == pytest.approx(weights.sum(), rel=0.01)
     assert part.weights @ part.values == pytest.approx(weights @ X, rel=0.01)
 
@@ -114,16 +99,3 @@ def test_a_steady_stream_keeps_its_labels_even_a_row_at_a_time():
     assert_allclose(model.cluster_centers_[first_labels[0]], X[truth == truth[0]].mean(axis=0))
     with pytest.raises(ValueError, match="n_clusters has changed"):
         model.set_params(n_clusters=4).partial_fit(X)
-
-
-def test_parts_give_the_result_of_the_whole():
-    X, _ = in_layout("wide")
-    whole, split = (search(in_parts(X, n), Plan(6, partition, Rules()), 0) for n in (1, 4))
-    assert_array_equal(split.labels, whole.labels)
-    assert_allclose(split.centres, whole.centres)
-
-
-def test_the_default_takes_tens_of_passes_over_many_rows():
-    rows = in_parts(np.random.default_rng(0).random((150_000, 3)), 3)
-    search(rows, Plan(12, plus_plus, Rules(tol=1e-4), breathing=True), 0)
-    assert rows.n_passes < 100

@@ -11,13 +11,13 @@ from scipy.spatial.distance import cdist
 
 from medoidal import KMeans
 from medoidal.means.lloyd import Rules
-from medoidal.means.rows import Rows, as_part
+from medoidal.means.rows import HeldRows, as_part
 from medoidal.means.seeding import SEEDINGS
 from medoidal.runtime.progress import Meter
 
 
 def seeds(init, X, k, weights=None, seed=0):
-    rows = Rows([as_part(X, np.ones(len(X)) if weights is None else weights)], Meter())
+    rows = HeldRows(as_part(X, np.ones(len(X)) if weights is None else weights), Meter())
     return SEEDINGS[init](rows, k, Rules(), np.random.default_rng(seed))
 
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numba
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.utils import _safe_indexing, check_array
+from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.inputs import as_frame, is_numeric, item_list
@@ -18,6 +18,7 @@ from medoidal.distances.metric import Metric, each_tile, fill_pairs, tile_pairs
 from medoidal.distances.pair_cache import PairCache
 from medoidal.distances.vectors import check_feature_count
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.items import count_rows, take_rows
 from medoidal.runtime.jit import inlined
 
 _ROUNDING = 1e-6  # A result this far below zero counts as zero, as float32's `1 - a @ a` needs.
@@ -37,12 +38,7 @@ class NumberedItems:
         return len(self.numbers)
 
     def __getitem__(self, indices: Indices) -> Self:
-        return replace(self, values=_take(self.values, indices), numbers=self.numbers[indices])
-
-
-def _take(values: Any, indices: Indices) -> Any:
-    is_plain = isinstance(values, np.ndarray) or issparse(values)
-    return values[indices] if is_plain else _safe_indexing(values, indices)
+        return replace(self, values=take_rows(self.values, indices), numbers=self.numbers[indices])
 
 
 class FunctionMetric(Metric):
@@ -57,7 +53,7 @@ class FunctionMetric(Metric):
 
     def fit(self, X: Any) -> NumberedItems:
         self.n_features = None
-        items = replace(self.prepare(X), cache=PairCache())
+        items = self.prepare_for_search(X)
         self.tabular = len(getattr(X, "shape", ())) == 2
         self.n_features = X.shape[1] if self.tabular else None
         self._probe(items)
@@ -69,8 +65,10 @@ class FunctionMetric(Metric):
                 raise ValueError(f"Expected a table, not shape {X.shape}. Reshape your data.")
             check_feature_count(self.n_features, X.shape[1])
         values = self._convert(_numeric_table(X))
-        count = values.shape[0] if issparse(values) else len(values)
-        return NumberedItems(values, np.arange(count))
+        return NumberedItems(values, np.arange(count_rows(values)))
+
+    def prepare_for_search(self, X: Any) -> NumberedItems:
+        return replace(self.prepare(X), cache=PairCache())
 
     def _convert(self, X: Any) -> Any:
         return X
@@ -208,7 +206,7 @@ class BatchFunction(FunctionMetric):
 
     def fill(self, left: NumberedItems, right: NumberedItems, tiles: Tiles, out: Floats) -> None:
         for rows, columns, block in each_tile(tiles, out):
-            batches = _take(left.values, rows), _take(right.values, columns)
+            batches = take_rows(left.values, rows), take_rows(right.values, columns)
             matrix = np.asarray(self.function(*batches, **self.options))
             if matrix.shape != block.shape:
                 raise ValueError(

@@ -10,12 +10,13 @@ import numpy as np
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.hashing import plain, text_hash
 from medoidal.distances.inputs import as_frame, is_missing
-from medoidal.distances.metric import Metric
+from medoidal.distances.metric import LearningMetric
 from medoidal.distances.panels import fill_table_panels, line
 from medoidal.distances.tables import Column, table_columns
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats, read_only
 from medoidal.runtime.checks import check_choice
+from medoidal.runtime.items import join_rows, take_rows
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import Lanes
 
@@ -78,13 +79,11 @@ class Coding:
         return _PRESENCE[label]
 
 
-class Gower(Metric):
+class Gower(LearningMetric):
     """The weighted mean of the columns' distances, over the columns that both rows have.
 
     Two rows with no column to compare are at 1, or at 0 if they lack just the same cells.
     """
-
-    learns = True
 
     def __init__(
         self,
@@ -112,6 +111,25 @@ class Gower(Metric):
         self.floors = np.array([0.0 if c.type == "asymmetric" else -1.0 for c in self.codings])
         self.triangle = bool((self.floors < 0).all() and not np.isnan(rows).any())
         return np.ascontiguousarray(rows.T)
+
+    def summarise(self, X: Any) -> Any:
+        """The rows that hold a column's extremes, or one of its ranks."""
+        columns = table_columns(X)
+        types = _by_column("column_types", self.column_types, [column.name for column in columns])
+        telling = [0]
+        for column in columns:
+            coding, measures = _learn(column, types.get(column.name))
+            if coding.ranked:
+                telling += np.unique(measures, return_index=True)[1].tolist()
+            elif not np.isnan(measures).all():
+                telling += [int(np.nanargmin(measures)), int(np.nanargmax(measures))]
+        return take_rows(X, np.unique(telling))
+
+    def combine(self, summaries: list[Any]) -> Any:
+        return self.summarise(join_rows(summaries))
+
+    def learn(self, summary: Any) -> None:
+        self.fit(summary)
 
     def fit_both(self, X: Any, Y: Any) -> tuple[Floats, Floats]:
         self.fit(X)

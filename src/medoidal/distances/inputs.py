@@ -10,6 +10,7 @@ from narwhals.dependencies import is_into_dataframe, is_into_series
 from scipy.sparse import issparse
 
 from medoidal.runtime.arrays import Indices
+from medoidal.runtime.items import is_dask
 
 METRIC_FOR_KIND = {"strings": "levenshtein", "tokens": "levenshtein", "sets": "jaccard"}
 
@@ -47,6 +48,11 @@ def is_numeric(frame: nw.DataFrame[Any]) -> bool:
 
 def check_indexable(X: Any) -> None:
     """Refuse data whose items have no positions, which labels need."""
+    if is_dask(X):
+        raise TypeError(
+            "This needs rows in memory, and X is a Dask collection. Compute a sample of it. "
+            "The estimators and choose_k take Dask collections as they are."
+        )
     is_unordered = isinstance(X, Set | Mapping) and not issparse(X)  # A DOK matrix is a dict.
     if is_unordered or isinstance(X, Iterator) or hasattr(type(X), "collect"):
         raise TypeError(

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
-from sklearn.utils import _safe_indexing
 
 from medoidal.distances.blocks import Tiles
 from medoidal.runtime.arrays import Floats, Indices, joined_ranges
+from medoidal.runtime.items import take_rows
 from medoidal.runtime.jit import template
 
 Items = Any
@@ -26,11 +25,14 @@ class Metric(ABC):
     symmetric = True
     triangle = False  # Whether d(a, c) <= d(a, b) + d(b, c) always holds.
     tabular = True  # Whether the user's data has a fixed set of columns.
-    learns = False  # Whether distances depend on the training rows, as through their ranges.
     threaded = True  # Whether `fill` releases the GIL and may run on several threads.
 
     def fit(self, X: Any) -> Items:
         """Learn any state from the training data, and return it prepared."""
+        return self.prepare(X)
+
+    def prepare_for_search(self, X: Any) -> Items:
+        """As `prepare`, for items that will be measured against one another many times."""
         return self.prepare(X)
 
     def fit_both(self, X: Any, Y: Any) -> tuple[Items, Items]:
@@ -55,7 +57,7 @@ class Metric(ABC):
 
     def originals(self, X: Any, indices: Indices) -> Any:
         """These rows of the user's data, as the kind of thing that the user gave."""
-        return _safe_indexing(X.tocsr() if issparse(X) else X, indices)
+        return take_rows(X, indices)
 
     def keep(self, items: Items, indices: Indices) -> Items:
         """What a fitted model must store to measure distances to these items later."""
@@ -64,6 +66,22 @@ class Metric(ABC):
     def stored_matrix(self, items: Items) -> Floats | None:
         """The contiguous matrix of all distances among the items, if it exists already."""
         return None
+
+
+class LearningMetric(Metric):
+    """A distance that depends on the training rows, as through their ranges."""
+
+    @abstractmethod
+    def summarise(self, X: Any) -> Any:
+        """Something small that holds all there is to learn from these rows."""
+
+    @abstractmethod
+    def combine(self, summaries: list[Any]) -> Any:
+        """The summary of all rows, from those of their parts."""
+
+    @abstractmethod
+    def learn(self, summary: Any) -> None:
+        """As `fit` on the rows that were summarised."""
 
 
 def each_tile(tiles: Tiles, out: Floats) -> Iterator[tuple[Indices, Indices, Floats]]:

@@ -21,13 +21,15 @@ from medoidal.distances.inputs import (
     single_column,
 )
 from medoidal.distances.levenshtein import Levenshtein
-from medoidal.distances.metric import Items, Metric
+from medoidal.distances.metric import Items, LearningMetric, Metric
 from medoidal.distances.minkowski import Minkowski
 from medoidal.distances.places import Haversine
 from medoidal.distances.precomputed import Precomputed
 from medoidal.distances.series import DynamicTimeWarping
+from medoidal.partitions.base import Partitions
 from medoidal.runtime.arrays import Floats
 from medoidal.runtime.checks import check_choice, check_weights
+from medoidal.runtime.items import count_rows, take_rows
 
 MetricChoice = str | Callable[..., Any]
 
@@ -161,10 +163,27 @@ def fit_metric(
     A metric learns nothing from the rows of weight 0.
     """
     fitted = make_metric(metric, params, X)
-    items = fitted.fit(X)
-    weights = check_weights(sample_weight, len(items))
-    if fitted.learns and not weights.all():
-        fitted = make_metric(metric, params, X)
-        fitted.fit(fitted.originals(X, np.flatnonzero(weights)))
-        items = fitted.prepare(X)
-    return fitted, items, weights
+    if sample_weight is None or not isinstance(fitted, LearningMetric):
+        items = fitted.fit(X)
+        return fitted, items, check_weights(sample_weight, len(items))
+    weights = check_weights(sample_weight, count_rows(X))
+    if weights.all():
+        return fitted, fitted.fit(X), weights
+    fitted.learn(fitted.summarise(take_rows(X, np.flatnonzero(weights))))
+    return fitted, fitted.prepare(X), weights
+
+
+def fit_metric_to_partitions(
+    metric: MetricChoice, params: Mapping[str, Any] | None, partitions: Partitions
+) -> Metric:
+    """The metric that `fit_metric` would give on all rows. One that learns takes a pass."""
+    head = partitions.head.values
+    fitted = make_metric(metric, params, head)
+    if isinstance(fitted, LearningMetric):
+        summarise = fitted.summarise
+        fitted.learn(
+            partitions.fold(lambda rows: summarise(rows.weighted().values), fitted.combine)
+        )
+    else:
+        fitted.fit(head)
+    return fitted

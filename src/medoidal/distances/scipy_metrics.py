@@ -1,11 +1,12 @@
 """SciPy's other distances, computed by SciPy."""
 
-from typing import Any
+from abc import abstractmethod
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from medoidal.distances.blocks import Tiles
-from medoidal.distances.metric import each_tile
+from medoidal.distances.metric import LearningMetric, each_tile
 from medoidal.distances.vectors import WideVectorMetric, check_feature_count
 from medoidal.runtime.arrays import Array, Floats
 
@@ -48,17 +49,53 @@ class Canberra(SciPyMetric):
     triangle = True
 
 
-class _Whitening(SciPyMetric):
+class _Moments(NamedTuple):
+    """What a spread is learnt from."""
+
+    n_rows: int
+    mean: Floats
+    scatter: Floats  # Sums of products of deviations: a matrix, or only its diagonal.
+    low: Floats
+    high: Floats
+
+    @property
+    def spread(self) -> Floats:
+        """The covariances, or the variances."""
+        return self.scatter / max(self.n_rows - 1, 1)
+
+
+class _Whitening(SciPyMetric, LearningMetric):
     """Euclidean, after dividing out a spread that is given or learnt."""
 
     triangle = True
-    learns = True
+
+    def fit(self, X: Any) -> Floats:
+        rows = super().fit(X)
+        self.learn(self._moments(rows))
+        return rows
 
     def fit_both(self, X: Any, Y: Any) -> tuple[Floats, Floats]:
         left, right = self._read(X), self._read(Y)
         check_feature_count(left.shape[1], right.shape[1])
         self.fit(np.vstack([left, right]))
         return self.prepare(left), self.prepare(right)
+
+    def summarise(self, X: Any) -> _Moments:
+        return self._moments(self._read(X))
+
+    def combine(self, summaries: list[_Moments]) -> _Moments:
+        counts, means, scatters, lows, highs = map(np.array, zip(*summaries, strict=True))
+        mean = np.average(means, axis=0, weights=counts)
+        between = self._scatter((means - mean) * np.sqrt(counts)[:, None])
+        return _Moments(counts.sum(), mean, scatters.sum(0) + between, lows.min(0), highs.max(0))
+
+    def _moments(self, rows: Floats) -> _Moments:
+        mean = rows.mean(axis=0)
+        return _Moments(len(rows), mean, self._scatter(rows - mean), rows.min(0), rows.max(0))
+
+    @abstractmethod
+    def _scatter(self, deviations: Floats) -> Floats:
+        """The sums of products that this metric needs."""
 
 
 class StandardisedEuclidean(_Whitening):
@@ -69,12 +106,12 @@ class StandardisedEuclidean(_Whitening):
     def __init__(self, V: Any = None) -> None:
         self.options = {} if V is None else {"V": np.array(V, np.float64)}
 
-    def fit(self, X: Any) -> Floats:
-        rows = super().fit(X)
-        if not self.options:
-            variances = rows.var(axis=0, ddof=min(len(rows) - 1, 1))
-            self.options["V"] = np.where(np.ptp(rows, axis=0) > 0, variances, 1)
-        return rows
+    def learn(self, summary: _Moments) -> None:
+        self.n_features = len(summary.mean)
+        self.options.setdefault("V", np.where(summary.high > summary.low, summary.spread, 1))
+
+    def _scatter(self, deviations: Floats) -> Floats:
+        return np.einsum("rc,rc->c", deviations, deviations)
 
 
 class Mahalanobis(_Whitening):
@@ -85,18 +122,19 @@ class Mahalanobis(_Whitening):
     def __init__(self, VI: Any = None) -> None:
         self.options = {} if VI is None else {"VI": np.array(VI, np.float64)}
 
-    def fit(self, X: Any) -> Floats:
-        rows = super().fit(X)
-        shape = self.n_features, self.n_features
+    def learn(self, summary: _Moments) -> None:
+        self.n_features, shape = len(summary.mean), summary.scatter.shape
         if not self.options:
             # Standardising first keeps columns of small numbers from passing for redundant ones.
-            scales = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), np.inf)
-            covariance = np.cov(rows / scales, rowvar=False, ddof=min(len(rows) - 1, 1))
-            inverse = np.linalg.pinv(covariance.reshape(shape), rcond=1e-12, hermitian=True)
-            self.options["VI"] = inverse / np.outer(scales, scales)
+            scales = np.where(summary.high > summary.low, summary.spread.diagonal() ** 0.5, np.inf)
+            products = np.outer(scales, scales)
+            inverse = np.linalg.pinv(summary.spread / products, rcond=1e-12, hermitian=True)
+            self.options["VI"] = inverse / products
         if self.options["VI"].shape != shape:
             raise ValueError(f"VI must have shape {shape}, not {self.options['VI'].shape}.")
-        return rows
+
+    def _scatter(self, deviations: Floats) -> Floats:
+        return deviations.T @ deviations
 
     def nanoseconds(self, items: Array) -> float:
         return 5 + items.shape[1] ** 2 / 2

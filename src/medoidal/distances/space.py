@@ -139,6 +139,15 @@ class Space:
         """The nearest column of every row, as flat arrays."""
         return self.nearest(columns).first
 
+    def nearest_rows(self, centres: Any) -> Indices:
+        """The row nearest to each of some items, which are of the user's kind."""
+        from_centres = replace(self, items=self.metric.prepare(centres))
+        blocks = row_blocks(len(self), 2**16)
+        found = [from_centres.assign(np.arange(block.start, block.stop)) for block in blocks]
+        rows = np.array([at.start + each.labels for at, each in zip(blocks, found, strict=True)])
+        best = np.argmin([each.distances for each in found], axis=0)
+        return rows[best, np.arange(len(best))]
+
     def run(self, function: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
         """A pass that computes distances: on threads, if the metric allows them."""
         return run_pass(function, blocks) if self.metric.threaded else list(map(function, blocks))

@@ -24,6 +24,7 @@ from medoidal.files.atomic import staged
 from medoidal.files.codec import Codec
 from medoidal.files.learnt import metric_state, restore_metric
 from medoidal.runtime.checks import check_memory
+from medoidal.runtime.items import is_dask
 
 VERSION = 1
 _FORMAT = "medoidal model"
@@ -41,7 +42,8 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 
     The file holds the parameters, the fitted attributes and, for `KMedoids`, the medoids' own
     values. It holds no code: a function as `metric` must be given to `load` again, and a function
-    as `init` or a generator as `random_state` goes back to its default.
+    as `init` or a generator as `random_state` goes back to its default. The lazy `labels_` of a
+    fit on Dask are left out.
 
     Parameters
     ----------
@@ -119,7 +121,9 @@ def _describe(estimator: Any, codec: Codec) -> dict[str, Any]:
         raise TypeError(f"save takes medoidal's {', '.join(_ESTIMATORS)}, not {found}.")
     check_is_fitted(estimator)
     fitted = {
-        name: value for name, value in vars(estimator).items() if _FITTED_NAME.fullmatch(name)
+        name: value
+        for name, value in vars(estimator).items()
+        if _FITTED_NAME.fullmatch(name) and not is_dask(value)
     }
 
     def encoded(values: dict[str, Any]) -> dict[str, Any]:

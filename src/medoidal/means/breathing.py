@@ -11,7 +11,7 @@ import numpy as np
 
 from medoidal.means.lloyd import Clustering, Lloyd, Rules
 from medoidal.means.part import Part
-from medoidal.means.rows import Rows, as_part
+from medoidal.means.rows import HeldRows, as_part
 from medoidal.means.seeding import directions, plus_plus
 from medoidal.runtime.arrays import Array, Floats, Indices
 from medoidal.runtime.jit import kernel
@@ -31,13 +31,13 @@ class Breaths(NamedTuple):
 
 
 class Breather:
-    """The search for a better clustering of rows that are in one part."""
+    """The search for a better clustering of rows in memory."""
 
     best: Clustering
 
-    def __init__(self, rows: Rows, rules: Rules, breaths: Breaths, rng: np.random.Generator):
+    def __init__(self, rows: HeldRows, rules: Rules, breaths: Breaths, rng: np.random.Generator):
         self._rows, self._rules, self._breaths, self._rng = rows, rules, breaths, rng
-        (self._part,) = rows.parts
+        self._part = rows.part
         self._budget = rows.meter.n_distances + breaths.distances
         self._seen: dict[float, Floats] = {}
 

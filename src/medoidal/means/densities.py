@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.means.driver import Statistics
 from medoidal.means.part import Part, in_blocks
+from medoidal.means.rows import Statistics
 from medoidal.means.softmath import (
     add_products,
     in_fours,

@@ -2,12 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 from medoidal.means.part import Part
-from medoidal.means.rows import Rows, merged
-
-Statistics = tuple[Any, ...]
+from medoidal.means.rows import Rows, Statistics
 
 
 class Method(ABC):
@@ -28,7 +26,7 @@ class Method(ABC):
 
     def take_round(self) -> bool:
         """Survey and update once, and say whether the model has converged."""
-        return self.update(merged(self.rows.each(self.survey())))
+        return self.update(self.rows.total(self.survey()))
 
     def run(self, max_iter: int) -> Self:
         """Take rounds until the model converges or `max_iter` have been taken in all."""

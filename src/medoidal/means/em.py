@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from medoidal.means.densities import Components, survey_moments
-from medoidal.means.driver import Method, Statistics
+from medoidal.means.driver import Method
 from medoidal.means.part import Part
-from medoidal.means.rows import Rows, merged
+from medoidal.means.rows import Rows, Statistics
 from medoidal.runtime.arrays import Floats
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
@@ -96,7 +96,7 @@ def around(rows: Rows, centres: Floats, kind: str, reg_covar: float) -> Mixture:
     unit = np.eye(n_features) if has_matrices(kind) else 1.0
     sharp = np.broadcast_to(scale * unit, covariance_shape(kind, n_components, n_features))
     start = Mixture(kind, np.ones(n_components), centres.astype(np.float64), sharp, sharp)
-    statistics = merged(rows.each(partial(survey_moments, start.components())))
+    statistics = rows.total(partial(survey_moments, start.components()))
     return start.refitted(statistics, reg_covar)
 
 

@@ -13,9 +13,11 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from medoidal.means.inputs import check_width, read_table
+from medoidal.means.inputs import check_width
 from medoidal.means.part import Part
 from medoidal.means.rows import as_part
+from medoidal.means.training import Reading, first_if_blank
+from medoidal.partitions.inputs import as_partitions, serve, total_score
 from medoidal.runtime.arrays import Array, Floats, Mask
 from medoidal.runtime.checks import check_weights
 from medoidal.runtime.passes import threads
@@ -31,12 +33,18 @@ class CentreEstimator(
 
     def predict(self, X: Any) -> Array:
         """The label of each row's nearest centre."""
+        if partitions := as_partitions(X):
+            return serve(self, "predict", partitions, np.int32)
         with threads(self.n_jobs):
             part, centres, blank = self._read_new(X)
             return first_if_blank(part.nearest(centres), blank)
 
     def transform(self, X: Any) -> Floats:
         """The distance from each row to each centre."""
+        if partitions := as_partitions(X):
+            check_is_fitted(self)
+            centres = self.cluster_centers_
+            return serve(self, "transform", partitions, centres.dtype, len(centres))
         with threads(self.n_jobs):
             part, centres, blank = self._read_new(X)
             distances = part.squares(centres, root=blank is None)
@@ -47,17 +55,20 @@ class CentreEstimator(
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows."""
+        if partitions := as_partitions(X, sample_weight):
+            return total_score(self, "score", partitions)
         with threads(self.n_jobs):
             part, centres, blank = self._read_new(X, sample_weight)
-            return -inertia(part.measure(centres, part.nearest(centres)), part.weights, blank)
+            error = part.measure(centres, part.nearest(centres))
+        # 1 - cosine is half a square between unit rows, and 1 for a blank row, whose square is 1.
+        return -float(error if blank is None else (error + part.weights[blank].sum()) / 2)
 
-    def _read(self, X: Any, reset: bool) -> tuple[Any, Mask | None]:
-        """The rows as they are clustered and, for the cosine only, which are all zeros."""
-        return read_table(self, X, reset), None
+    def _reading(self) -> Reading:
+        return Reading()
 
     def _read_new(self, X: Any, sample_weight: Any = None) -> tuple[Part, Floats, Mask | None]:
         check_is_fitted(self)
-        values, blank = self._read(X, reset=False)
+        values, blank = self._reading().rows(self, X, reset=False)
         check_width(values, self.cluster_centers_)
         dtype = np.promote_types(values.dtype, self.cluster_centers_.dtype)
         weights = check_weights(sample_weight, values.shape[0])
@@ -86,15 +97,3 @@ def warn_of_empty_clusters(mass: Floats, other_cause: str) -> None:
             ConvergenceWarning,
             stacklevel=3,
         )
-
-
-def first_if_blank(labels: Array, blank: Mask | None) -> Array:
-    """A row of zeros is as far from every direction, and ties go to the lowest label."""
-    if blank is not None:
-        labels[blank] = 0
-    return labels
-
-
-def inertia(error: float, weights: Floats, blank: Mask | None) -> float:
-    """1 - cosine is half a square between unit rows, and 1 for a blank row, whose square is 1."""
-    return float(error if blank is None else (error + weights[blank].sum()) / 2)

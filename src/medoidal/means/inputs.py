@@ -32,10 +32,19 @@ def read_table(estimator: Any, X: Any, reset: bool, accept_sparse: bool = False)
     if not reset and hasattr(X, "columns"):  # Wrong columns explain any other fault.
         validate_data(estimator, X, reset=False, skip_check_array=True)
         return as_vectors(X)
-    values = _as_csr(X) if accept_sparse and sparse.issparse(X) else as_vectors(X)
+    values = _converted(X, accept_sparse)
     named = X if hasattr(X, "columns") else values
     validate_data(estimator, named, reset=reset, skip_check_array=True)
     return values
+
+
+def as_floats(X: Any, accept_sparse: bool) -> Any:
+    """The same rows, with no regard to an estimator's columns."""
+    return X if _is_plain(X) else _converted(X, accept_sparse)
+
+
+def _converted(X: Any, accept_sparse: bool) -> Any:
+    return _as_csr(X) if accept_sparse and sparse.issparse(X) else as_vectors(X)
 
 
 def _is_plain(X: Any) -> bool:

@@ -5,20 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from medoidal.means.estimator import (
-    CentreEstimator,
-    first_if_blank,
-    inertia,
-    warn_of_empty_clusters,
-)
-from medoidal.means.inputs import check_cluster_count, check_number, read_table, unit_rows
+from medoidal.means.estimator import CentreEstimator, warn_of_empty_clusters
+from medoidal.means.inputs import check_cluster_count, check_number
 from medoidal.means.lloyd import ALGORITHMS, Clustering, Lloyd, Rules
 from medoidal.means.robust import Median, Trimmed
-from medoidal.means.rows import Rows, as_part, stacked
+from medoidal.means.rows import HeldRows, Rows, as_part
 from medoidal.means.search import EFFORTS, Plan, search
 from medoidal.means.seeding import resolve_seeding
-from medoidal.runtime.arrays import Floats, Mask
-from medoidal.runtime.checks import Seed, check_choice, check_count, check_memory, check_weights
+from medoidal.means.training import Reading, Training, held_training, pulling, read_training
+from medoidal.runtime.checks import Seed, check_choice, check_count, check_memory
+from medoidal.runtime.items import is_dask, join_rows
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
 
@@ -119,12 +115,11 @@ class KMeans(CentreEstimator):
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Find the centres, and label the rows."""
-        with threads(self.n_jobs):
-            values, blank = self._read(X, reset=True)
-            check_cluster_count("n_clusters", self.n_clusters, values.shape[0])
-            weights = check_weights(sample_weight, values.shape[0])
-            best = self._search(values, _directed(weights, blank), self._plan(values))
-        self._keep(best, weights, blank)
+        with threads(self.n_jobs), metered("k-means", self.verbose) as meter:
+            training = read_training(self, X, sample_weight, self._reading(), meter)
+            check_cluster_count("n_clusters", self.n_clusters, training.rows.n_rows)
+            best = self._search(training.rows, self.init)
+            self._keep(best, training)
         warn_of_empty_clusters(best.mass, "max_iter may be too low")
         return self
 
@@ -134,26 +129,28 @@ class KMeans(CentreEstimator):
         The batch is clustered together with the centres so far, each weighing as much as the rows
         it stands for. So a group that first appears late in the stream still gets a centre.
         """
+        if is_dask(X):
+            raise TypeError("partial_fit takes a batch in memory. Pass a Dask collection to fit.")
         if not hasattr(self, "cluster_centers_"):
             return self.fit(X, sample_weight=sample_weight)
         if self.n_clusters != len(self.cluster_centers_):
             raise ValueError("n_clusters has changed since the last batch. Call fit to start anew.")
-        with threads(self.n_jobs):
-            batch, centres, blank = self._read_new(X, sample_weight)
-            values = stacked([centres, batch.values])
-            weights = np.concatenate([self.cluster_weights_, _directed(batch.weights, blank)])
-            best = self._search(values, weights, self._plan(values, start=centres))
+        with threads(self.n_jobs), metered("k-means", self.verbose) as meter:
+            part, centres, blank = self._read_new(X, sample_weight)
+            batch = held_training(part.values, part.weights, blank, meter)
+            weights = np.concatenate([self.cluster_weights_, pulling(part.weights, blank)])
+            both = as_part(join_rows([centres, part.values]), weights)
+            best = self._search(HeldRows(both, meter), centres)
             labels = best.labels[len(centres) :]
-            error = as_part(batch.values, weights[len(centres) :]).measure(best.centres, labels)
-        self._keep(best._replace(labels=labels, error=error), batch.weights, blank)
+            error = sum(batch.rows.each(lambda part: part.measure(best.centres, labels)))
+        self._keep(best._replace(labels=labels, error=error), batch)
         return self
 
-    def _read(self, X: Any, reset: bool) -> tuple[Any, Mask | None]:
+    def _reading(self) -> Reading:
         check_choice("metric", self.metric, ("euclidean", "cosine"))
-        values = read_table(self, X, reset, accept_sparse=True)
-        return unit_rows(values) if self.metric == "cosine" else (values, None)
+        return Reading(accept_sparse=True, spherical=self.metric == "cosine")
 
-    def _plan(self, values: Any, start: Floats | None = None) -> Plan:
+    def _plan(self, init: Any, n_features: int) -> Plan:
         check_count("max_iter", self.max_iter)
         check_number("tol", self.tol, 0)
         check_choice("algorithm", self.algorithm, ALGORITHMS)
@@ -173,8 +170,7 @@ class KMeans(CentreEstimator):
             tol=self.tol,
             stop_early=self.stop == "early",
         )
-        init = self.init if start is None else start
-        seeding, n_starts = resolve_seeding(init, self.n_init, self.n_clusters, values)
+        seeding, n_starts = resolve_seeding(init, self.n_init, self.n_clusters, n_features)
         method = methods[self.update]
         return Plan(
             self.n_clusters, seeding, rules, self.effort, self._breathes(), method, n_starts
@@ -188,19 +184,20 @@ class KMeans(CentreEstimator):
         choices = (self.init, self.update, self.stop)
         return isinstance(self.init, str) and choices == ("k-means++", "mean", "converged")
 
-    def _search(self, values: Any, weights: Floats, plan: Plan) -> Clustering:
-        n_bytes = _BYTES_PER_CENTRE_CELL * self.n_clusters * values.shape[1]
+    def _search(self, rows: Rows, init: Any) -> Clustering:
+        plan = self._plan(init, rows.n_features)
+        n_bytes = _BYTES_PER_CENTRE_CELL * self.n_clusters * rows.n_features
         if n_bytes > 2**30:  # Asking for the free memory would slow small fits.
-            subject = f"Fitting {self.n_clusters} dense centres of {values.shape[1]:,} features"
+            subject = f"Fitting {self.n_clusters} dense centres of {rows.n_features:,} features"
             check_memory(n_bytes, subject, "Use fewer features or clusters.")
-        with metered("k-means", self.verbose) as meter:
-            return search(Rows([as_part(values, weights)], meter), plan, self.random_state)
+        return search(rows, plan, self.random_state)
 
-    def _keep(self, best: Clustering, weights: Floats, blank: Mask | None) -> None:
+    def _keep(self, best: Clustering, training: Training) -> None:
         self.cluster_centers_ = best.centres
-        self.labels_ = first_if_blank(best.labels, blank)
-        blank_error = 0.0 if blank is None else weights[blank].sum()
-        self.inertia_ = inertia(best.error + blank_error, weights, blank)
+        self.labels_ = training.labels(self, best.labels)
+        # Between unit rows 1 - cosine is half a square. For a blank row it is 1.
+        scale = 0.5 if self.metric == "cosine" else 1.0
+        self.inertia_ = float(scale * best.error + training.blank_weight)
         self.cluster_weights_ = best.mass
         self.n_iter_ = best.n_iter
 
@@ -208,14 +205,3 @@ class KMeans(CentreEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _directed(weights: Floats, blank: Mask | None) -> Floats:
-    """The weights with which rows pull on centres. A row with no direction has none."""
-    if blank is None:
-        return weights
-    if not weights[~blank].any():
-        raise ValueError(
-            "Every row of positive weight is all zeros, so there is no cosine to take."
-        )
-    return weights * ~blank

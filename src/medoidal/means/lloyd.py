@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal.means.driver import Method, Statistics
+from medoidal.means.driver import Method
 from medoidal.means.part import Assignment, HalfDistance, Part
-from medoidal.means.rows import WIDEST_NARROW, Rows, merged
+from medoidal.means.rows import HeldRows, Rows, Statistics
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import kernel
 from medoidal.runtime.lanes import WIDTH
+from medoidal.runtime.passes import Result
 
 ALGORITHMS = ("auto", "lloyd", "elkan", "half-distance")
+
+_ONE_ROUND = "one round"
 
 
 class Rules(NamedTuple):
@@ -33,7 +36,7 @@ class Clustering(NamedTuple):
 
     centres: Floats
     error: float
-    labels: Array
+    labels: Any  # None unless the rows are in memory.
     mass: Floats
     n_iter: int
 
@@ -48,6 +51,7 @@ class Lloyd(Method):
         self.mass: Floats = np.zeros(len(centres))
         self._drift = np.zeros(len(centres))
         self._starting = True
+        self._labelled_by = self.centres
         self._peaks = np.zeros((2, len(centres)))
         self._shift_limit: float | None = None
         self._error_at_reseeding = np.inf
@@ -56,6 +60,8 @@ class Lloyd(Method):
     def survey(self) -> Callable[[Part], Statistics]:
         algorithm = self.rules.algorithm if self._starting else None
         self._starting = False
+        if not self.rows.remembers:
+            algorithm, self._labelled_by = _ONE_ROUND, self.centres.copy()
         return partial(_assign, algorithm, self.centres, self._drift)
 
     def update(self, statistics: Statistics) -> bool:
@@ -89,25 +95,34 @@ class Lloyd(Method):
 
     def measure(self) -> float:
         """The error of the current labels and centres. The parts keep each row's."""
-        return sum(self.rows.each(measure_part, self.centres))
+        return self.rows.total(self.labelled(_measured, self.centres))[0]
+
+    def labelled(
+        self, function: Callable[..., Result], *arguments: Any
+    ) -> Callable[[Part], Result]:
+        """`function(*arguments, part)` for a pass, where the part has the last round's labels."""
+        call = partial(function, *arguments)
+        return call if self.rows.remembers else partial(_relabelled, self._labelled_by, call)
 
     def finish(self) -> Clustering:
         """Take the rounds, then label the rows by the final centres."""
         self.run(self.rules.max_iter)
         if self._starting or self._drift.any():
-            sums, mass, _, n_distances = merged(self.rows.each(self.survey()))
+            survey = partial(_surveyed_and_measured, self.survey(), self.centres)
+            sums, mass, _, n_distances, error = self.rows.total(survey)
             self.rows.meter.count(n_distances)
             self._take_totals(sums, mass)
             self._drift[:] = 0
-        labels = self.rows.each(lambda part: part.assignment.labels)
-        joined = labels[0] if len(labels) == 1 else np.concatenate(labels)
-        return Clustering(self.centres, self.measure(), joined, self.mass, self.n_iter)
+        else:
+            error = self.measure()
+        labels = self.rows.part.assignment.labels if isinstance(self.rows, HeldRows) else None
+        return Clustering(self.centres, error, labels, self.mass, self.n_iter)
 
     def _take_totals(self, sums: Floats, mass: Floats) -> tuple[Floats, bool]:
         """Set `mass`. Return the sums, recounted if need be, and whether a cluster is empty."""
         lost_precision, any_empty = _inspect(sums, mass, self._peaks)
         if lost_precision:
-            sums, mass = merged(self.rows.each(_recount))
+            sums, mass = self.rows.total(self.labelled(_recount))
             _, any_empty = _inspect(sums, mass, self._peaks)
         self.mass = mass
         return sums, any_empty
@@ -128,7 +143,9 @@ class Lloyd(Method):
     def _reseed(self, sums: Floats, mass: Floats, donate: bool) -> tuple[Floats, Floats]:
         """Give each empty cluster one of the rows that lie furthest from their centres."""
         empty = np.flatnonzero(self.mass == 0)
-        found = zip(*self.rows.each(_furthest, len(empty)), strict=True)
+        found = zip(
+            *self.rows.each(self.labelled(_furthest, self.centres, len(empty))), strict=True
+        )
         errors, points, weights, donors = map(np.concatenate, found)
         for cluster, row in zip(empty, np.argsort(-errors, kind="stable"), strict=False):
             sums[cluster], mass[cluster] = weights[row] * points[row].astype(float), weights[row]
@@ -140,8 +157,7 @@ class Lloyd(Method):
 
 def label_rows(rows: Rows, centres: Floats) -> Clustering:
     """The clustering that these centres give, without moving them."""
-    algorithm = "lloyd" if rows.n_features > WIDEST_NARROW else "auto"  # Wide bounds take memory.
-    return Lloyd(rows, centres, Rules(max_iter=0, algorithm=algorithm)).finish()
+    return Lloyd(rows, centres, Rules(max_iter=0, algorithm=_ONE_ROUND)).finish()
 
 
 def measure_part(part: Part, centres: Floats) -> float:
@@ -150,12 +166,30 @@ def measure_part(part: Part, centres: Floats) -> float:
 
 
 def _assign(algorithm: str | None, centres: Floats, drift: Floats, part: Part) -> Statistics:
-    if algorithm is not None:
+    if algorithm == _ONE_ROUND:
+        part.assignment = part.unbounded(len(centres))
+    elif algorithm is not None:
         plain = {"lloyd": Assignment, "half-distance": HalfDistance}.get(algorithm)
         part.assignment = plain(part, len(centres)) if plain else part.bounded(len(centres))
     assignment = part.assignment
     n_moved, n_distances = assignment.follow(part, centres, drift)
     return assignment.sums, assignment.mass, n_moved, n_distances
+
+
+def _relabelled(centres: Floats, function: Callable[[Part], Result], part: Part) -> Result:
+    part.assignment = Assignment(part, len(centres))
+    part.assignment.labels = part.nearest(centres)
+    return function(part)
+
+
+def _measured(centres: Floats, part: Part) -> Statistics:
+    return (measure_part(part, centres),)
+
+
+def _surveyed_and_measured(
+    survey: Callable[[Part], Statistics], centres: Floats, part: Part
+) -> Statistics:
+    return *survey(part), measure_part(part, centres)
 
 
 def _recount(part: Part) -> Statistics:
@@ -165,7 +199,8 @@ def _recount(part: Part) -> Statistics:
     return totals
 
 
-def _furthest(part: Part, count: int) -> tuple[Floats, Floats, Floats, Array]:
+def _furthest(centres: Floats, count: int, part: Part) -> tuple[Floats, Floats, Floats, Array]:
+    measure_part(part, centres)
     rows = np.flatnonzero((part.errors > 0) & (part.weights > 0))
     if len(rows) > count:
         rows = rows[np.argpartition(part.errors[rows], -count)[-count:]]

@@ -27,8 +27,10 @@ from medoidal.means.inputs import (
     read_centres,
     read_table,
 )
-from medoidal.means.rows import Rows, as_part
+from medoidal.means.rows import HeldRows, Rows, as_part
 from medoidal.means.search import starting_centres
+from medoidal.means.training import Reading, read_training
+from medoidal.partitions.inputs import as_partitions, serve, total_score
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.checks import (
     Seed,
@@ -126,20 +128,22 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         """Find the parameters, and label the rows."""
         resuming = self.warm_start and hasattr(self, "means_")
         with threads(self.n_jobs), metered("GaussianMixture", self.verbose) as meter:
-            values = read_table(self, X, reset=not resuming)
-            self._check_parameters(*values.shape)
-            rows = Rows([as_part(values, check_weights(sample_weight, len(values)))], meter)
+            training = read_training(self, X, sample_weight, Reading(), meter, reset=not resuming)
+            rows = training.rows
+            self._check_parameters(rows.n_rows, rows.n_features)
             likelihood = self.lower_bound_ if resuming else -np.inf
             runs = (
                 ExpectationMaximisation(rows, start, self.tol, self.reg_covar, likelihood)
-                for start in ([self._resumed()] if resuming else self._starts(rows, values))
+                for start in ([self._resumed()] if resuming else self._starts(rows))
             )
             best = max(
                 (run.run(self.max_iter) for run in runs), key=lambda run: run.likelihoods[-1]
             )
-            found = rows.each(evaluate, best.mixture.components(), with_shares=False)
-        self._keep(best)
-        self.labels_ = np.concatenate([labels for _, labels, _ in found])
+            self._keep(best)
+            found = None
+            if isinstance(rows, HeldRows):
+                _, found, _ = evaluate(rows.part, best.mixture.components(), with_shares=False)
+            self.labels_ = training.labels(self, found, np.intp)
         if self.max_iter > 0 and not best.converged:
             message = "The best start did not converge. Raise max_iter or tol, or try other starts."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -151,20 +155,27 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         """Each row's likeliest component."""
+        if partitions := as_partitions(X):
+            return serve(self, "predict", partitions, np.intp)
         return self._evaluate(X)[1]
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability that each row comes from each component."""
+        if partitions := as_partitions(X):
+            check_is_fitted(self)
+            return serve(self, "predict_proba", partitions, float, len(self.means_))
         return self._evaluate(X, with_shares=True)[2]
 
     def score_samples(self, X: Any) -> Floats:
         """The logarithm of the density at each row."""
+        if partitions := as_partitions(X):
+            return serve(self, "score_samples", partitions, float)
         return self._evaluate(X)[0]
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """The weighted mean log-likelihood."""
         likelihood, weight = self._likelihood(X, sample_weight)
-        return likelihood / weight
+        return float(likelihood / weight)
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
         """The Bayesian information criterion; lower is better. A weight counts as so many rows."""
@@ -173,7 +184,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
         """Akaike's information criterion; lower is better."""
-        return -2 * self._likelihood(X, sample_weight)[0] + 2 * self._n_parameters()
+        return float(-2 * self._likelihood(X, sample_weight)[0] + 2 * self._n_parameters())
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
         """Rows drawn from the mixture, component by component, and their components."""
@@ -203,7 +214,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             way_out = "Use covariance_type='diag', or fewer features."
             check_memory(n_bytes, f"A mixture with covariances of {n_features} features", way_out)
 
-    def _starts(self, rows: Rows, values: Floats) -> Iterator[Mixture]:
+    def _starts(self, rows: Rows) -> Iterator[Mixture]:
         kind, n_components = self.covariance_type, self.n_components
         given: dict[str, Any] = {}
         if self.weights_init is not None:
@@ -219,9 +230,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             yield Mixture(kind, **given)
             return
         init = given.get("means", _SEEDINGS[self.init_params])
-        for centres in starting_centres(
-            rows, values, n_components, init, self.n_init, self.random_state
-        ):
+        for centres in starting_centres(rows, n_components, init, self.n_init, self.random_state):
             if "means" in given and "factors" not in given:  # Nothing else parts equal means.
                 given["means"] = centres
             yield around(rows, centres, kind, self.reg_covar)._replace(**given)
@@ -255,10 +264,13 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             part = as_part(values, np.ones(len(values)))
             return evaluate(part, self._mixture().components(), with_shares)
 
-    def _likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
+    def _likelihood(self, X: Any, sample_weight: Any) -> Floats:
+        """The weighted sum of the rows' log-densities, and their weight."""
+        if partitions := as_partitions(X, sample_weight):
+            return total_score(self, "_likelihood", partitions)
         densities = self.score_samples(X)
         weights = check_weights(sample_weight, len(densities))
-        return float((weights * densities).sum()), float(weights.sum())
+        return np.array([(weights * densities).sum(), weights.sum()])
 
     def _n_parameters(self) -> int:
         n_free = self.covariances_.size

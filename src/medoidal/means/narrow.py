@@ -53,6 +53,8 @@ class NarrowPart(DensePart):
     def bounded(self, n_clusters: int) -> Assignment:
         return _LocalSlack(self, n_clusters, _ADD_ROWS)
 
+    unbounded = bounded  # Its bounds come almost free, and it adds rows while they are cached.
+
 
 class _LocalSlack(Assignment):
     """Slack that only nearby centres use up. Rows change totals while they are in the cache.

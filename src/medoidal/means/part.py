@@ -42,7 +42,8 @@ class Part(ABC):
     Centres are dense and have the part's dtype. Ties go to the lowest label.
     """
 
-    first_row = 0  # The part's place among all rows.
+    first_row = 0  # The part's place among all rows,
+    share = 1.0  # and how much of a sample it gives.
     assignment: "Assignment"  # Of the running k-means.
     errors: Floats  # Each row's squared distance from its centre, when last measured.
 
@@ -91,6 +92,10 @@ class Part(ABC):
     @abstractmethod
     def bounded(self, n_clusters: int) -> "Assignment":
         """The fastest exact assignment for these rows."""
+
+    def unbounded(self, n_clusters: int) -> "Assignment":
+        """The fastest assignment for a single round."""
+        return Assignment(self, n_clusters)
 
     def totals(self, labels: Array, weights: Floats, n_clusters: int) -> tuple[Floats, Floats]:
         """Each cluster's weighted sum of rows, and its weight."""

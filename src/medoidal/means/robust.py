@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from medoidal.means.driver import Statistics
 from medoidal.means.lloyd import Lloyd, Rules, measure_part
 from medoidal.means.part import Part
-from medoidal.means.rows import Rows, merged
+from medoidal.means.rows import Rows, Statistics
 from medoidal.runtime.arrays import Floats
 
 
@@ -19,8 +18,9 @@ class Trimmed(Lloyd):
         self._visited: set[int] = set()
 
     def targets(self, sums: Floats, mass: Floats) -> tuple[Floats, Floats]:
-        largest = np.max(self.rows.each(_largest_errors, self.centres), axis=0)
-        core_sums, core_mass = merged(self.rows.each(_core_totals, self._share_of_square * largest))
+        largest = np.max(self.rows.each(self.labelled(_largest_errors, self.centres)), axis=0)
+        limits = self._share_of_square * largest
+        core_sums, core_mass = self.rows.total(self.labelled(_core_totals, self.centres, limits))
         coreless = core_mass == 0
         core_sums[coreless], core_mass[coreless] = sums[coreless], mass[coreless]
         return core_sums, core_mass
@@ -36,7 +36,7 @@ class Median(Lloyd):
     """A centre takes one of Weiszfeld's steps towards its members' geometric median."""
 
     def targets(self, sums: Floats, mass: Floats) -> tuple[Floats, Floats]:
-        pulled, pull, resting = merged(self.rows.each(_pulls, self.centres))
+        pulled, pull, resting = self.rows.total(self.labelled(_pulls, self.centres))
         # Vardi and Zhang: rows that sit on the centre hold it back by their weight.
         anchored = pull[:, None] * self.centres
         force = np.linalg.norm(pulled - anchored, axis=1)
@@ -45,7 +45,7 @@ class Median(Lloyd):
 
     def spread(self, sums: Floats, mass: Floats) -> float:
         """The outliers that a median ignores would inflate a variance, but not a harmonic mean."""
-        _, pull, resting = merged(self.rows.each(_pulls, self.centres))
+        _, pull, resting = self.rows.total(self.labelled(_pulls, self.centres))
         harmonic_mean = (mass.sum() - resting.sum()) / pull.sum() if pull.any() else 0.0
         return harmonic_mean**2 / self.rows.n_features
 
@@ -54,19 +54,20 @@ class Median(Lloyd):
         return False
 
 
-def _largest_errors(part: Part, centres: Floats) -> Floats:
+def _largest_errors(centres: Floats, part: Part) -> Floats:
     measure_part(part, centres)
     largest = np.zeros(len(centres), part.errors.dtype)
     np.maximum.at(largest, part.assignment.labels, part.errors * (part.weights > 0))
     return largest
 
 
-def _core_totals(part: Part, limits: Floats) -> Statistics:
+def _core_totals(centres: Floats, limits: Floats, part: Part) -> Statistics:
+    measure_part(part, centres)
     labels = part.assignment.labels
     return part.totals(labels, part.weights * (part.errors <= limits[labels]), len(limits))
 
 
-def _pulls(part: Part, centres: Floats) -> Statistics:
+def _pulls(centres: Floats, part: Part) -> Statistics:
     measure_part(part, centres)
     labels, resting = part.assignment.labels, part.errors == 0
     pulls = part.weights / np.where(resting, np.inf, np.sqrt(part.errors))

@@ -1,8 +1,9 @@
 """The one way to the data: run a function on each part, or draw a sample."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from typing import Any, Concatenate, ParamSpec
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,33 +12,27 @@ from medoidal.means.narrow import NarrowPart
 from medoidal.means.part import Part
 from medoidal.means.sparse import SparsePart
 from medoidal.means.wide import WidePart
+from medoidal.partitions.base import Merge, chained
 from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.checks import seed_from
+from medoidal.runtime.items import join_rows
 from medoidal.runtime.jit import kernel
 from medoidal.runtime.passes import Result
 from medoidal.runtime.progress import Meter
 
-Arguments = ParamSpec("Arguments")
+Statistics = tuple[Any, ...]
 
-WIDEST_NARROW = 48
+_WIDEST_NARROW = 48
 
 
 def as_part(values: Any, weights: Floats) -> Part:
     """The kind of part that is fastest for these checked values."""
     if sparse.issparse(values):
         return SparsePart(values, weights)
-    return (NarrowPart if values.shape[1] <= WIDEST_NARROW else WidePart)(values, weights)
+    return (NarrowPart if values.shape[1] <= _WIDEST_NARROW else WidePart)(values, weights)
 
 
-def stacked(tables: Sequence[Any]) -> Any:
-    """The rows of several tables in one, which is sparse if any of them is."""
-    if len(tables) == 1:
-        return tables[0]
-    if any(sparse.issparse(table) for table in tables):
-        return sparse.vstack([sparse.csr_array(table) for table in tables], format="csr")
-    return np.concatenate(tables)
-
-
-def merged(results: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
+def merged(results: Iterable[Statistics]) -> Statistics:
     """Add tuples of statistics, in order."""
     results = iter(results)
     total = next(results)
@@ -46,28 +41,32 @@ def merged(results: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
     return total
 
 
-class Rows:
-    """Weighted rows, in parts. Rows that live elsewhere need only their own `each`."""
+class Rows(ABC):
+    """Weighted rows, in parts."""
 
-    def __init__(self, parts: Sequence[Part], meter: Meter) -> None:
-        self.parts = parts
-        self.meter = meter
-        self.n_rows = 0
-        for part in parts:
-            part.first_row = self.n_rows
-            self.n_rows += part.n_rows
-        self.n_features = parts[0].n_features
-        self.dtype = parts[0].dtype
-        self.is_sparse = isinstance(parts[0], SparsePart)
+    meter: Meter
+    values: Any  # For a user's own seeding.
+    n_rows: int
+    n_features: int
+    dtype: np.dtype[Any]
+    is_sparse: bool
+    remembers: bool  # Whether what one pass stores on a part is there in the next.
 
-    def each(
-        self,
-        function: Callable[Concatenate[Part, Arguments], Result],
-        *arguments: Arguments.args,
-        **keywords: Arguments.kwargs,
-    ) -> list[Result]:
-        """One pass: the function's result for each part. What it stores on a part is kept."""
-        return [function(part, *arguments, **keywords) for part in self.parts]
+    @abstractmethod
+    def fold(self, function: Callable[[Part], Result], merge: Merge[Result]) -> Result:
+        """One pass: the function's results for the parts, merged in order."""
+
+    def affordable(self, size: int, n_clusters: int) -> int:
+        """The size of a sample, lowered if so many rows would take too much memory."""
+        return size
+
+    def total(self, function: Callable[[Part], Statistics]) -> Statistics:
+        """The sum of the parts' statistics."""
+        return self.fold(function, merged)
+
+    def each(self, function: Callable[[Part], Result]) -> list[Result]:
+        """A small result from each part."""
+        return self.fold(partial(_listed, function), chained)
 
     @cached_property
     def weight(self) -> float:
@@ -77,8 +76,7 @@ class Rows:
     @cached_property
     def variance(self) -> float:
         """The mean over the features of their weighted variance."""
-        sums, mass = merged(self.each(_grand_totals))
-        return self.variance_from(sums, mass)
+        return self.variance_from(*self.total(_grand_totals))
 
     def variance_from(self, sums: Floats, mass: Floats) -> float:
         """The same in one pass less, given the totals of any clusters."""
@@ -86,35 +84,58 @@ class Rows:
         error = sum(self.each(lambda part: part.measure(mean, np.zeros(part.n_rows, np.int32))))
         return float(error / mass.sum() / self.n_features)
 
-    def sample(self, size: int, rng: np.random.Generator, error: float = 0.0) -> "Rows":
-        """About `size` rows in one part, weighted to stand for all.
+    def sample(
+        self, size: int, rng: np.random.Generator, centres: Floats | None = None
+    ) -> "HeldRows":
+        """About `size` rows, weighted to stand for all.
 
-        They are drawn by weight. Given the total of the errors that the parts have just measured,
-        half are drawn by error, so that a small group far from every centre is not missed.
+        They are drawn by weight. Given centres, half are drawn by their squared distance from
+        those, so that a small group far from every one is not missed.
         """
-        by_error = size / (2 * error) if error > 0 else 0.0
-        by_weight = size / self.weight / (2 if error > 0 else 1)
-        drawn = self.each(_draw_part, by_weight, by_error, size, int(rng.integers(2**62)))
-        values, weights = zip(*drawn, strict=True)
-        return Rows([as_part(stacked(values), np.concatenate(weights))], self.meter)
+        if centres is not None:
+            self.meter.count(self.n_rows * len(centres))
+        return self._gather(partial(_draw_part, size, centres, seed_from(rng)))
 
-    def gathered(self) -> "Rows":
-        """All rows in one part, for work that takes many passes."""
-        values, weights = zip(*self.each(lambda part: (part.values, part.weights)), strict=True)
-        all_weights = weights[0] if len(weights) == 1 else np.concatenate(weights)
-        return Rows([as_part(stacked(values), all_weights)], self.meter)
+    def gathered(self) -> "HeldRows":
+        """All rows in a part of their own, for work that takes many passes."""
+        return self._gather(lambda part: (part.values, part.weights))
+
+    def _gather(self, function: Callable[[Part], tuple[Any, Floats]]) -> "HeldRows":
+        values, weights = zip(*self.each(function), strict=True)
+        return HeldRows(as_part(join_rows(values), join_rows(weights)), self.meter)
+
+
+class HeldRows(Rows):
+    """Rows in memory, as one part."""
+
+    remembers = True
+
+    def __init__(self, part: Part, meter: Meter) -> None:
+        self.part, self.meter = part, meter
+        self.values, self.dtype = part.values, part.dtype
+        self.n_rows, self.n_features = part.n_rows, part.n_features
+        self.is_sparse = isinstance(part, SparsePart)
+
+    def fold(self, function: Callable[[Part], Result], merge: Merge[Result]) -> Result:
+        return function(self.part)
+
+
+def _listed(function: Callable[[Part], Result], part: Part) -> list[Result]:
+    return [function(part)]
 
 
 def _grand_totals(part: Part) -> tuple[Floats, Floats]:
     return part.totals(np.zeros(part.n_rows, np.int32), part.weights, 1)
 
 
-def _draw_part(
-    part: Part, by_weight: float, by_error: float, size: int, seed: int
-) -> tuple[Any, Floats]:
-    errors = part.errors if by_error else np.empty(0, part.dtype)
-    offsets = np.random.default_rng([seed, part.first_row]).random(size + 2)
-    picked, weights = np.empty(size + 2, np.intp), np.empty(size + 2)
+def _draw_part(size: int, centres: Floats | None, seed: int, part: Part) -> tuple[Any, Floats]:
+    quota, weight = size * part.share, float(part.weights.sum())
+    error = 0.0 if centres is None else part.measure(centres, part.nearest(centres))
+    by_error = quota / (2 * error) if error > 0 else 0.0
+    by_weight = quota / (weight or np.inf) / (2 if error > 0 else 1)
+    errors, room = part.errors if by_error else np.empty(0, part.dtype), int(quota) + 2
+    offsets = np.random.default_rng([seed, part.first_row]).random(room)
+    picked, weights = np.empty(room, np.intp), np.empty(room)
     count = _draw(part.weights, errors, by_weight, by_error, offsets, picked, weights)
     return part.values[picked[:count]], weights[:count]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from medoidal.means.breathing import Breather, Breaths
 from medoidal.means.lloyd import Clustering, Lloyd, Rules, label_rows
-from medoidal.means.rows import Rows
+from medoidal.means.rows import HeldRows, Rows
 from medoidal.means.seeding import (
     SEEDINGS,
     Seeding,
@@ -21,6 +21,7 @@ from medoidal.runtime.checks import Seed, check_choice, check_count, make_genera
 
 _GROWTH = 4  # From the sample that is searched to the one that judges close races.
 _EAGER_ROUNDS = 20
+_SURPRISE = 1.05  # All rows fit this much worse than a sample that missed a far group.
 _SPARSE_FACTOR = 2  # A sparse row says less about a centre than a dense one.
 _TYPICAL_ROUNDS = 12  # A start's distances, in rounds without bounds: a guess for the progress bar.
 
@@ -66,7 +67,7 @@ def search(rows: Rows, plan: Plan, random_state: Seed) -> Clustering:
 
 
 def starting_centres(
-    rows: Rows, values: Any, n_clusters: int, init: Any, n_init: int, random_state: Seed
+    rows: Rows, n_clusters: int, init: Any, n_init: int, random_state: Seed
 ) -> Iterator[Floats]:
     """Starts for a soft method. Of those from "k-means" only the first breathes, so they differ."""
     check_count("n_init", n_init)
@@ -74,7 +75,7 @@ def starting_centres(
         check_choice("init", init, ("k-means", *SEEDINGS))
     from_kmeans = isinstance(init, str) and init == "k-means"
     seeding, n_starts = resolve_seeding(
-        "k-means++" if from_kmeans else init, n_init, n_clusters, values
+        "k-means++" if from_kmeans else init, n_init, n_clusters, rows.n_features
     )
     rng = make_generator(random_state)
     for start in range(n_starts):
@@ -103,7 +104,7 @@ def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
     if rows.is_sparse:
         size *= _SPARSE_FACTOR
     if plan.effort == "fast":
-        return _fast_start(rows, rows.sample(size, rng) if rows.n_rows > size else rows, plan, rng)
+        return _fast_start(rows, rows.affordable(size, plan.n_clusters), plan, rng)
     if not plan.breathing:
         return plan.method(rows, _seeds(rows, plan, rng), rules).finish()
 
@@ -111,7 +112,7 @@ def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
     small = summary(large, size, plan.n_clusters, rng)
     distances = max(
         effort.rounds * large.n_rows * plan.n_clusters,
-        effort.spare_work / large.parts[0].distance_work(),
+        effort.spare_work / large.part.distance_work(),
     )
     breaths = Breaths(effort.patience, effort.precision, distances)
     breather = Breather(small, rules, breaths, rng)
@@ -128,6 +129,9 @@ def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
 
 def _finish(rows: Rows, best: Clustering, plan: Plan) -> Clustering:
     """Aim at full convergence, but settle for less once that has taken many passes."""
+    if not rows.remembers:  # With no bounds, the last rounds cost as much as the first.
+        rules = plan.rules._replace(tol=0, least_gain=plan.rules.tol * best.error)
+        return plan.method(rows, best.centres, rules).finish()
     least_gain = plan.rules.tol * best.error / 100
     run = plan.method(rows, best.centres, plan.rules._replace(tol=0, least_gain=least_gain / 100))
     run.run(min(plan.rules.max_iter, _EAGER_ROUNDS))
@@ -135,7 +139,21 @@ def _finish(rows: Rows, best: Clustering, plan: Plan) -> Clustering:
     return run.finish()
 
 
-def _fast_start(rows: Rows, sample: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
+def _fast_start(rows: Rows, size: int, plan: Plan, rng: np.random.Generator) -> Clustering:
+    if rows.n_rows <= size:
+        trained = _train(rows, rows.gathered(), plan, rng)
+        return trained if rows.remembers else _labelled(rows, trained)
+    trained = _train(rows, rows.sample(size, rng), plan, rng)
+    labelled = _labelled(rows, trained)
+    if labelled.error > _SURPRISE * trained.error:
+        again = _labelled(rows, _train(rows, rows.sample(size, rng, trained.centres), plan, rng))
+        labelled = min(labelled, again, key=lambda each: each.error)
+    if not labelled.mass.all():  # The sample had too few distinct rows.
+        return plan.method(rows, labelled.centres, plan.rules).finish()
+    return labelled
+
+
+def _train(rows: Rows, sample: HeldRows, plan: Plan, rng: np.random.Generator) -> Clustering:
     effort, rules = EFFORTS["fast"], plan.rules
     centres = _seeds(sample if plan.seeding is plus_plus else rows, plan, rng)
     if plan.breathing:
@@ -144,13 +162,11 @@ def _fast_start(rows: Rows, sample: Rows, plan: Plan, rng: np.random.Generator) 
         breather.search([centres])
         centres = breather.best.centres
         rules = rules._replace(tol=0, least_gain=rules.tol * breather.best.error)
-    trained = plan.method(sample, centres, rules).finish()
-    if sample is rows:
-        return trained
-    labelled = label_rows(rows, trained.centres)
-    if not labelled.mass.all():  # The sample had too few distinct rows.
-        return plan.method(rows, trained.centres, rules).finish()
-    return labelled._replace(n_iter=trained.n_iter)
+    return plan.method(sample, centres, rules).finish()
+
+
+def _labelled(rows: Rows, trained: Clustering) -> Clustering:
+    return label_rows(rows, trained.centres)._replace(n_iter=trained.n_iter)
 
 
 def _seeds(rows: Rows, plan: Plan, rng: np.random.Generator) -> Floats:

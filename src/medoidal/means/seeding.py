@@ -8,10 +8,10 @@ import numpy as np
 from medoidal.means.inputs import read_centres
 from medoidal.means.lloyd import Lloyd, Rules
 from medoidal.means.part import Part
-from medoidal.means.rows import Rows, as_part, merged
+from medoidal.means.rows import HeldRows, Rows, as_part
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats, Indices
-from medoidal.runtime.checks import check_choice, check_count
+from medoidal.runtime.checks import check_choice, check_count, seed_from
 from medoidal.runtime.jit import kernel
 from medoidal.runtime.lanes import WIDTH
 
@@ -21,7 +21,7 @@ _N_REFINING_SAMPLES = 10
 
 
 def resolve_seeding(
-    init: Any, n_init: Any, n_clusters: int, values: Any
+    init: Any, n_init: Any, n_clusters: int, n_features: int
 ) -> tuple[Seeding | Floats, int]:
     """The seeding that an estimator's `init` names, and how many starts to take from it."""
     automatic = isinstance(n_init, str) and n_init == "auto"
@@ -31,23 +31,23 @@ def resolve_seeding(
         check_choice("init", init, SEEDINGS)
         return SEEDINGS[init], (10 if init == "random" else 1) if automatic else n_init
     if not callable(init):
-        return read_centres("init", init, n_clusters, values.shape[1]), 1
+        return read_centres("init", init, n_clusters, n_features), 1
 
     def ask_user(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
-        given = init(values, n_clusters, random_state=np.random.RandomState(rng.integers(2**32)))
-        return read_centres("init", given, n_clusters, rows.n_features)
+        seed = np.random.RandomState(rng.integers(2**32))
+        given = init(rows.values, n_clusters, random_state=seed)
+        return read_centres("init", given, n_clusters, n_features)
 
     return ask_user, 10 if automatic else n_init
 
 
-def summary(rows: Rows, size: int, n_clusters: int, rng: np.random.Generator) -> Rows:
-    """About `size` weighted rows in one part, among them any small group that matters."""
+def summary(rows: Rows, size: int, n_clusters: int, rng: np.random.Generator) -> HeldRows:
+    """About `size` weighted rows, among them any small group that matters."""
+    size = rows.affordable(size, n_clusters)
     if rows.n_rows <= 2 * size:
         return rows.gathered()
     pilot = greedy_seeds(rows.sample(max(8 * n_clusters, 512), rng), n_clusters, rng)
-    error = sum(rows.each(lambda part: part.measure(pilot, part.nearest(pilot))))
-    rows.meter.count(rows.n_rows * n_clusters)
-    return rows.sample(size, rng, error)
+    return rows.sample(size, rng, pilot)
 
 
 def plus_plus(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
@@ -55,13 +55,13 @@ def plus_plus(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generato
     return greedy_seeds(summary(rows, max(32 * n_clusters, 2048), n_clusters, rng), n_clusters, rng)
 
 
-def greedy_seeds(rows: Rows, n_clusters: int, rng: np.random.Generator) -> Floats:
-    """Greedy k-means++ on rows in one part.
+def greedy_seeds(rows: HeldRows, n_clusters: int, rng: np.random.Generator) -> Floats:
+    """Greedy k-means++.
 
     Each pass draws one candidate per lane, by its squared distance from the seeds so far, and
     keeps the few that lower the error most.
     """
-    (part,) = rows.parts
+    part = rows.part
     shares = (part.weights / rows.weight).astype(part.dtype)
     closest = np.ones(part.n_rows, part.dtype)
     seeds, candidates = np.empty(n_clusters, np.intp), np.empty(WIDTH, np.intp)
@@ -82,7 +82,7 @@ def greedy_seeds(rows: Rows, n_clusters: int, rng: np.random.Generator) -> Float
 def random_rows(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
     """Different rows, drawn by weight."""
     size = max(8 * n_clusters, 512)
-    (part,) = (rows.gathered() if rows.n_rows <= size else rows.sample(size, rng)).parts
+    part = (rows.gathered() if rows.n_rows <= size else rows.sample(size, rng)).part
     count = min(n_clusters, int(np.count_nonzero(part.weights)))
     picked = rng.choice(part.n_rows, count, replace=False, p=part.weights / part.weights.sum())
     return part.points(np.resize(picked, n_clusters))
@@ -90,7 +90,7 @@ def random_rows(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Genera
 
 def random_partition(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
     """The means of a random partition into parts of equal size."""
-    return _partition_means(rows, n_clusters, int(rng.integers(2**62)))
+    return _partition_means(rows, n_clusters, seed_from(rng))
 
 
 def partition(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
@@ -113,7 +113,7 @@ def _partition_means(rows: Rows, n_clusters: int, seed: int | None) -> Floats:
         labels[weighted] = runs
         return part.totals(labels, part.weights, n_clusters)
 
-    sums, mass = merged(rows.each(totals))
+    sums, mass = rows.total(totals)
     return np.resize(sums[mass > 0] / mass[mass > 0, None], sums.shape)
 
 
@@ -123,11 +123,11 @@ def refined(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator)
     plain = Rules(spherical=rules.spherical, tol=1e-4)
     solutions = []
     for _ in range(_N_REFINING_SAMPLES):
-        sample = rows.sample(size, rng)
+        sample = rows.sample(rows.affordable(size, n_clusters), rng)
         start = directions(random_rows(sample, n_clusters, rules, rng), rules)
         solutions.append(Lloyd(sample, start, plain).finish().centres)
     pooled = np.concatenate(solutions)
-    pool = Rows([as_part(pooled, np.ones(len(pooled)))], rows.meter)
+    pool = HeldRows(as_part(pooled, np.ones(len(pooled))), rows.meter)
     runs = (Lloyd(pool, solution, plain).finish() for solution in solutions)
     return min(runs, key=lambda run: run.error).centres
 

@@ -3,14 +3,17 @@
 from abc import abstractmethod
 from typing import Any, Self
 
+from sklearn.utils.validation import check_is_fitted
+
 from medoidal.means.estimator import CentreEstimator, warn_of_empty_clusters
 from medoidal.means.inputs import check_cluster_count, check_number
 from medoidal.means.lloyd import label_rows
 from medoidal.means.memberships import Exponents, Pulling, memberships
-from medoidal.means.rows import Rows, as_part
 from medoidal.means.search import starting_centres
+from medoidal.means.training import read_training
+from medoidal.partitions.inputs import as_partitions, serve
 from medoidal.runtime.arrays import Floats
-from medoidal.runtime.checks import Seed, check_count, check_weights
+from medoidal.runtime.checks import Seed, check_count
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
 
@@ -53,18 +56,18 @@ class SoftMeans(CentreEstimator):
         check_count("max_iter", self.max_iter)
         check_number("tol", self.tol, 0)
         with threads(self.n_jobs), metered(type(self).__name__, self.verbose) as meter:
-            values, _ = self._read(X, reset=True)
-            check_cluster_count("n_clusters", self.n_clusters, len(values))
-            rows = Rows([as_part(values, check_weights(sample_weight, len(values)))], meter)
+            training = read_training(self, X, sample_weight, self._reading(), meter)
+            rows = training.rows
+            check_cluster_count("n_clusters", self.n_clusters, rows.n_rows)
             starts = starting_centres(
-                rows, values, self.n_clusters, self.init, self.n_init, self.random_state
+                rows, self.n_clusters, self.init, self.n_init, self.random_state
             )
             runs = (Pulling(rows, centres, exponents, self.tol) for centres in starts)
             ends = ((*run.finish(self.max_iter), run) for run in runs)
             centres, loss, run = min(ends, key=lambda end: end[2].loss)
             labelled = label_rows(rows, centres)
         self.cluster_centers_ = labelled.centres
-        self.labels_ = labelled.labels
+        self.labels_ = training.labels(self, labelled.labels)
         self.inertia_ = labelled.error
         self.objective_ = self._objective(float(loss))
         self.n_iter_ = run.n_iter
@@ -73,6 +76,9 @@ class SoftMeans(CentreEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's membership of each cluster. A row's memberships sum to 1."""
+        if partitions := as_partitions(X):
+            check_is_fitted(self)
+            return serve(self, "predict_proba", partitions, float, len(self.cluster_centers_))
         with threads(self.n_jobs):
             part, centres, _ = self._read_new(X)
             return memberships(part, centres, self._exponents())

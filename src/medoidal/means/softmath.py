@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from medoidal.means.driver import Statistics
 from medoidal.means.part import streamed
-from medoidal.means.rows import merged
+from medoidal.means.rows import Statistics, merged
 from medoidal.means.tiles import PITCH, TILE, Four, fill_tile, load_four, totals_of_four
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats

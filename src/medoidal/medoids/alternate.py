@@ -11,7 +11,7 @@ from medoidal.medoids.problem import Problem, Solution
 from medoidal.medoids.ranking import first_lowest
 from medoidal.runtime.arrays import Indices
 
-_FAMES_MAX_ROUNDS = 20  # The paper's cap. Its loop is randomised, and rarely settles.
+FAMES_MAX_ROUNDS = 20  # The paper's cap. Its loop is randomised, and rarely settles.
 _TYPICAL_ROUNDS = 6
 
 
@@ -43,7 +43,7 @@ def alternate(problem: Problem, medoids: Indices) -> Solution:
 def alternate_with_fames(problem: Problem, medoids: Indices) -> Solution:
     """Algorithm 3 of the FAMES paper."""
     space, k, n_fixed = problem.space, problem.n_clusters, len(problem.fixed)
-    max_iter = _FAMES_MAX_ROUNDS if problem.max_iter is None else problem.max_iter
+    max_iter = FAMES_MAX_ROUNDS if problem.max_iter is None else problem.max_iter
     space.meter.expect((max_iter + 1) * len(space) * (k + 2 * problem.n_axes + 1))
 
     def choose(labels: Indices, medoids: Indices) -> Indices:
@@ -60,18 +60,33 @@ def _alternate(
     choose: Callable[[Indices, Indices], Indices],
     max_iter: int | None,
 ) -> Solution:
-    """Run until the medoids repeat, and return the best that were seen."""
+    def take_round(medoids: Indices, is_last: bool) -> tuple[float, Indices]:
+        nearest = problem.space.assign(medoids)
+        nearest.labels[medoids] = np.arange(len(medoids))  # Identical medoids keep a cluster each.
+        chosen = medoids if is_last else choose(nearest.labels, medoids)
+        return problem.loss(nearest.distances), chosen
+
+    return best_of_rounds(take_round, medoids, max_iter)
+
+
+def best_of_rounds(
+    take_round: Callable[[Indices, bool], tuple[float, Indices]],
+    medoids: Indices,
+    max_iter: int | None,
+) -> Solution:
+    """Run until the medoids repeat, and return the best that were seen.
+
+    A round gives the loss of its medoids and, unless it is the last, the next medoids.
+    """
     best, least = medoids, np.inf
     seen = set()
     for n_iter in count():
         seen.add(medoids.tobytes())
-        labels, distances = problem.space.assign(medoids)
-        if (loss := problem.loss(distances)) < least:
+        loss, chosen = take_round(medoids, n_iter == max_iter)
+        if loss < least:
             best, least = medoids, loss
         if n_iter == max_iter:
             return Solution(best, n_iter)
-        labels[medoids] = np.arange(len(medoids))  # Identical medoids keep a cluster each.
-        chosen = choose(labels, medoids)
         if np.array_equal(chosen, medoids) or (max_iter is None and chosen.tobytes() in seen):
             break
         medoids = chosen

@@ -1,15 +1,44 @@
 """From the rows that a user names in `init` and `fixed_medoids` to checked indices."""
 
 import warnings
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from medoidal.distances.space import Space
 from medoidal.medoids.sampling import top_up
+from medoidal.medoids.scattered.space import ScatteredSpace
 from medoidal.runtime.arrays import Indices
-from medoidal.runtime.passes import row_blocks
+
+
+class Start(NamedTuple):
+    """How many medoids to find, which rows must be among them, and how to begin."""
+
+    n_clusters: int
+    fixed: Indices
+    init: str | Indices
+
+    @property
+    def named(self) -> Indices:
+        """The rows that take part whatever their weight."""
+        return self.fixed if isinstance(self.init, str) else self.init
+
+    def among(self, rows: Indices, n_rows: int) -> "Start":
+        """The same by position in a sorted list of the rows that take part, out of `n_rows`."""
+        if self.n_clusters > len(rows):
+            kind = "rows" if len(rows) == n_rows else "rows of positive weight"
+            raise ValueError(
+                f"n_clusters={self.n_clusters} is more than the number of {kind}: "
+                f"n_samples={len(rows)}."
+            )
+        init = self.init if isinstance(self.init, str) else np.searchsorted(rows, self.init)
+        return Start(self.n_clusters, np.searchsorted(rows, self.fixed), init)
+
+    def ordered(self, medoids: Indices) -> Indices:
+        """Medoids in the order of their labels, so that equal solutions get equal labels."""
+        if not isinstance(self.init, str):
+            return medoids
+        return np.concatenate([self.fixed, np.sort(medoids[len(self.fixed) :])])
 
 
 def row_indices(name: str, value: Any, n_rows: int) -> Indices:
@@ -25,8 +54,31 @@ def row_indices(name: str, value: Any, n_rows: int) -> Indices:
     return rows.astype(np.intp)
 
 
-def starting_rows(
-    init: Any, fixed: Indices, n_clusters: int, space: Space, rng: np.random.Generator
+def read_start(
+    init: Any,
+    fixed_medoids: Any,
+    n_clusters: int,
+    space: Space | ScatteredSpace,
+    rng: np.random.Generator,
+) -> Start:
+    """Check an estimator's `init` and `fixed_medoids` against its rows."""
+    fixed = row_indices("fixed_medoids", fixed_medoids, len(space))
+    if len(fixed) > n_clusters:
+        raise ValueError(
+            f"There are {len(fixed)} fixed_medoids, more than n_clusters={n_clusters}."
+        )
+    if isinstance(init, str):
+        return Start(n_clusters, fixed, init)
+    medoids = _starting_rows(init, fixed, n_clusters, space, rng)
+    return Start(len(medoids), fixed, medoids)
+
+
+def _starting_rows(
+    init: Any,
+    fixed: Indices,
+    n_clusters: int,
+    space: Space | ScatteredSpace,
+    rng: np.random.Generator,
 ) -> Indices:
     """All starting medoids, fixed ones first, from row indices or from items like the rows."""
     if not hasattr(init, "__len__"):
@@ -39,11 +91,11 @@ def starting_rows(
     if are_indices:
         rows = row_indices("init", init, len(space))
     else:
-        rows = _nearest_rows(space, init)
+        rows = space.nearest_rows(init)
         if len(rows) != n_clusters and len(fixed) == 0:  # As scikit-learn-extra does.
             warnings.warn(
                 f"init has {len(rows)} centres, which overrides n_clusters={n_clusters}.",
-                stacklevel=4,
+                stacklevel=5,
             )
             n_clusters = len(rows)
 
@@ -57,12 +109,3 @@ def starting_rows(
     # Two centres may have one nearest row.
     firsts = np.sort(np.unique(medoids, return_index=True)[1])
     return top_up(medoids[firsts], n_clusters, len(space), rng)
-
-
-def _nearest_rows(space: Space, centres: Any) -> Indices:
-    from_centres = replace(space, items=space.metric.prepare(centres))
-    blocks = row_blocks(len(space), 2**16)
-    found = [from_centres.assign(np.arange(block.start, block.stop)) for block in blocks]
-    rows = np.array([block.start + each.labels for block, each in zip(blocks, found, strict=True)])
-    best = np.argmin([each.distances for each in found], axis=0)
-    return rows[best, np.arange(len(best))]

@@ -24,7 +24,9 @@ def cell_centres(
     ranks[costliest] = np.arange(len(costliest))
     kept = np.flatnonzero(ranks[cells] >= 0)
     references = References.shuffled(judges.take(kept), ranks[cells[kept]], len(costliest), rng)
-    return shortlist(space, references.first(_CELL_CANDIDATES), references, keep=1, first=4).members
+    return shortlist(
+        space, references.head(_CELL_CANDIDATES).groups, references, keep=1, first=4
+    ).members
 
 
 def catchment_centres(
@@ -36,7 +38,9 @@ def catchment_centres(
     """
     sample = judges.take(catchments.members)
     references = References.shuffled(sample, catchments.labels, len(catchments.sizes), rng)
-    return shortlist(space, references.first(_CATCHMENT_CANDIDATES), references, keep=2).members
+    return shortlist(
+        space, references.head(_CATCHMENT_CANDIDATES).groups, references, keep=2
+    ).members
 
 
 def far_rows(

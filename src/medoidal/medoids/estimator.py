@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from medoidal.distances.registry import MetricChoice, fit_metric, resolve_metric
 from medoidal.distances.space import Space
 from medoidal.medoids.alternate import alternate, alternate_with_fames
-from medoidal.medoids.arguments import row_indices, starting_rows
+from medoidal.medoids.arguments import Start, read_start
 from medoidal.medoids.clara import clara
 from medoidal.medoids.clarans import clarans
 from medoidal.medoids.fasterpam import fasterpam
@@ -25,12 +25,20 @@ from medoidal.medoids.finish import label_rows
 from medoidal.medoids.pam import pam
 from medoidal.medoids.plan import EFFORTS
 from medoidal.medoids.problem import Problem, Solution
+from medoidal.medoids.scattered.fames import fames_on_partitions
+from medoidal.medoids.scattered.search import first_sample, search_partitions
+from medoidal.medoids.scattered.space import ScatteredSpace
 from medoidal.medoids.search import search
 from medoidal.medoids.seeding import SEEDINGS, starting_medoids
+from medoidal.partitions.base import Partitions
+from medoidal.partitions.inputs import as_partitions, serve, total_score
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights, make_generator
+from medoidal.runtime.items import is_dask
 from medoidal.runtime.passes import threads
-from medoidal.runtime.progress import metered
+from medoidal.runtime.progress import Meter, metered
+
+_ON_PARTITIONS = {"auto": search_partitions, "fames": fames_on_partitions}
 
 
 class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -138,41 +146,37 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the medoids. A row of weight 0 gets a label, and takes no other part."""
         self._check_parameters()
+        rng = make_generator(self.random_state)
         with threads(self.n_jobs), metered("KMedoids", self.verbose) as meter:
-            metric, items, weights = fit_metric(self.metric, self.metric_params, X, sample_weight)
-            space = Space(metric, items, items, meter)
-            fixed = row_indices("fixed_medoids", self.fixed_medoids, len(space))
-            solution = self._solve(space, weights, fixed)
-            meter.expect(len(space) * len(solution.medoids))
-            medoids, nearest = label_rows(space, weights, solution.medoids, len(fixed))
-
-        if metric.tabular:
-            validate_data(self, X, skip_check_array=True)
-        else:
-            for stale in ("n_features_in_", "feature_names_in_"):
-                self.__dict__.pop(stale, None)
-        self._metric, self._medoid_items = metric, metric.keep(items, medoids)
-        self.metric_ = resolve_metric(self.metric, X)
-        self.medoid_indices_, self.labels_ = medoids, nearest.labels
-        self.cluster_centers_ = metric.originals(X, medoids)
-        self.inertia_ = self._loss(weights, nearest.distances)
-        self.n_iter_, self.n_distances_ = solution.n_iter, meter.n_distances
+            if partitions := self._partitions_to_fit(X, sample_weight):
+                self._fit_partitions(partitions, rng, meter)
+            else:
+                self._fit_in_memory(X, sample_weight, rng, meter)
+        self.n_distances_ = meter.n_distances
         return self
 
     def predict(self, X: Any) -> Indices:
         """The label of each item's nearest medoid."""
+        if partitions := as_partitions(X):
+            return serve(self, "predict", partitions, np.intp)
         with threads(self.n_jobs):
             space, medoids = self._space_to_medoids(X)
             return space.assign(medoids).labels
 
     def transform(self, X: Any) -> Floats:
         """Each item's distance to each medoid; never squared."""
+        if partitions := as_partitions(X):
+            check_is_fitted(self)
+            dtype = self._metric.dtype(self._medoid_items, self._medoid_items)
+            return serve(self, "transform", partitions, dtype, self._n_features_out)
         with threads(self.n_jobs):
             space, medoids = self._space_to_medoids(X)
             return space.matrix(np.arange(len(space)), medoids)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the loss on these items, so that higher is better."""
+        if partitions := as_partitions(X, sample_weight):
+            return total_score(self, "score", partitions)
         with threads(self.n_jobs):
             space, medoids = self._space_to_medoids(X)
             weights = check_weights(sample_weight, len(space))
@@ -219,42 +223,101 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least)
 
-    def _solve(self, space: Space, weights: Floats, fixed: Indices) -> Solution:
-        """Run the method on the rows that count, and name its medoids by the user's rows."""
-        rng, k, init = make_generator(self.random_state), int(self.n_clusters), self.init
-        if len(fixed) > k:
-            raise ValueError(f"There are {len(fixed)} fixed_medoids, more than n_clusters={k}.")
-        named = fixed
-        if not isinstance(init, str):
-            named = starting_rows(init, fixed, k, space, rng)
-            k = len(named)
-        counts = weights > 0
-        counts[named] = True
-        rows = np.flatnonzero(counts)
-        if k > len(rows):
-            kind = "rows" if len(rows) == len(space) else "rows of positive weight"
+    def _partitions_to_fit(self, X: Any, sample_weight: Any) -> Partitions | None:
+        """A memory map is an ordinary array to the methods that cannot take it in blocks."""
+        is_matrix = isinstance(self.metric, str) and self.metric == "precomputed"
+        if self.method in _ON_PARTITIONS and not is_matrix:
+            return as_partitions(X, sample_weight)
+        if is_dask(X) and is_matrix:
             raise ValueError(
-                f"n_clusters={k} is more than the number of {kind}: n_samples={len(rows)}."
+                'metric="precomputed" cannot run on Dask. Pass the items themselves, with a '
+                "metric's name or a function: the default method needs no matrix."
             )
-        if len(fixed) == k:
-            return Solution(fixed, 0)
+        if is_dask(X):
+            raise ValueError(
+                f'method="{self.method}" needs the rows in memory, and cannot run on Dask. '
+                'Use method="auto", which comes close to PAM, or method="fames".'
+            )
+        return None
 
-        problem = Problem(
-            space=replace(space.subset(rows), squared=bool(self.squared)),
-            weights=weights[rows] / weights.max(),
-            n_clusters=k,
-            fixed=np.searchsorted(rows, fixed),
-            init=init if isinstance(init, str) else np.searchsorted(rows, named),
+    def _fit_in_memory(
+        self, X: Any, sample_weight: Any, rng: np.random.Generator, meter: Meter
+    ) -> None:
+        metric, items, weights = fit_metric(self.metric, self.metric_params, X, sample_weight)
+        space = Space(metric, items, items, meter)
+        start = read_start(self.init, self.fixed_medoids, int(self.n_clusters), space, rng)
+        counts = weights > 0
+        counts[start.named] = True
+        rows = np.flatnonzero(counts)
+        problem = self._problem(
+            space.subset(rows), weights[rows], start.among(rows, len(space)), rng
+        )
+        found, n_iter = self._solve(problem)
+        meter.expect(len(space) * len(found))
+        medoids, nearest = label_rows(space, weights, start.ordered(rows[found]), len(start.fixed))
+        self._keep_medoids(X, space, medoids)
+        self.medoid_indices_, self.labels_, self.n_iter_ = medoids, nearest.labels, n_iter
+        self.inertia_ = self._loss(weights, nearest.distances)
+
+    def _fit_partitions(
+        self, partitions: Partitions, rng: np.random.Generator, meter: Meter
+    ) -> None:
+        whole = ScatteredSpace.fitted(self.metric, self.metric_params, partitions, meter)
+        start = read_start(self.init, self.fixed_medoids, int(self.n_clusters), whole, rng)
+        whole = replace(whole, squared=bool(self.squared))
+        sample = first_sample(whole, start.n_clusters, self.effort, start.named, rng)
+        local_start = start.among(sample.numbers, len(whole))
+        problem = self._problem(whole.space_of(sample), sample.weights, local_start, rng)
+        if sample.size == len(whole) or len(start.fixed) == start.n_clusters:
+            positions, n_iter = self._solve(problem)
+            found = sample.take(positions)
+        else:
+            found, n_iter = _ON_PARTITIONS[self.method](problem, sample, whole)
+        del problem
+
+        rows = sample.including(found)
+        space, positions = whole.space_of(rows), rows.positions_of(start.ordered(found.numbers))
+        medoids, _ = label_rows(space, rows.weights, positions, len(start.fixed))
+        meter.expect(len(whole) * len(medoids))
+        self.inertia_ = whole.loss(rows.take(medoids))
+        self._keep_medoids(rows.values, space, medoids)
+        self.medoid_indices_, self.n_iter_ = rows.numbers[medoids], n_iter
+        self.labels_ = serve(self, "predict", partitions, np.intp)
+        slots = np.arange(len(medoids))
+        if (space.nearest(medoids, rows=medoids).first.labels != slots).any():
+            self.labels_[self.medoid_indices_] = slots  # Identical medoids keep a cluster each.
+
+    def _problem(
+        self, space: Space, weights: Floats, start: Start, rng: np.random.Generator
+    ) -> Problem:
+        return Problem(
+            space=replace(space, squared=bool(self.squared)),
+            weights=weights / weights.max(),
+            n_clusters=start.n_clusters,
+            fixed=start.fixed,
+            init=start.init,
             effort=self.effort,
             max_iter=self.max_iter,
             n_axes=self.n_axes,
             rng=rng,
         )
-        found, n_iter = self._methods()[self.method](problem)
-        medoids = rows[found]
-        if isinstance(init, str):  # Equal solutions then get equal labels.
-            medoids[len(fixed) :].sort()
-        return Solution(medoids, n_iter)
+
+    def _solve(self, problem: Problem) -> Solution:
+        if len(problem.fixed) == problem.n_clusters:
+            return Solution(problem.fixed, 0)
+        return self._methods()[self.method](problem)
+
+    def _keep_medoids(self, X: Any, space: Space, medoids: Indices) -> None:
+        """Record the kind of data, and what it takes to measure new items against the medoids."""
+        metric = space.metric
+        if metric.tabular:
+            validate_data(self, X, skip_check_array=True)
+        else:
+            for stale in ("n_features_in_", "feature_names_in_"):
+                self.__dict__.pop(stale, None)
+        self._metric, self._medoid_items = metric, metric.keep(space.items, medoids)
+        self.metric_ = resolve_metric(self.metric, X)
+        self.cluster_centers_ = metric.originals(X, medoids)
 
     def _space_to_medoids(self, X: Any) -> tuple[Space, Indices]:
         check_is_fitted(self)

@@ -42,7 +42,7 @@ def label_rows(
             f"Only {len(medoids) - is_idle.sum()} of the {len(medoids)} medoids are needed, "
             "as with duplicate rows. Each of the others is alone in its cluster.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     nearest.labels[medoids] = slots
     return medoids, nearest

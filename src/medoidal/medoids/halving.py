@@ -56,9 +56,10 @@ class References(NamedTuple):
         groups = Groups(np.tile(rows, n_groups), np.arange(n_groups + 1) * len(rows))
         return References(groups, np.tile(self.weights, n_groups))
 
-    def first(self, count: int) -> Groups:
+    def head(self, count: int) -> "References":
         """Up to this many of each group."""
-        return self.groups.positions(0, count).lookup(self.groups.members)
+        kept = self.groups.positions(0, count)
+        return References(kept.lookup(self.groups.members), self.weights[kept.members])
 
 
 def shortlist(

@@ -9,6 +9,8 @@ from medoidal.distances.space import Nearest, Space
 from medoidal.runtime.arrays import NO_ROWS, Floats, Indices
 from medoidal.runtime.jit import kernel
 
+N_PIVOTS = 16
+
 # Shares of a sample that go by distance to the medoid, and equally to each cluster. A sample by
 # weight alone misses small far groups, which can hold much of the loss.
 _BY_DISTANCE, _BY_CLUSTER = 0.3, 0.15
@@ -96,7 +98,7 @@ def _step_through(order: Indices, shares: Floats, scale: float, start: float, ro
 
 
 def survey(
-    space: Space, weights: Floats, n_pivots: int, rng: np.random.Generator
+    space: Space, weights: Floats, rng: np.random.Generator, n_pivots: int = N_PIVOTS
 ) -> tuple[Population, Nearest]:
     """The rows ordered by their nearest few of some random pivots, and each row's nearest pivot."""
     pivots = np.unique(draw(weights, n_pivots, rng))

@@ -14,12 +14,11 @@ from medoidal.medoids.fasterpam import fasterpam
 from medoidal.medoids.plan import Stage, plan_stages, start_size
 from medoidal.medoids.problem import Problem, Solution
 from medoidal.medoids.refine import Contender, refine, seat_jury
-from medoidal.medoids.sampling import Population, survey, top_up
+from medoidal.medoids.sampling import N_PIVOTS, Population, survey, top_up
 from medoidal.medoids.seeding import starting_medoids
 from medoidal.medoids.swapper import Swapper
 from medoidal.runtime.arrays import Floats, Indices
 
-_N_PIVOTS = 16
 _MATRIX_ROWS = {"fast": 500, "normal": 2000, "thorough": 2000}  # The full matrix, up to here.
 _MATRIX_ROWS_AT_LARGE_K = 5000
 _MAX_START_SIZE = 1250
@@ -45,7 +44,7 @@ def search(problem: Problem) -> Solution:
         return fasterpam(problem, polish=True)
 
     stages = plan_stages(n, k, problem.effort)
-    meter.expect(n * (_N_PIVOTS + k) + sum(stage.n_distances(k) for stage in stages))
+    meter.expect(n * (N_PIVOTS + k) + sum(stage.n_distances(k) for stage in stages))
     everyone, importance = _surveyed(problem)
     contenders = [] if isinstance(problem.init, str) else [Contender(problem.init, problem.fixed)]
     max_iter = len(stages) if problem.max_iter is None else problem.max_iter
@@ -56,7 +55,7 @@ def search(problem: Problem) -> Solution:
         contenders = [Contender(*map(arena.numbers_of, each)) for each in contenders]
         contenders = contenders or [_start(problem, arena) for _ in range(stage.contenders)]
         if max_iter:
-            contenders = _race(problem, arena.population, contenders, stage)
+            contenders = race(problem, arena.population, contenders, stage)
         contenders = [Contender(*(arena.rows[part] for part in each)) for each in contenders]
     found = contenders[0].medoids
     if max_iter and not isinstance(problem.init, str):  # Samples can mislead a very good start.
@@ -71,7 +70,7 @@ def _is_small(problem: Problem) -> bool:
 
 
 def _surveyed(problem: Problem) -> tuple[Population, Floats]:
-    everyone, to_pivots = survey(problem.space, problem.weights, _N_PIVOTS, problem.rng)
+    everyone, to_pivots = survey(problem.space, problem.weights, problem.rng)
     return everyone, everyone.importance(to_pivots)
 
 
@@ -107,7 +106,7 @@ def _start(problem: Problem, arena: _Arena) -> Contender:
     return Contender(candidates[swapper.medoids], candidates[spares])
 
 
-def _race(
+def race(
     problem: Problem, population: Population, contenders: list[Contender], stage: Stage
 ) -> list[Contender]:
     """Refine the best contenders, offering each the medoids of all."""

@@ -71,7 +71,7 @@ def find_medoid(
 
 def _finalists(space: Space, weights: Floats, rng: np.random.Generator) -> Indices:
     n = len(space)
-    population, to_pivots = survey(space, weights, _N_PIVOTS, rng)
+    population, to_pivots = survey(space, weights, rng, _N_PIVOTS)
     sample = population.sample(population.importance(to_pivots), min(n, _MAX_REFERENCES), rng)
     references = References.shuffled(sample, np.zeros(len(sample.rows), np.intp), 1, rng)
 

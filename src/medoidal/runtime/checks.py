@@ -27,7 +27,13 @@ def check_count(name: str, value: Any, least: int = 1) -> None:
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """One finite, non-negative float64 weight per row; ones for None."""
+    """One finite, non-negative float64 weight per row, not all of them zero; ones for None."""
+    weights = read_weights(sample_weight, n_rows)
+    return weights if sample_weight is None else check_some_weight(weights)
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """As `check_weights`, for a part of the rows, which may have no weight at all."""
     if sample_weight is None:
         return np.ones(n_rows)
     if np.isscalar(sample_weight):
@@ -39,6 +45,11 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats:
         raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
     if (lowest := weights.min()) < 0:
         raise ValueError(f"sample_weight is negative in row {weights.argmin()}: {lowest}.")
+    return weights
+
+
+def check_some_weight(weights: Floats) -> Floats:
+    """Refuse weights that are all zero."""
     if not weights.any():
         raise ValueError(
             "sample_weight is zero in every row. At least one weight must be positive."
@@ -53,6 +64,11 @@ def make_generator(random_state: Seed) -> np.random.Generator:
     return np.random.default_rng(
         check_random_state(random_state).randint(2**31, size=4, dtype=np.uint32)
     )
+
+
+def seed_from(rng: np.random.Generator) -> int:
+    """A seed for a pass. Each block joins it with its first row, and so draws apart from others."""
+    return int(rng.integers(2**62))
 
 
 def finite_range(table: Array, name: str) -> tuple[float, float]:

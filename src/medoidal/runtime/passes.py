@@ -40,6 +40,11 @@ def threads(n_jobs: int | None) -> Iterator[None]:
         _thread_count.reset(token)
 
 
+def thread_count() -> int:
+    """The threads that a pass may use here."""
+    return _thread_count.get()
+
+
 def row_blocks(n_rows: int, size: int) -> list[slice]:
     """Consecutive slices of near-equal length, at most `size`, that cover the rows."""
     count = -(-n_rows // max(size, 1))

@@ -10,12 +10,11 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import has_fit_parameter
 
-from medoidal.distances.registry import fit_metric
-from medoidal.distances.space import Space
 from medoidal.distances.vectors import TableMetric
-from medoidal.medoids.arguments import row_indices
+from medoidal.partitions.inputs import as_partitions
 from medoidal.runtime.arrays import Floats
 from medoidal.runtime.checks import Seed, check_choice, check_count, make_generator
+from medoidal.runtime.items import take_rows
 from medoidal.runtime.passes import threads
 from medoidal.selection.criteria import CRITERIA, Verdict, peaks
 from medoidal.selection.estimators import (
@@ -23,7 +22,6 @@ from medoidal.selection.estimators import (
     configured,
     has_medoids,
     is_mixture,
-    metric_of,
 )
 from medoidal.selection.evidence import first_that_stands_out
 from medoidal.selection.frame_means import frame_means, read_pixels
@@ -31,6 +29,7 @@ from medoidal.selection.genetic import genetic
 from medoidal.selection.result import Choice, edge_notice
 from medoidal.selection.sample import Sample, affordable_size, draw_sample
 from medoidal.selection.scan import Scan
+from medoidal.selection.source import Source, held_source, partitioned_source
 from medoidal.selection.stability import cluster_stability
 from medoidal.selection.tentative import tentative_centres
 
@@ -61,7 +60,7 @@ def choose_k(
 
     Parameters
     ----------
-    X : data of any kind that the estimator takes
+    X : data of any kind that the estimator takes, also a Dask collection
         For "frame-means", an image of shape (height, width) or (height, width, channels).
     k_range : iterable of int
         The k to try. Those that the data has too few distinct rows for are left out.
@@ -108,14 +107,19 @@ def choose_k(
     if method == "frame-means":
         centres, X = frame_means(X, **params), read_pixels(X).table
         ks = [len(centres)]
-    estimator = checked_estimator(estimator, X)
+    partitions = as_partitions(X, sample_weight)
+    estimator = checked_estimator(estimator, partitions.head.values if partitions else X)
     if sample_weight is not None and not has_fit_parameter(estimator, "sample_weight"):
         raise ValueError(f"{type(estimator).__name__} takes no sample_weight.")
     own_seed = getattr(estimator, "random_state", None)
     rng = make_generator(own_seed if random_state is None else random_state)
 
     with threads(getattr(estimator, "n_jobs", None)):
-        sample = _sample(X, estimator, method, sample_weight, sample_size, ks[-1], rng)
+        if partitions:
+            source = partitioned_source(partitions, estimator, sample_size, ks[-1], rng)
+        else:
+            source = held_source(X, estimator, sample_weight)
+        sample = _sample(source, estimator, method, sample_size, ks[-1], rng)
         if method == "auto":
             is_narrow_mixture = is_mixture(estimator) and sample.table.shape[1] <= _WIDEST_FOR_BIC
             method = "bic" if is_narrow_mixture else "silhouette-elbow"
@@ -129,7 +133,11 @@ def choose_k(
         seed = int(rng.integers(2**31)) if own_seed is None else own_seed
         fitted = configured(estimator, k, centres, random_state=seed)
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
-        labels = fitted.fit_predict(X, **weighted)[sample.rows].astype(np.intp)
+        if partitions:
+            labels = fitted.fit(X, **weighted).predict(take_rows(source.values, sample.rows))
+        else:
+            labels = fitted.fit_predict(X, **weighted)[sample.rows]
+        labels = labels.astype(np.intp)
         choice = Choice(k, {k: scan.pool.measure(labels).silhouette}, fitted, method)
         if verdict is not None:
             choice = _with_rivals(replace(choice, scores=verdict.scores), ks, scan.possible)
@@ -165,17 +173,15 @@ def _checked_params(method: str, params: Mapping[str, Any] | None) -> Mapping[st
 
 
 def _sample(
-    X: Any,
+    source: Source,
     estimator: Any,
     method: str,
-    sample_weight: Any,
     size: int | None,
     largest_k: int,
     rng: np.random.Generator,
 ) -> Sample:
-    metric, items, weights = fit_metric(*metric_of(estimator), X, sample_weight)
-    space = Space(metric, items, items)
-    fixed = row_indices("fixed_medoids", getattr(estimator, "fixed_medoids", None), len(space))
+    X, space, weights, fixed = source
+    metric = space.metric
     if size is not None:
         check_count("sample_size", size, min(largest_k + 1, len(space)))
     sample = draw_sample(space, weights, size or affordable_size(space, largest_k), fixed, rng)

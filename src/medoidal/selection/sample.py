@@ -11,7 +11,6 @@ from medoidal.runtime.arrays import Floats, Indices
 
 SMALL = 2000  # Up to this many rows, a scan with a fast metric measures every pair.
 
-_N_PIVOTS = 16
 _POOL_NANOSECONDS = 4e8
 _ROWS = 600, 3000  # For the slowest metrics, and for the fastest.
 _ROWS_PER_CLUSTER = 15, 40
@@ -26,7 +25,7 @@ class Sample:
 
     space: Space
     weights: Floats
-    rows: Indices  # Their numbers in the data.
+    rows: Indices  # Their numbers in the source.
     fixed: Indices  # Which of them must be medoids.
     table: Any = None  # The rows as numbers, for estimators that have means.
 
@@ -38,6 +37,11 @@ class Sample:
         shares = self.weights + self.weights.mean()
         population = Population(self.space, self.weights, np.arange(len(self)))
         return population.sample(shares, size, rng, self.fixed)
+
+
+def largest_size(largest_k: int) -> int:
+    """The most rows that `affordable_size` can ask for."""
+    return max(_ROWS[1], _ROWS_PER_CLUSTER[1] * largest_k)
 
 
 def affordable_size(space: Space, largest_k: int) -> int:
@@ -57,7 +61,7 @@ def draw_sample(
         kept = weights[rows]
     else:
         size = min(size, n_weighted)
-        population, nearest = survey(space, weights, _N_PIVOTS, rng)
+        population, nearest = survey(space, weights, rng)
         rows, kept = population.sample(population.importance(nearest), size, rng, fixed)
     kept[kept == 0] = 1e-9 * kept[kept > 0].min()  # A fixed medoid may have no weight.
     return Sample(space.subset(rows), kept, rows, np.flatnonzero(np.isin(rows, fixed)))

@@ -1,0 +1,50 @@
+"""Rows that lie in partitions. Each pass gets a fresh part, so none depends on an earlier one."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from medoidal.means.part import Part
+from medoidal.means.rows import Rows, as_part
+from medoidal.partitions.base import Merge, Partitions, chained
+from medoidal.partitions.batch import Batch
+from medoidal.runtime.passes import Result
+from medoidal.runtime.progress import Meter
+
+_SAMPLE_BYTES = 2**27
+
+
+class StreamedRows(Rows):
+    """Partitions whose batches have been read as float rows."""
+
+    remembers = False
+
+    def __init__(self, partitions: Partitions, meter: Meter) -> None:
+        self._partitions, self.meter = partitions, meter
+        self.values, self.n_rows = partitions.source, partitions.n_rows
+        dtypes, widths, are_sparse, weights = zip(*partitions.fold(_describe, chained), strict=True)
+        if len(set(widths)) > 1:
+            raise ValueError(f"X has rows of {min(widths)} features, and rows of {max(widths)}.")
+        self.dtype, self.n_features = np.result_type(*set(dtypes)), widths[0]
+        self.is_sparse, self.weight = any(are_sparse), sum(weights)
+
+    def fold(self, function: Callable[[Part], Result], merge: Merge[Result]) -> Result:
+        return self._partitions.fold(partial(_on_part, function, self.dtype), merge)
+
+    def affordable(self, size: int, n_clusters: int) -> int:
+        return self._partitions.affordable(size, n_clusters, _SAMPLE_BYTES)
+
+
+def _describe(batch: Batch) -> list[tuple[np.dtype[Any], int, bool, float]]:
+    values = batch.values
+    return [(values.dtype, values.shape[1], sparse.issparse(values), float(batch.weights.sum()))]
+
+
+def _on_part(function: Callable[[Part], Result], dtype: np.dtype[Any], batch: Batch) -> Result:
+    weights = np.require(batch.weights, requirements="W")  # Or the kernels would compile anew.
+    part = as_part(batch.values.astype(dtype, copy=False), weights)
+    part.first_row, part.share = int(batch.numbers[0]), batch.share
+    return function(part)

@@ -1,0 +1,1 @@
+"""Data that is read a partition at a time: memory maps and Dask collections."""

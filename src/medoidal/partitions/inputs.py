@@ -1,0 +1,52 @@
+"""Telling partitioned data from data in memory, and serving an estimator's methods on it."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import partial
+from typing import Any
+
+from numpy.typing import DTypeLike
+from sklearn.utils.validation import check_is_fitted
+
+from medoidal.partitions.base import Partitions, chained
+from medoidal.partitions.batch import Batch
+from medoidal.partitions.mapped import MappedPartitions, is_large_map
+from medoidal.runtime.items import is_dask
+from medoidal.runtime.passes import threads
+
+
+def as_partitions(X: Any, sample_weight: Any = None) -> Partitions | None:
+    """The partitions of a Dask collection or a large memory map. None for other data."""
+    if is_dask(X):
+        from medoidal.partitions.on_dask import DaskPartitions
+
+        return DaskPartitions(X, sample_weight)
+    return MappedPartitions(X, sample_weight) if is_large_map(X) else None
+
+
+def serve(
+    estimator: Any, method: str, partitions: Partitions, dtype: DTypeLike, *shape: int
+) -> Any:
+    """The method's result for each row, of this shape: lazy for Dask, and an array for a map."""
+    with threads(estimator.n_jobs):
+        return partitions.map_rows(getattr(_for_tasks(estimator), method), dtype, shape)
+
+
+def total_score(estimator: Any, method: str, partitions: Partitions) -> Any:
+    """The sum over the partitions of `method(X, sample_weight=...)`."""
+    score = getattr(_for_tasks(estimator), method)
+    with threads(estimator.n_jobs):
+        return sum(partitions.fold(partial(_scored, score), chained))
+
+
+def _scored(score: Callable[..., Any], batch: Batch) -> list[Any]:
+    return [score(batch.values, sample_weight=batch.weights)]
+
+
+def _for_tasks(estimator: Any) -> Any:
+    """A copy that is light to send, works on one thread, and is safe from a later fit."""
+    check_is_fitted(estimator)
+    light = copy(estimator)
+    light.n_jobs = 1
+    vars(light).pop("labels_", None)
+    return light

@@ -1,0 +1,79 @@
+"""A memory map, read in blocks on threads."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from medoidal.partitions.base import FAN_IN, Merge, Partitions, Place, rows_or_nothing
+from medoidal.partitions.batch import Batch
+from medoidal.runtime.arrays import Array
+from medoidal.runtime.checks import check_weights
+from medoidal.runtime.passes import Result, row_blocks, run_pass
+
+BLOCK_CELLS = 2**23
+
+
+def is_large_map(X: Any) -> bool:
+    """Whether X lies in a file, and is more than one block."""
+    # Arithmetic on a map gives an array of the same class that lies in memory.
+    return isinstance(X, np.memmap) and X.filename is not None and X.size > BLOCK_CELLS
+
+
+class MappedPartitions(Partitions):
+    """Each pass reads the blocks anew, so only those in work take memory."""
+
+    _read: Callable[[Batch], Batch] | None = None
+
+    def __init__(self, source: Array, sample_weight: Any) -> None:
+        weights = None if sample_weight is None else check_weights(sample_weight, len(source))
+        super().__init__(source, weights)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        blocks = row_blocks(len(self.source), BLOCK_CELLS // self.source[0].size)
+        return [block.stop - block.start for block in blocks]
+
+    def map_rows(
+        self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
+    ) -> Array:
+        out = np.empty((self.n_rows, *row_shape), dtype)
+
+        def fill(place: Place) -> None:
+            values = _block(self.source, place)
+            results = rows_or_nothing(function, out[:0], values, place.number, place.first_row)
+            _block(out, place)[:] = results
+
+        run_pass(fill, self._places)
+        return out
+
+    def hold(self, read: Callable[[Batch], Batch] | None = None) -> Self:
+        self._read = read
+        return self
+
+    def _weigh(self, places: Sequence[Place]) -> list[float]:
+        return [_block(self._sample_weight, place).sum() for place in places]
+
+    def _fold(
+        self, function: Callable[[Batch], Result], merge: Merge[Result], places: Sequence[Place]
+    ) -> Result:
+        def visit(place: Place) -> Result:
+            weights = None if self._sample_weight is None else _block(self._sample_weight, place)
+            return place.visit(
+                function, place.batch(self._read, _block(self.source, place), weights)
+            )
+
+        if len(places) <= FAN_IN:
+            return merge(run_pass(visit, places))
+        branches = row_blocks(len(places), max(FAN_IN, -(-len(places) // FAN_IN)))
+        return merge([self._fold(function, merge, places[branch]) for branch in branches])
+
+    @staticmethod
+    def _sizeof(values: Array) -> int:
+        return values.nbytes
+
+
+def _block(array: Array, place: Place) -> Array:
+    return np.asarray(array[place.first_row : place.first_row + place.size])

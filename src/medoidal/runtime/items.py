@@ -1,0 +1,44 @@
+"""Taking and joining rows, in whichever container the user keeps them."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import _safe_indexing
+
+from medoidal.runtime.arrays import Indices
+
+
+def is_dask(X: Any) -> bool:
+    """Whether X is one of Dask's collections. Asking Dask itself would import it."""
+    return any(kind.__module__.startswith("dask.") for kind in type(X).__mro__)
+
+
+def count_rows(values: Any) -> int:
+    """The length, which sparse tables refuse to give."""
+    return values.shape[0] if sparse.issparse(values) else len(values)
+
+
+def take_rows(values: Any, positions: Indices) -> Any:
+    """These rows, in the same kind of container."""
+    if sparse.issparse(values):
+        return values.tocsr()[positions]
+    is_array = isinstance(values, np.ndarray)
+    return values[positions] if is_array else _safe_indexing(values, positions)
+
+
+def join_rows(pieces: Sequence[Any]) -> Any:
+    """Arrays, lists or pandas objects end to end. The result is sparse if any piece is."""
+    if len(pieces) == 1:
+        return pieces[0]
+    if any(map(sparse.issparse, pieces)):
+        return sparse.vstack([sparse.csr_array(piece) for piece in pieces], format="csr")
+    if isinstance(pieces[0], np.ndarray):
+        return np.concatenate(pieces)
+    if isinstance(pieces[0], list):
+        return list(chain.from_iterable(pieces))
+    import pandas
+
+    return pandas.concat(pieces)
