@@ -1,6 +1,7 @@
 """Each metric with data that it takes, and a slow version written apart from it."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
@@ -63,9 +64,9 @@ def jaro_winkler_distance(a, b):
         return float(a != b)
     n = len(matches)
     swaps = sum(x != b[j] for x, j in zip(matches.values(), sorted(matches), strict=True)) // 2
-    jaro = (n / len(a) + n / len(b) + (n - swaps) / n) / 3
+    jaro = (Fraction(n, len(a)) + Fraction(n, len(b)) + Fraction(n - swaps, n)) / 3
     prefix = max(size for size in range(min(len(a), len(b), 4) + 1) if a[:size] == b[:size])
-    return 1 - jaro - (0.1 * prefix * (1 - jaro) if jaro > 0.7 else 0)
+    return float(1 - jaro) * (1 - 0.1 * prefix * (jaro > Fraction(7, 10)))
 
 
 def padded_hamming(a, b):
