@@ -4,7 +4,8 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from medoidal.columns.cells import Sheet, Spelling
-from medoidal.columns.plan import Wishes, make_plan
+from medoidal.columns.choosing import Wishes
+from medoidal.columns.plan import make_plan
 from medoidal.columns.scaling import learn_scaling, mean_gap
 from medoidal.columns.table import Table
 

@@ -16,6 +16,7 @@ from medoidal.cli.options import option
 
 if TYPE_CHECKING:
     from medoidal.columns.table import Table
+    from medoidal.files.reading import Reading
 
 # Loading Rich's formatter would double the time that --help takes.
 app = typer.Typer(
@@ -57,7 +58,7 @@ def main(
 
 @app.command(cls=options.GroupedCommand)
 def cluster(
-    file: options.File,
+    files: options.Files,
     k: Annotated[
         int | None,
         option("Method", "How many clusters. By default it is chosen.", "-k", "--clusters", min=1),
@@ -119,6 +120,7 @@ def cluster(
     ] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     format: options.Format = None,
     sheet: options.SheetName = None,
     separator: options.Separator = None,
@@ -132,19 +134,19 @@ def cluster(
 ) -> None:
     """Cluster a file's rows, and say what sets each cluster apart."""
     with _one_message():
-        reading = format, sheet, separator, encoding, header, skip_rows
-        table = _read_while_loading("medoidal.cli.cluster", file, reading)
-
-        from medoidal.cli.cluster import cluster_file
-        from medoidal.cli.method import Method
-        from medoidal.columns.cells import Spelling
-        from medoidal.columns.plan import Wishes
+        from medoidal.files.reading import Reading
         from medoidal.files.writing import Output
 
+        reading = Reading(format, sheet, separator, encoding, header, skip_rows)
+        table = None if scheduler else _read_while_loading("medoidal.cli.cluster", files, reading)
+
+        from medoidal.cli.cluster import Request, cluster_table
+        from medoidal.cli.method import Method
+        from medoidal.columns.cells import Spelling
+        from medoidal.columns.choosing import Wishes
+
         mark = options.DECIMAL_MARKS[decimal]
-        cluster_file(
-            file,
-            table,
+        request = Request(
             Spelling(mark, dates, missing or (), not_missing or (), keep_case),
             Wishes(
                 columns=columns or (),
@@ -172,16 +174,26 @@ def cluster(
             model_path=save,
             as_json=as_json,
         )
+        if table is not None:
+            cluster_table(files[0], table, request)
+            return
+        from medoidal.cli.many.scheduler import on_dask
+
+        with on_dask(scheduler, jobs):
+            from medoidal.cli.many.cluster import cluster_files
+
+            cluster_files(files, reading, request)
 
 
 @app.command(cls=options.GroupedCommand)
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="From --save, or from save().")],
-    file: options.File,
+    files: options.Files,
     output: options.Out = None,
     as_json: options.Json = False,
     labels_only: options.LabelsOnly = False,
     keep_formulas: options.KeepFormulas = False,
+    scheduler: options.Scheduler = None,
     format: options.Format = None,
     sheet: options.SheetName = None,
     separator: options.Separator = None,
@@ -193,24 +205,30 @@ def predict(
     missing: options.Missing = None,
     not_missing: options.NotMissing = None,
 ) -> None:
-    """Put new rows into a saved model's clusters. Without -o, print them as CSV."""
+    """Put new rows into a saved model's clusters. Without -o, print one file's as CSV."""
     with _one_message():
-        reading = format, sheet, separator, encoding, header, skip_rows
-        table = _read_while_loading("medoidal.cli.predict", file, reading)
-
-        from medoidal.cli.predict import predict_file
-        from medoidal.columns.cells import Spelling
+        from medoidal.files.reading import Reading
         from medoidal.files.writing import Output
 
-        output = output or (None if as_json else Path("-"))
-        predict_file(
-            model,
-            file,
-            table,
-            Spelling(options.DECIMAL_MARKS[decimal], dates, missing or (), not_missing or ()),
-            output=Output(output, labels_only, keep_formulas) if output else None,
-            as_json=as_json,
-        )
+        reading = Reading(format, sheet, separator, encoding, header, skip_rows)
+        table = None if scheduler else _read_while_loading("medoidal.cli.predict", files, reading)
+
+        from medoidal.cli.predict import predict_table
+        from medoidal.columns.cells import Spelling
+
+        spelling = Spelling(options.DECIMAL_MARKS[decimal], dates, missing or (), not_missing or ())
+        if table is not None and not as_json:
+            output = output or Path("-")
+        rows = Output(output, labels_only, keep_formulas) if output else None
+        if table is not None:
+            predict_table(model, files[0], table, spelling, rows, as_json)
+            return
+        from medoidal.cli.many.scheduler import on_dask
+
+        with on_dask(scheduler, None):
+            from medoidal.cli.many.predict import predict_files
+
+            predict_files(model, files, reading, spelling, rows, as_json)
 
 
 @app.command(cls=options.GroupedCommand)
@@ -245,16 +263,22 @@ def segment(
         segment_file(image, output, settings, frame, tolerance, as_json)
 
 
-def _read_while_loading(module: str, file: Path, reading: tuple[Any, ...]) -> "Table":
-    """Polars reads without the GIL, so the second that scikit-learn takes to load is free."""
+def _read_while_loading(module: str, files: list[Path], reading: "Reading") -> "Table | None":
+    """The input's table, unless it is to be read in parts.
+
+    Polars reads without the GIL, so the second that scikit-learn takes to load is free.
+    """
     from concurrent.futures import ThreadPoolExecutor
 
     from medoidal.cli.terminal import stage
-    from medoidal.files.reading import Reading, read_table
+    from medoidal.files.many.parts import is_one_table
+    from medoidal.files.reading import read_table
 
+    if not is_one_table(files):
+        return None
     with stage("Reading"), ThreadPoolExecutor(1) as pool:
         pool.submit(import_module, module)
-        return read_table(file, Reading(*reading))
+        return read_table(files[0], reading)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import numpy as np
 
 import medoidal
 from medoidal.columns.text import counted
-from medoidal.runtime.arrays import Array, Floats, Indices
+from medoidal.runtime.arrays import Array, Indices
 from medoidal.runtime.checks import check_choice
 
 _CENTROID_METHODS = {
@@ -91,10 +91,19 @@ class Method:
         settings = {name: value for name, value in given.items() if value is not None}
         return estimator.set_params(**settings | extra)
 
-    def fit(self, estimator: Any, X: Any, weights: Floats | None) -> tuple[Any, Any]:
+    def check_runs_in_parts(self, metric: str) -> None:
+        """Refuse, in the command's words, what needs all rows in one place."""
+        if metric == "precomputed":
+            raise ValueError("--metric precomputed needs its matrix in one file.")
+        if not self.needs_means and self.name not in ("kmedoids", "fames"):
+            raise ValueError(
+                f"--method {self.name} needs this many rows in one file. Use --method kmedoids."
+            )
+
+    def fit(self, estimator: Any, X: Any, weights: Any, n_rows: int) -> tuple[Any, Any]:
         """The fitted estimator, and what `choose_k` returned if k was not given."""
-        if self.k is not None and self.k > len(X):
-            raise ValueError(f"-k is {self.k}, but there are only {counted(len(X), 'row')}.")
+        if self.k is not None and self.k > n_rows:
+            raise ValueError(f"-k is {self.k}, but there are only {counted(n_rows, 'row')}.")
         estimator.set_params(verbose=sys.stderr.isatty())
         choice = None
         if self.k is None:
@@ -102,7 +111,7 @@ class Method:
                 print("Choosing k", file=sys.stderr)
             choice = medoidal.choose_k(
                 X,
-                self._candidates(len(X)),
+                self._candidates(n_rows),
                 estimator=estimator,
                 method=self.criterion,
                 sample_weight=weights,
@@ -140,11 +149,11 @@ def parse_settings(settings: Sequence[str], flag: str) -> dict[str, Any]:
     return parsed
 
 
-def numbers_by_size(labels: Indices, k: int, weights: Array | None = None) -> Indices:
+def numbers_by_size(labels: Indices, sizes: Array) -> Indices:
     """A number for each label: 0 for the largest cluster. Of equal ones, the first seen leads."""
-    firsts = np.full(k, len(labels))
+    firsts = np.full(len(sizes), len(labels))
     np.minimum.at(firsts, labels, np.arange(len(labels)))
-    return np.lexsort((firsts, -np.bincount(labels, weights, k))).argsort()
+    return np.lexsort((firsts, -sizes)).argsort()
 
 
 @contextmanager

@@ -64,11 +64,12 @@ class _Dates(StrEnum):
 
 DECIMAL_MARKS = {None: None, _Decimal.point: ".", _Decimal.comma: ","}
 
-File = Annotated[
-    Path,
+Files = Annotated[
+    list[Path],
     typer.Argument(
-        metavar="FILE",
-        help="CSV, TSV, xlsx, Parquet, JSON Lines, .npy, FASTA or text. - is standard input.",
+        metavar="FILE...",
+        help="CSV, TSV, xlsx, Parquet, JSON Lines, .npy, FASTA or text. - is standard input. "
+        "Several files, a folder or a glob are read as one table.",
     ),
 ]
 
@@ -76,7 +77,8 @@ Out = Annotated[
     Path | None,
     option(
         "Output",
-        "Write the rows with their clusters: .csv, .xlsx, .parquet or -.",
+        "Write the rows with their clusters: .csv, .xlsx, .parquet or -. Several files give a "
+        "folder.",
         "-o",
         "--output",
     ),
@@ -89,6 +91,9 @@ Json = Annotated[bool, option("Output", "Print the summary as JSON.", "--json")]
 
 Seed = Annotated[int, option("Method", "The same seed gives the same clusters.", min=0)]
 Jobs = Annotated[int | None, option("Method", "Threads. By default, one for each core.", min=1)]
+Scheduler = Annotated[
+    str | None, option("Method", "Run on this Dask cluster: tcp://HOST:PORT.", metavar="ADDRESS")
+]
 
 Format = Annotated[_Format | None, option("Reading", "The file's format.", metavar="FORMAT")]
 SheetName = Annotated[

@@ -1,6 +1,8 @@
-"""`medoidal predict`."""
+"""`medoidal predict`, on one table."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from medoidal.cli.terminal import (
 )
 from medoidal.columns.cells import Spelling
 from medoidal.columns.model import TableModel
+from medoidal.columns.notes import Gaps, check_usable, gap_notes, new_category_notes
 from medoidal.columns.plain import plain_model
 from medoidal.columns.table import Table
 from medoidal.columns.text import counted, shortened
@@ -24,41 +27,65 @@ from medoidal.report.traits import share_text
 from medoidal.runtime.passes import threads
 
 
-def predict_file(
+def predict_table(
     model_path: Path,
     file: Path,
     table: Table,
     spelling: Spelling,
-    *,
     output: Output | None,
     as_json: bool,
 ) -> None:
     """Put a file's rows into a saved model's clusters."""
+    if output:
+        output.check_fits(table)
     check_outputs([output.file] if output and output.file else [], [file, model_path])
     with threads(None), stage("Predicting"):
-        model = load(model_path)
+        model = model_for(load(model_path), table)
+        assignment, _, gaps = model.assign_table(table, spelling)
+        notes, added = [*table.notes, *checked_gaps(model, gaps)], assignment.columns()
         if output:
-            output.check_fits(table)
-        if not isinstance(model, TableModel):
-            model = plain_model(model, table)
-        assignment, gaps = model.assign_table(table, spelling)
-    notes, added = [*table.notes, *gaps], assignment.columns()
-    if output:
-        with staged() as draft_for:
-            notes += output.write(draft_for, table, added, model.recipe.point_columns)
-
+            with staged() as draft_for:
+                notes += output.write(draft_for, table, added, model.recipe.point_columns)
     sizes = np.bincount(assignment.labels, minlength=len(model.numbers)).tolist()
-    console = console_for_summary(stdout_is_taken=bool(output and not output.file))
+    labels = None if output else added["cluster"].to_list()
+    print_sizes(len(table), sizes, notes, output, as_json, labels)
+
+
+def model_for(loaded: Any, table: Table) -> TableModel:
+    """A saved model, with a recipe for this table if it has none of its own."""
+    return loaded if isinstance(loaded, TableModel) else plain_model(loaded, table)
+
+
+def checked_gaps(model: TableModel, gaps: Gaps) -> list[str]:
+    """Notes on the rows that lack values or have new ones. Some row must be usable."""
+    check_usable(gaps)
+    return gap_notes(model.recipe, gaps) + new_category_notes(model.recipe, gaps)
+
+
+def print_sizes(
+    n_rows: int,
+    sizes: Sequence[int],
+    notes: list[str],
+    output: Output | None,
+    as_json: bool,
+    labels: list[int | None] | None = None,
+) -> None:
+    """Print how many rows each cluster got."""
+    is_piped = bool(output and not output.file)
+    console = console_for_summary(stdout_is_taken=is_piped)
     if as_json:
         clusters = [{"cluster": number, "size": size} for number, size in enumerate(sizes)]
-        summary = {"rows": len(table), "k": len(sizes), "notes": notes, "clusters": clusters}
-        print_json(console, summary | ({} if output else {"labels": added["cluster"].to_list()}))
+        summary = {"rows": n_rows, "k": len(sizes), "notes": notes, "clusters": clusters}
+        print_json(console, summary | ({"labels": labels} if labels else {}))
         return
-    if output and output.file:
-        counts = plain_table(">cluster", ">rows", ">share")
+    if not is_piped:
+        rows = counted(n_rows, "row")
+        headline = (
+            f"Wrote {rows} to {output.path}." if output else f"Placed {rows} (-o writes them)."
+        )
+        console.print(shortened(headline, 1000), soft_wrap=True)
+        counts, total = plain_table(">cluster", ">rows", ">share"), sum(sizes)
         for number, size in enumerate(sizes):
-            counts.add_row(str(number), f"{size:,}", share_text(size / sum(sizes)))
-        written = shortened(str(output.file), 1000)
-        console.print(f"Wrote {counted(len(table), 'row')} to {written}.", soft_wrap=True)
+            counts.add_row(str(number), f"{size:,}", share_text(size / total))
         print_table(console, counts)
     print_notes(console, notes)

@@ -64,10 +64,10 @@ def segment_file(
     if starts is not None and method.name == "kmeans":
         estimator.set_params(init=starts)
     with warnings_into(notes):
-        estimator, _ = method.fit(estimator, colours, counts.astype(np.float64))
+        estimator, _ = method.fit(estimator, colours, counts.astype(np.float64), len(colours))
 
     own = estimator.predict(colours)
-    numbers = numbers_by_size(own, k, counts)
+    numbers = numbers_by_size(own, np.bincount(own, counts, k))
     centres = estimator.means_ if hasattr(estimator, "means_") else estimator.cluster_centers_
     palette = centres[numbers.argsort()].round().clip(0, 255).astype(np.uint8)
     label_of = np.zeros(2**24, np.uint16)

@@ -19,7 +19,7 @@ _MOST_TRAITS = 3
 def print_summary(console: Console, findings: Findings, written: list[str]) -> None:
     """The clusters, then the decisions that led to them."""
     clusters = findings.clusters
-    rows, groups = counted(len(findings.positions), "row"), counted(len(clusters), "cluster")
+    rows, groups = counted(findings.n_clustered, "row"), counted(len(clusters), "cluster")
     console.print(f"{shortened(findings.source, 80)}: {rows} in {groups}", style="bold")
     names = [shortened(column.name, 40) for column in findings.plan.recipe.columns]
     console.print(f"By {findings.method} with {findings.plan.metric} distance on {listed(names)}.")
@@ -30,13 +30,13 @@ def print_summary(console: Console, findings: Findings, written: list[str]) -> N
     last_title = "what sets it apart (here vs all rows)" if has_traits else "other typical rows"
     table = plain_table(">cluster", ">rows", ">share", findings.centre_name, last_title)
     for cluster in clusters[:_MOST_CLUSTERS]:
-        medoid = Text(f"row {findings.row_number(cluster.medoid)}", style="bold")
+        medoid = Text(findings.row_name(cluster.medoid), style="bold")
         if caption := shortened(findings.caption(cluster.medoid), 70):
             medoid = Text.assemble(medoid, ": ", caption)
         lines = [str(trait) for trait in cluster.traits[:_MOST_TRAITS]]
         if not has_traits:
             lines = [_named_row(findings, row) for row in cluster.typical]
-        size, share = f"{len(cluster.members):,}", share_text(cluster.share)
+        size, share = f"{cluster.size:,}", share_text(cluster.share)
         table.add_row(str(cluster.number), size, share, medoid, Text("\n".join(lines)))
     print_table(console, table)
     if (n_hidden := len(clusters) - _MOST_CLUSTERS) > 0:
@@ -52,7 +52,7 @@ def summary_for_scripts(findings: Findings, with_labels: bool) -> dict[str, Any]
     """The summary as plain data."""
     plan, choice = findings.plan, findings.choice
     summary = {
-        "rows": len(findings.table),
+        "rows": findings.whole.n_rows if findings.whole else len(findings.table),
         "k": len(findings.clusters),
         "method": findings.method,
         "metric": plan.metric,
@@ -73,12 +73,11 @@ def _cluster_for_scripts(findings: Findings, cluster: Cluster) -> dict[str, Any]
     fields = ("column", "verdict", "measure", "here", "overall")
     return {
         "cluster": cluster.number,
-        "size": len(cluster.members),
+        "size": cluster.size,
         "weight": cluster.weight,
         "mean_distance": cluster.mean_distance,
         "medoid": {
-            "index": int(findings.positions[cluster.medoid]),
-            "row": findings.row_number(cluster.medoid),
+            **findings.address(cluster.medoid),
             "cells": findings.cells(cluster.medoid, findings.shown_columns, most=10**6),
         },
         "traits": [{name: asdict(trait)[name] for name in fields} for trait in cluster.traits],
@@ -86,7 +85,7 @@ def _cluster_for_scripts(findings: Findings, cluster: Cluster) -> dict[str, Any]
 
 
 def _named_row(findings: Findings, row: int) -> str:
-    return shortened(findings.caption(row), 70) or f"row {findings.row_number(row)}"
+    return shortened(findings.caption(row), 70) or findings.row_name(row)
 
 
 def _finite(score: float) -> float | None:

@@ -95,7 +95,7 @@ class Cells:
             mark = self.sheet.spelling.decimal or self._decimal_mark(usual_mark)
         if values is None or mark == ",":
             values = parse_numbers(bare_numbers(self.words), mark or ".")
-            self._refuse_strays(values, "a number")
+            self.refuse_strays(values.is_not_null(), "a number")
         for word in self.sheet.spelling.missing:  # Such as -999, which may be written -999.0.
             code = pl.Series([word]).cast(pl.Float64, strict=False).item()
             if code is not None:
@@ -124,7 +124,7 @@ class Cells:
                 )
         days = readings[order] if order else first
         values = self.words.replace_strict(distinct, days, default=None, return_dtype=pl.Float64)
-        self._refuse_strays(values, "a date")
+        self.refuse_strays(values.is_not_null(), "a date")
         return values, order
 
     def labels(self, levels: Sequence[str]) -> pl.Series:
@@ -150,10 +150,11 @@ class Cells:
         place = self.sheet.table.place(self.name, position)
         raise ValueError(f"{place}: {cell!r} {complaint.replace('{}', shlex.quote(cell))}")
 
-    def _refuse_strays(self, values: pl.Series, noun: str) -> None:
-        strays = values.is_null() & self.words.is_not_null()
+    def refuse_strays(self, fits: pl.Series, noun: str) -> None:
+        """Raise an error if a cell neither fits nor stands for a missing value."""
+        strays = ~fits & self.words.is_not_null()
         if strays.any():
-            others = " like the column's other values" if values.count() else ""
+            others = " like the column's other values" if fits.any() else ""
             advice = "Correct it, or pass --missing {} to count it as missing."
             if not self.sheet.has_model:
                 advice += " If the column holds labels, name it in --categorical."

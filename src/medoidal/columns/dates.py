@@ -62,6 +62,11 @@ def is_date(text: pl.Series) -> pl.Series:
     return first | second
 
 
+def as_datetimes(days: pl.Series) -> pl.Series:
+    """Days since 1970, as a typed column."""
+    return (days * 86_400_000).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+
+
 def date_text(days: float) -> str:
     """Such as 2024-01-31."""
     return (datetime(1970, 1, 1) + timedelta(days=days)).date().isoformat()

@@ -16,6 +16,7 @@ _SAMPLE_ROWS = 2_000
 _ID_NAME = re.compile(
     r"(^|[\W_])(id|uuid|guid|key|identifier|phone|telephone|fax|ssn|isbn|iban)$|^id[\W_]"
     r"|^(#|no\.?|nr\.?|index|row|unnamed: \d+)$|phone[\W_]*(number|no\.?)$"
+    r"|^__(index_level_\d+|null_dask_index)__$"
 )
 # These names mark an identifier only where nearly every value differs.
 _LIKELY_ID_NAME = re.compile(r"(id|number|[\W_](no|nr|num|#))\.?$")

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from medoidal.columns.cells import Sheet, Spelling
-from medoidal.columns.recipe import NUMERIC, Recipe
+from medoidal.columns.notes import Gaps, count_gaps
+from medoidal.columns.recipe import Recipe
 from medoidal.columns.table import Table
-from medoidal.columns.text import counted
 from medoidal.runtime.arrays import Array, Floats, Indices, Mask
 from medoidal.runtime.passes import row_blocks, threads
 
@@ -36,6 +36,14 @@ class Assignment(NamedTuple):
         return frame.select(pl.all().gather(positions))
 
 
+class Placed(NamedTuple):
+    """A table's clusters, with the values that they were found from."""
+
+    assignment: Assignment
+    values: pl.DataFrame
+    gaps: Gaps
+
+
 @dataclass(frozen=True)
 class TableModel:
     """What `medoidal cluster --save` stores.
@@ -57,11 +65,11 @@ class TableModel:
             frame = {str(name): _plain_cells(frame[name]) for name in frame}
         with threads(None):
             table = Table.of(pl.DataFrame(frame, strict=False))
-            assignment, _ = self.assign_table(table, Spelling())
+            assignment = self.assign_table(table, Spelling()).assignment
         return assignment.columns()["cluster"].fill_null(-1).to_numpy()
 
-    def assign_table(self, table: Table, spelling: Spelling) -> tuple[Assignment, list[str]]:
-        """Cluster a table's rows, with notes on those that lack values or have new ones."""
+    def assign_table(self, table: Table, spelling: Spelling) -> Placed:
+        """Read and cluster a table's rows."""
         recipe = self.recipe
         spelling = replace(
             spelling,
@@ -70,17 +78,12 @@ class TableModel:
             keep_case=recipe.keep_case,
         )
         values = recipe.read(Sheet(table, spelling, has_model=True))
-        usable = usable_rows(recipe, values)
-        notes = gap_notes(recipe, values, usable)
-        is_known = recipe.layout != "rows"  # That layout lists the medoids' categories only.
-        for column, cells in zip(recipe.columns, values, strict=True):
-            if (
-                is_known
-                and column.levels
-                and (n_new := int((~cells.is_in(list(column.levels))).sum()))
-            ):
-                notes.append(f"{column.name} has a new category in {counted(n_new, 'row')}.")
-        return self.assign(recipe.encode(values.filter(usable)), usable), notes
+        usable = recipe.usable(values)
+        if usable.any():
+            assignment = self.assign(recipe.encode(values.filter(usable)), usable)
+        else:
+            assignment = self.assign([], usable, np.empty(0, np.intp))
+        return Placed(assignment, values, count_gaps(recipe, values, usable))
 
     def assign(self, X: Any, usable: Mask, labels: Indices | None = None) -> Assignment:
         """Measure the recipe's output. `labels` are the estimator's, if it has given them."""
@@ -97,33 +100,6 @@ class TableModel:
             if memberships is not None:
                 memberships[rows] = estimator.predict_proba(X[rows])[cells]
         return Assignment(usable, self.numbers[own], distances, memberships)
-
-
-def usable_rows(recipe: Recipe, values: pl.DataFrame) -> Mask:
-    """Which rows have enough values to be given a cluster. There is at least one."""
-    enough = pl.all_horizontal if recipe.complete else pl.any_horizontal
-    usable = values.select(enough(pl.all().is_not_null())).to_series().to_numpy()
-    if not usable.any():
-        raise ValueError("No row has values in the columns to cluster.")
-    return usable
-
-
-def gap_notes(recipe: Recipe, values: pl.DataFrame, usable: Mask) -> list[str]:
-    """What became of the missing values."""
-    notes = []
-    n_unusable = len(usable) - int(usable.sum())
-    if n_unusable:
-        notes.append(f"Left {counted(n_unusable, 'row')} without a cluster, for lack of values.")
-        values = values.filter(usable)
-    n_missing = sum(
-        cells.null_count()
-        for column, cells in zip(recipe.columns, values, strict=True)
-        if recipe.layout != "matrix" or column.kind in NUMERIC
-    )
-    if n_missing:
-        fate = "Filled {} with medians" if recipe.layout == "matrix" else "Distances skip {}"
-        notes.append(fate.format(counted(n_missing, "missing value")) + " (--not-missing).")
-    return notes
 
 
 def _plain_cells(column: Any) -> list[Any]:

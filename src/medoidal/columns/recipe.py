@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from medoidal.columns.cells import Cells, Sheet
+from medoidal.columns.dates import as_datetimes
 from medoidal.columns.scaling import Scaling
 from medoidal.columns.table import Table
 from medoidal.columns.text import listed
-from medoidal.runtime.arrays import Floats
+from medoidal.runtime.arrays import Floats, Mask
 from medoidal.runtime.checks import check_memory
 from medoidal.runtime.passes import row_blocks, run_pass
 
@@ -65,6 +66,8 @@ class Column:
         return self.scaling.apply(values.to_numpy())
 
     def _read_lists(self, cells: Cells) -> pl.Series:
+        if not cells.typed.count():
+            return cells.typed
         lists = as_lists(cells.typed)
         if lists is None or (self.kind != "set" and not holds_numbers(lists)):
             raise ValueError(f"Column {cells.name!r} must hold lists, such as [0.1, 0.2].")
@@ -104,6 +107,11 @@ class Recipe:
             return column.read(sheet[self._find(column, sheet.table)]).alias(column.name)
 
         return pl.DataFrame(each(read_column, self.columns))
+
+    def usable(self, values: pl.DataFrame) -> Mask:
+        """Which rows have enough values to be given a cluster."""
+        enough = pl.all_horizontal if self.complete else pl.any_horizontal
+        return values.select(enough(pl.all().is_not_null())).to_series().to_numpy()
 
     def encode(self, values: pl.DataFrame) -> Any:
         """Usable rows, as the estimator takes them."""
@@ -209,7 +217,7 @@ def holds_numbers(lists: pl.Series) -> bool:
 
 def _frame_column(column: Column, values: pl.Series) -> pl.Series:
     if column.kind == "date":
-        return (values * 86_400_000).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+        return as_datetimes(values)
     if column.kind not in NUMERIC:
         return values
     return pl.Series(column.name, column.scaled(values, filled=False), nan_to_null=True)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from medoidal.columns.text import fold, listed
-from medoidal.runtime.arrays import Indices
+from medoidal.columns.text import fold, listed, shortened
+from medoidal.runtime.arrays import Array, Indices
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Table:
     separator: str | None = None
     needs_bom: bool = False  # Whether it seems bound for Excel, which wants a mark on UTF-8.
     notes: tuple[str, ...] = ()  # What the reader decided.
+    files: Array | None = None  # Each row's file, if the rows come from several.
 
     @classmethod
     def of(cls, cells: pl.DataFrame) -> "Table":
@@ -34,13 +36,22 @@ class Table:
 
     def place(self, name: str, position: int) -> str:
         """Where a cell is, for a message."""
-        return f"Column {name!r}, row {self.row_numbers[position]}"
+        return f"Column {name!r}, {self.row_name(position)}"
+
+    def row_name(self, position: int) -> str:
+        """How the user finds a row, such as "row 7" or "row 7 of may.csv"."""
+        name = f"row {self.row_numbers[position]}"
+        return name if self.files is None else f"{name} of {shortened(self.files[position], 200)}"
 
     def find(self, wanted: str) -> str | None:
-        """The column with this name, in any letter case."""
+        """The column with this name, in any letter case, and with spaces or underscores."""
         if wanted in self.cells:
             return wanted
-        return next((name for name in self.cells.columns if fold(name) == fold(wanted)), None)
+        return self._by_loose_name.get(_loose(wanted))
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, str]:
+        return {_loose(name): name for name in reversed(self.cells.columns)}
 
     def resolve(self, choices: Iterable[str], option: str) -> list[str]:
         """The columns that an option lists: by name, by number from 1 or by a range of numbers."""
@@ -61,6 +72,10 @@ class Table:
         close = get_close_matches(wanted, columns, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listed(columns, 20)}."
         raise ValueError(f"{option}: there is no column {wanted!r}. {hint}")
+
+
+def _loose(name: str) -> str:
+    return fold(name.replace("_", " "))
 
 
 def unique_name(wanted: str, taken: set[str]) -> str:

@@ -30,11 +30,9 @@ def staged() -> Iterator[Callable[[Path], Path]]:
 
     def draft_for(path: Path) -> Path:
         target = path.resolve()
-        draft = target.with_name(f".{secrets.token_hex(6)}{path.suffix}")
-        try:
+        draft = _hidden_beside(target)
+        with _errors_naming(path):
             draft.touch(exist_ok=False)
-        except OSError as error:
-            raise type(error)(error.errno, error.strerror, str(path)) from None
         drafts[draft] = target
         if target.exists():  # A private file stays private.
             shutil.copymode(target, draft)
@@ -47,3 +45,38 @@ def staged() -> Iterator[Callable[[Path], Path]]:
     finally:
         for draft in drafts:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def staged_folder(path: Path) -> Iterator[Path]:
+    """Yields an empty draft. On success it takes the place of the folder and all that is in it."""
+    target = path.resolve()
+    draft, discarded = _hidden_beside(target), _hidden_beside(target)
+    with _errors_naming(path):
+        draft.mkdir()
+    try:
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+        if target.exists():
+            target.rename(discarded)
+        draft.rename(target)
+    except BaseException:
+        if discarded.exists():
+            discarded.rename(target)
+        draft.rename(discarded)  # Tasks that still run can then add no file to it.
+        raise
+    finally:
+        shutil.rmtree(discarded, ignore_errors=True)
+
+
+def _hidden_beside(target: Path) -> Path:
+    return target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
+
+
+@contextmanager
+def _errors_naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror, str(path)) from None

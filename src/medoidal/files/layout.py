@@ -23,6 +23,10 @@ _FOOTNOTE = re.compile(r"```|[#*©]|(sources?|notes?|generated|exported|printed|
 _EMPTY, _GAP, _NUMBER, _DATE, _WORD = range(5)
 
 
+class NoRowsError(ValueError):
+    """A file holds no data. Among several files, that is no fault."""
+
+
 def find_table(
     grid: pl.DataFrame, header: bool | None, skip_rows: int | None
 ) -> tuple[Table, list[str]]:
@@ -33,7 +37,7 @@ def find_table(
     rows = np.flatnonzero(_filled_rows(grid))
     rows = rows[rows >= (skip_rows or 0)]
     if not len(rows):
-        raise ValueError("The file has no rows.")
+        raise NoRowsError("The file has no rows.")
     head = _Head(grid, rows[:_HEAD_ROWS])
     top = 0 if skip_rows is not None else head.first_wide_row()
     named = header
@@ -59,7 +63,7 @@ def find_table(
         body = _without_repeated_header(grid, rows[top], body, notes)
     body = _without_footer(grid, _without_subtotals(grid, body, notes), notes)
     if not len(body):
-        raise ValueError(
+        raise NoRowsError(
             "The file has a header but no rows of data (--no-header says it has none)."
         )
 

@@ -22,7 +22,7 @@ import psutil
 from medoidal.columns.table import Table
 from medoidal.columns.text import listed
 from medoidal.files.delimited import find_separator, split_cells
-from medoidal.files.layout import find_table
+from medoidal.files.layout import NoRowsError, find_table
 
 MAX_BYTES = 4 * 10**9
 MAX_COLUMNS = 50_000
@@ -57,34 +57,56 @@ class Reading:
     skip_rows: int | None = None
 
 
-def read_table(path: Path, options: Reading | None = None) -> Table:
-    """The table in a file, or on standard input for `-`."""
-    options = options or Reading()
-    data = _read_bytes(path)
-    kind = options.format or _SIGNATURES.get(data[:4]) or _format_by_name(path)
-    if options.sheet is not None and kind != "xlsx":
-        raise ValueError(f"--sheet is for workbooks, and {path} is not one.")
+def read_table(path: Path, options: Reading | None = None, rows: range | None = None) -> Table:
+    """The table in a file, or on standard input for `-`. Of Parquet, some `rows` may be read."""
     try:
-        if kind in _BINARY_READERS:
-            table = _BINARY_READERS[kind](data, options)
-        else:
-            encoding = options.encoding or _find_encoding(data)
-            text = _decode(data, encoding)
-            needs_bom = data.startswith(codecs.BOM_UTF8) or not (
-                encoding == "utf-8" or data.isascii()
-            )
-            del data
-            table = _TEXT_READERS[kind or _format_by_content(text, options)](text, options)
-            table = replace(table, needs_bom=needs_bom)
+        table = _read_whole(path, options or Reading()) if rows is None else _read_rows(path, rows)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise ValueError(f"Cannot read {path}: {str(error).splitlines()[0]}") from error
     if table.cells.is_empty():
-        raise ValueError("The file has no rows.")
+        raise NoRowsError("The file has no rows.")
     _check_width(table.cells.width)
     # Polars takes these names for patterns, unless a space follows.
     names = [re.sub(r"^(\*|\^.*\$)$", r"\1 ", name) for name in table.cells.columns]
     table.cells.columns = names
     return table
+
+
+def size_limit() -> int:
+    """The most bytes that are read as one table."""
+    return min(MAX_BYTES, psutil.virtual_memory().total // _MEMORY_PER_BYTE)
+
+
+def format_by_name(path: Path) -> str | None:
+    """The format that a file's suffix stands for."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    return next((kind for kind, known in _SUFFIXES.items() if suffix in known.split()), None)
+
+
+def is_parquet(path: Path) -> bool:
+    """Whether a file is Parquet, whatever its name."""
+    with path.open("rb") as stream:
+        return _SIGNATURES.get(stream.read(4)) == "parquet"
+
+
+def _read_whole(path: Path, options: Reading) -> Table:
+    data = _read_bytes(path)
+    kind = options.format or _SIGNATURES.get(data[:4]) or format_by_name(path)
+    if options.sheet is not None and kind != "xlsx":
+        raise ValueError(f"--sheet is for workbooks, and {path} is not one.")
+    if kind in _BINARY_READERS:
+        return _BINARY_READERS[kind](data, options)
+    encoding = options.encoding or _find_encoding(data)
+    text = _decode(data, encoding)
+    needs_bom = data.startswith(codecs.BOM_UTF8) or not (encoding == "utf-8" or data.isascii())
+    del data
+    table = _TEXT_READERS[kind or _format_by_content(text, options)](text, options)
+    return replace(table, needs_bom=needs_bom)
+
+
+def _read_rows(path: Path, rows: range) -> Table:
+    cells = pl.scan_parquet(path, glob=False).slice(rows.start, len(rows)).collect()
+    return Table(cells, np.arange(rows.start + 1, rows.stop + 1))
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -99,7 +121,7 @@ def _read_bytes(path: Path) -> bytes:
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"{path} is a damaged gzip file: {error}") from error
     if not data:
-        raise ValueError("The file is empty.")
+        raise NoRowsError("The file is empty.")
     return data
 
 
@@ -111,11 +133,10 @@ def _read_within_limit(stream: IO[bytes] | gzip.GzipFile) -> bytes:
 
 
 def _check_size(n_bytes: int) -> None:
-    limit = min(MAX_BYTES, psutil.virtual_memory().total // _MEMORY_PER_BYTE)
-    if n_bytes > limit:
+    if n_bytes > (limit := size_limit()):
         raise ValueError(
-            f"The input is over {limit / 1e9:.1f} GB, the limit on this machine. Cluster a part of "
-            "it with --save, and label the rest with `medoidal predict`."
+            f"The input is over {limit / 1e9:.1f} GB, the limit for one file on this machine. "
+            "Split it into a folder of smaller files, or convert it to Parquet."
         )
 
 
@@ -125,11 +146,6 @@ def _check_width(n_columns: int) -> None:
             f"The file has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Each row "
             "should be one item to cluster."
         )
-
-
-def _format_by_name(path: Path) -> str | None:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    return next((kind for kind, known in _SUFFIXES.items() if suffix in known.split()), None)
 
 
 def _format_by_content(text: str, options: Reading) -> str:

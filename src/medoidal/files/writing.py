@@ -17,7 +17,7 @@ import polars as pl
 from medoidal.columns.table import Table, unique_name
 from medoidal.runtime.passes import run_pass
 
-_FORMATS = ("csv", "tsv", "xlsx", "parquet")
+FORMATS = ("csv", "tsv", "xlsx", "parquet")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 _FORMULA = r"^\s*[=+@-]"
 _SIGNED_NUMBER = r"^\s*[+-]\p{Sc}?[.,]?[0-9][0-9.,'\s]*(?:[eE][+-]?[0-9]+)?\s*[%\p{Sc}]?\s*$"
@@ -33,10 +33,6 @@ class Output:
     labels_only: bool = False
     keep_formulas: bool = False
 
-    def __post_init__(self) -> None:
-        if self.format not in _FORMATS:
-            raise ValueError(f"Cannot write {self.path}: end its name in .{', .'.join(_FORMATS)}.")
-
     @property
     def file(self) -> Path | None:
         """The path, unless the rows go to standard output."""
@@ -45,11 +41,12 @@ class Output:
     @property
     def format(self) -> str:
         """The format that the path's suffix asks for."""
-        name = re.sub(r"(?<=\.[ct]sv)\.gz$", "", self.path.name.lower())
-        return Path(name).suffix[1:] if self.file else "csv"
+        return named_format(self.path) if self.file else "csv"
 
     def check_fits(self, table: Table) -> None:
-        """Refuse, before any work, a table that the format cannot hold."""
+        """Refuse, before any work, an unknown format or a table that it cannot hold."""
+        if self.format not in FORMATS:
+            raise ValueError(f"Cannot write {self.path}: end its name in .{', .'.join(FORMATS)}.")
         width = 4 + (0 if self.labels_only else table.cells.width)
         if self.format == "xlsx" and (len(table) > _SHEET_ROWS or width > _SHEET_COLUMNS):
             raise ValueError(
@@ -91,13 +88,13 @@ class Output:
                 numbers = (_as_numbers(cells[name]) for name in numeric if name in cells)
                 rows.with_columns(numbers).write_parquet(stream)
             elif self.format == "xlsx":
-                _write_workbook(stream, pl.DataFrame(list(map(_flat, rows))), table, numeric)
+                _write_workbook(stream, pl.DataFrame(list(map(flat, rows))), table, numeric)
             else:
                 notes += self._write_text(stream, rows, table)
         return notes
 
     def _write_text(self, stream: Any, rows: pl.DataFrame, table: Table) -> list[str]:
-        rows = pl.DataFrame(list(map(_flat, rows)))
+        rows = pl.DataFrame(list(map(flat, rows)))
         header = pl.Series("header", rows.columns)
         n_guarded = 0
         if not self.keep_formulas:
@@ -124,6 +121,11 @@ class Output:
         ]
 
 
+def named_format(path: Path) -> str:
+    """A path's suffix, as a format. Only CSV and TSV may be gzipped."""
+    return Path(re.sub(r"(?<=\.[ct]sv)\.gz$", "", path.name.lower())).suffix[1:]
+
+
 def _count_formulas(text: pl.Series) -> int:
     # Setting the numbers aside is much quicker than matching them.
     is_other = ~np.isfinite(text.cast(pl.Float64, strict=False).to_numpy())
@@ -138,7 +140,7 @@ def _guarded(text: pl.Series) -> pl.Series:
     return ("'" + text).zip_with(_is_formula(text).fill_null(False), text).alias(text.name)
 
 
-def _flat(column: pl.Series) -> pl.Series:
+def flat(column: pl.Series) -> pl.Series:
     """The column in a type that a cell can hold. Lists and records become JSON."""
     if column.dtype.is_nested():
         cells = column.to_list()

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,12 @@ from medoidal.columns.plan import Plan
 from medoidal.columns.table import Table
 from medoidal.columns.text import fold, shortened
 from medoidal.report.traits import Trait, find_traits
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.arrays import Floats, Indices, Mask
 from medoidal.selection.silhouette import silhouette_score
 
 _LABEL_NAME = re.compile(r"name|title|label|description|^text$|id$")
 _PRIVATE_NAME = re.compile(r"ssn|phone|fax|mail|iban|passport|national|tax")
-_SHOWN_ROWS = 3
+SHOWN_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Cluster:
     """One cluster. Rows are positions among those that were clustered."""
 
     number: int
-    members: Indices
+    size: int
     share: float
     weight: float | None
     medoid: int
@@ -33,6 +33,15 @@ class Cluster:
     traits: list[Trait]
     typical: list[int]  # The rows nearest the centre, after the medoid and its copies.
     outliers: list[int]
+
+
+class Whole(NamedTuple):
+    """What is known of all rows, where a table holds only some of them."""
+
+    n_rows: int
+    totals: Floats  # From `cluster_totals`.
+    indices: Indices  # Where each of the table's rows is among all.
+    is_drawn: Mask  # Which of the table's rows are a fair sample. The others are only quoted.
 
 
 @dataclass(frozen=True)
@@ -45,10 +54,12 @@ class Findings:
     X: Any
     model: TableModel
     assignment: Assignment
+    medoids: Indices | None  # By cluster number, if the method names them.
     method: str
     choice: Any  # What `choose_k` returned, if k was chosen.
     seed: int
     notes: list[str]
+    whole: Whole | None = None
 
     @cached_property
     def positions(self) -> Indices:
@@ -57,8 +68,23 @@ class Findings:
 
     @cached_property
     def weights(self) -> Floats | None:
-        """The weights of the clustered rows, if they have any."""
-        return None if self.plan.weights is None else self.plan.weights[self.positions]
+        """How much each clustered row counts in the silhouette, unless all count alike."""
+        weights = None if self.plan.weights is None else self.plan.weights[self.positions]
+        if self.whole is None or self.whole.is_drawn.all():
+            return weights
+        return self.whole.is_drawn * (1.0 if weights is None else weights)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Each cluster's size, weight and sum of distances."""
+        if self.whole:
+            return self.whole.totals
+        return cluster_totals(self.assignment, self.plan.weights, len(self.model.numbers))
+
+    @property
+    def n_clustered(self) -> int:
+        """How many rows have a cluster."""
+        return int(self.totals[0].sum())
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -77,39 +103,37 @@ class Findings:
     @cached_property
     def clusters(self) -> list[Cluster]:
         """The clusters that have members, largest first."""
-        usable, labels, distances, _ = self.assignment
-        order = np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")
-        members = np.split(order, np.cumsum(np.bincount(labels))[:-1])
-        columns = [*zip(self.plan.recipe.columns, self.plan.values, strict=True)]
-        columns += self.plan.bystanders
-        if not usable.all():
-            columns = [(column, values.filter(usable)) for column, values in columns]
-        traits = find_traits(columns, labels, members)
-        medoids = getattr(self.model.estimator, "medoid_indices_", None)
-
-        clusters = []
-        for number, rows in enumerate(members):
-            own = distances[rows]
-            if medoids is None:
-                medoid = rows[own.argmin()]
-            else:
-                medoid = medoids[np.flatnonzero(self.model.numbers == number)[0]]
+        sizes, weights, distance_sums = self.totals.tolist()
+        traits, clusters = self._traits(), []
+        for number, rows in enumerate(_members(self.assignment.labels)):
+            own = self.assignment.distances[rows]
             others = np.flatnonzero(own > own.min())
-            typical = _least(rows[others], own[others])
             clusters.append(
                 Cluster(
                     number,
-                    rows,
-                    share=len(rows) / len(labels),
-                    weight=None if self.weights is None else float(self.weights[rows].sum()),
-                    medoid=int(medoid),
-                    mean_distance=float(own.mean()),
+                    int(sizes[number]),
+                    share=sizes[number] / self.n_clustered,
+                    weight=None if self.plan.weights is None else weights[number],
+                    medoid=int(
+                        rows[own.argmin()] if self.medoids is None else self.medoids[number]
+                    ),
+                    mean_distance=distance_sums[number] / sizes[number],
                     traits=traits[number],
-                    typical=typical,
+                    typical=_least(rows[others], own[others]),
                     outliers=_least(rows[others], -own[others]),
                 )
             )
         return clusters
+
+    def _traits(self) -> list[list[Trait]]:
+        described, labels = self.assignment.usable, self.assignment.labels
+        if self.whole:
+            described, labels = self.whole.is_drawn, labels[self.whole.is_drawn]
+        columns = [*zip(self.plan.recipe.columns, self.plan.values, strict=True)]
+        columns += self.plan.bystanders
+        if not described.all():
+            columns = [(column, values.filter(described)) for column, values in columns]
+        return find_traits(columns, labels, _members(labels))
 
     @property
     def centre_name(self) -> str:
@@ -137,9 +161,16 @@ class Findings:
         ]
         return names[:2]
 
-    def row_number(self, row: int) -> int:
-        """The number by which the user finds a clustered row in the file."""
-        return int(self.table.row_numbers[self.positions[row]])
+    def row_name(self, row: int) -> str:
+        """How the user finds a clustered row in the input."""
+        return self.table.row_name(self.positions[row])
+
+    def address(self, row: int) -> dict[str, Any]:
+        """Where a clustered row is: among all rows from 0, and in its file."""
+        table, position = self.table, self.positions[row]
+        index = self.whole.indices[position] if self.whole else position
+        address: dict[str, Any] = {"index": int(index), "row": int(table.row_numbers[position])}
+        return address if table.files is None else address | {"file": table.files[position]}
 
     def cells(self, row: int, names: list[str], most: int = 60) -> dict[str, str]:
         """Some of a clustered row's cells, as short text."""
@@ -157,6 +188,13 @@ class Findings:
         return ", ".join(cell or "-" for cell in self.cells(row, names, 40).values())
 
 
+def cluster_totals(assignment: Assignment, weights: Floats | None, k: int) -> Floats:
+    """A line each of the clusters' sizes, weights and sums of distances. Two files' add up."""
+    usable, labels, distances, _ = assignment
+    addends = None, None if weights is None else weights[usable], distances
+    return np.array([np.bincount(labels, each, k) for each in addends], np.float64)
+
+
 def silhouette_verdict(silhouette: float) -> str:
     """A silhouette in words."""
     if silhouette > 0.5:
@@ -164,10 +202,15 @@ def silhouette_verdict(silhouette: float) -> str:
     return "the clusters are fairly distinct" if silhouette > 0.25 else "the clusters overlap"
 
 
+def _members(labels: Indices) -> list[Indices]:
+    order = np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(labels))[:-1])
+
+
 def _least(rows: Indices, keys: Floats) -> list[int]:
     """The rows with the least keys, one row for each key."""
     found: list[int] = []
-    while len(found) < _SHOWN_ROWS and len(rows):
+    while len(found) < SHOWN_ROWS and len(rows):
         best = keys.argmin()
         found.append(int(rows[best]))
         rows, keys = rows[keys > keys[best]], keys[keys > keys[best]]

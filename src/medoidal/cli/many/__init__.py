@@ -1,0 +1,1 @@
+"""The commands on many files, which run on Dask."""

@@ -1,0 +1,102 @@
+"""What the summary says about the decisions on columns, and about the rows' gaps."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import polars as pl
+
+from medoidal.columns.recipe import NUMERIC, Column, Recipe
+from medoidal.columns.text import counted, listed
+from medoidal.runtime.arrays import Mask
+
+Gaps = Counter[str | tuple[str, str]]
+
+
+def grouped(remarks: Iterable[tuple[str, str]]) -> list[str]:
+    """One note for each phrase, with the names of all its columns in place of {}."""
+    names = defaultdict(list)
+    for phrase, name in remarks:
+        names[phrase].append(name)
+    return [phrase.format(listed(names[phrase])) for phrase in names]
+
+
+def left_out_notes(left_out: dict[str, str]) -> list[str]:
+    """Which columns are not clustered, by reason."""
+    phrases = {
+        "identifier": "Left out as identifiers: {} (--columns, --numeric or --categorical).",
+        "free text": "Left out as free text: {} (--columns clusters one such column).",
+        "constant": "Left out, with one value only: {}.",
+        "empty": "Left out, with no values: {}.",
+        "nested": "Left out, with nested values: {}.",
+        "lists": "Left out as lists: {} (--columns clusters one such column).",
+        "not needed": "Left out: {} (--columns).",
+        "earlier result": "Left out as the results of an earlier run: {} (--columns).",
+        "weight": "Rows are weighted by {}.",
+    }
+    return grouped((phrases[why], name) for name, why in left_out.items() if why in phrases)
+
+
+def reading_notes(columns: list[Column]) -> list[str]:
+    """Which columns were read in a way that may surprise."""
+    phrases = {
+        ",": "Read with decimal commas: {} (--decimal).",
+        "day-first": "Read with the day first: {} (--dates).",
+        "month-first": "Read with the month first: {} (--dates).",
+        "lower": "Compared without regard to letter case: {} (--keep-case).",
+    }
+    return grouped((phrases[c.notation], c.name) for c in columns if c.notation in phrases)
+
+
+def skew_notes(columns: list[Column], values: pl.DataFrame, is_sample: bool) -> list[str]:
+    """Which columns were put on a logarithmic scale, or capped."""
+    notes = []
+    if skewed := [column.name for column in columns if column.scaling.knee is not None]:
+        notes.append(f"Skewed, so on a logarithmic scale: {listed(skewed)} (--scale).")
+    capped = {
+        column.name: column.scaling.count_capped(values[column.name].to_numpy())
+        for column in columns
+        if column.kind == "number"
+    }
+    if names := [name for name, count in capped.items() if count]:
+        extremes = "extreme values" if is_sample else counted(sum(capped.values()), "extreme value")
+        notes.append(f"Capped {extremes} in {listed(names)} (--scale).")
+    return notes
+
+
+def count_gaps(recipe: Recipe, values: pl.DataFrame, usable: Mask) -> Gaps:
+    """The usable and other rows, missing values and new categories. Counts of two files add up."""
+    gaps: Gaps = Counter({"usable": int(usable.sum()), "unusable": int((~usable).sum())})
+    if gaps["unusable"]:
+        values = values.filter(usable)
+    for column, cells in zip(recipe.columns, values, strict=True):
+        if recipe.layout != "matrix" or column.kind in NUMERIC:
+            gaps["missing"] += cells.null_count()
+        if column.levels and recipe.layout != "rows":  # That one lists the medoids' levels only.
+            gaps["new", column.name] = int((~cells.is_in(list(column.levels))).sum())
+    return gaps
+
+
+def check_usable(gaps: Gaps) -> None:
+    """Refuse input in which no row can be given a cluster."""
+    if not gaps["usable"]:
+        raise ValueError("No row has values in the columns to cluster.")
+
+
+def gap_notes(recipe: Recipe, gaps: Gaps) -> list[str]:
+    """What became of the missing values."""
+    notes = []
+    if count := gaps["unusable"]:
+        notes.append(f"Left {counted(count, 'row')} without a cluster, for lack of values.")
+    if count := gaps["missing"]:
+        fate = "Filled {} with medians" if recipe.layout == "matrix" else "Distances skip {}"
+        notes.append(fate.format(counted(count, "missing value")) + " (--not-missing).")
+    return notes
+
+
+def new_category_notes(recipe: Recipe, gaps: Gaps) -> list[str]:
+    """Which columns hold categories that the model has not seen."""
+    return [
+        f"{column.name} has a new category in {counted(count, 'row')}."
+        for column in recipe.columns
+        if (count := gaps["new", column.name])
+    ]

@@ -1,0 +1,1 @@
+"""Many files as one table: finding, reading, sampling and mirroring them."""
