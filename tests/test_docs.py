@@ -1,10 +1,14 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and its API page is current."""
 
 import doctest
 import re
+import runpy
+import shlex
 from pathlib import Path
 
 import pytest
+from command_runner import customers, run
+from PIL import Image
 
 import medoidal
 
@@ -20,21 +24,68 @@ def examples(page):
     return found(r"```python\n(.*?)```", page)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
-)
-def test_a_pages_examples_run(page, tmp_path, monkeypatch):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
+def commands(page):
+    """The arguments of each call of `medoidal` in a page's shell blocks."""
+    script = "".join(found(r"```sh\n(.*?)```", page)).replace("\\\n", " ")
+    calls = [shlex.split(call, comments=True) for call in re.split(r"\n|&&", script)]
+    return [call[1:] for call in calls if call and Path(call[0]).name == "medoidal"]
+
+
+def anchors(page):
+    """The ids that GitHub gives to a page's headings."""
+    headings = found(r"(?m)^#+ ([^\n]+)", page)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def pages_with(content):
+    pages = [page for page in PAGES if content(page)]
+    assert pages
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def links(page):
+    return found(r"\]\((?=[^)])([\w./-]*)(?:#([\w-]+))?\)", page)
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """A working folder with the files that the manual speaks of."""
     monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
+    table = customers()
+    table.write_csv("customers.csv")
+    table.write_excel("customers.xlsx")
+    table.tail(20).write_csv("new-customers.csv")
+    Image.radial_gradient("L").convert("RGB").save("photo.jpg")
+
+
+@pages_with(examples)
+@pytest.mark.usefixtures("readers_folder")
+def test_a_pages_examples_run(page):
     namespace = {"__name__": "example"}
     for code in examples(page):
         exec(compile(code, str(page), "exec"), namespace)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pages_with(commands)
+@pytest.mark.usefixtures("readers_folder")
+def test_a_pages_commands_run(page):
+    for arguments in commands(page):
+        run(*arguments)
+
+
+@pages_with(links)
 def test_a_pages_links_exist(page):
-    targets = found(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]+)?\)", page)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in links(page):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_api_page_is_current():
+    builder = runpy.run_path(str(ROOT / "docs" / "build_api.py"))
+    written = builder["PAGE"].read_text(encoding="utf-8")
+    assert written == builder["render"](), "Run `python docs/build_api.py`."
 
 
 def test_the_docstrings_examples_run():
