@@ -1,6 +1,7 @@
 """The benchmarks' numeric data. docs/benchmarks.md says where the public sets come from."""
 
 import gzip
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -50,3 +51,38 @@ def heavy_tailed(n: int, seed: int = 0) -> np.ndarray:
 def random_rows(X: np.ndarray, n: int, seed: int = 0) -> np.ndarray:
     """`n` of the rows, or all if there are no more."""
     return X[np.random.default_rng(seed).permutation(len(X))[:n]]
+
+
+def _log_normal(n: int) -> np.ndarray:
+    return np.random.default_rng(1).lognormal(sigma=1.5, size=(n, 12)).astype(np.float32)
+
+
+def _sorted(n: int) -> np.ndarray:
+    rows = blobs(n, 5, 30, seed=2)
+    return rows[np.argsort(rows[:, 0])]
+
+
+def _mostly_duplicates(n: int) -> np.ndarray:
+    """Nine rows in ten repeat one of 20."""
+    rng, rows = np.random.default_rng(3), blobs(n, 10, seed=3)
+    repeats = rng.random(n) < 0.9
+    rows[repeats] = rows[rng.integers(20, size=repeats.sum())]
+    return rows
+
+
+def _tiny_far_groups(n: int) -> np.ndarray:
+    rng, rows = np.random.default_rng(4), blobs(n, 24, 8, seed=4)
+    rows[:12] += np.repeat(1000 * rng.normal(size=(4, 24)), 3, axis=0)
+    return rng.permutation(rows)
+
+
+# Awkward data for the sweeps, by its number of rows.
+SHAPES: dict[str, Callable[[int], np.ndarray]] = {
+    "heavy tails": _log_normal,
+    "sorted": _sorted,
+    "duplicates": _mostly_duplicates,
+    "far groups": _tiny_far_groups,
+    "1 column": lambda n: blobs(n, 1, 4, seed=5),
+    "2,000 columns": lambda n: 0.1 * blobs(n, 2000, 20, seed=6) + blobs(n, 2000, 1, seed=7),
+    "float64": lambda n: np.random.default_rng(8).random((n, 64)),
+}

@@ -14,10 +14,12 @@ from medoidal.distances.blocks import Tiles
 from medoidal.distances.inputs import METRIC_FOR_KIND, as_frame, data_kind, stacked
 from medoidal.distances.metric import Metric
 from medoidal.runtime import lanes
-from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.arrays import Array, Floats, Indices, Mask, read_only
 from medoidal.runtime.checks import check_memory, finite_range
+from medoidal.runtime.halves import widened
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.passes import row_blocks, run_pass
 
 # How the kernel folds the differences of a pair into its distance.
 _ROOT_OF_SQUARES, _SQUARES, _HALF_SQUARES, _ABSOLUTES, _LARGEST = range(5)
@@ -29,10 +31,12 @@ _PANEL_CELLS = 2**16  # Transposed columns stay in the processor's second-level 
 
 
 def as_table(X: Any) -> tuple[Array, float]:
-    """Finite numbers in their own type, and the size of the largest."""
+    """Finite numbers in their own type, or float32 for float16, and the size of the largest."""
     table = check_array(stacked(X), dtype="numeric", ensure_all_finite=False, input_name="X")
     if table.dtype.kind not in "biuf":
         table = check_array(table, dtype=np.float64, ensure_all_finite=False, input_name="X")
+    if table.dtype == np.float16:
+        table = widened(table)
     low, high = finite_range(table, "X")
     return table, max(-low, high)
 
@@ -166,7 +170,7 @@ class Cosine(VectorMetric):
 
     def _embed(self, rows: Floats) -> Floats:
         unit = np.empty((len(rows), rows.shape[1] + 1), rows.dtype)
-        _normalise(read_only(rows), self.centred, unit)
+        unit[:, -1] = normalise(rows, unit, self.centred)  # Blank rows point along an extra axis.
         return unit
 
 
@@ -176,24 +180,42 @@ class Correlation(Cosine):
     centred = True
 
 
+def normalise(rows: Floats, unit: Floats, centred: bool = False) -> Mask:
+    """Fill the first columns of `unit` with rows of length 1. Say which have no direction."""
+    rows, blank = read_only(rows), np.empty(len(rows), bool)
+    blocks = row_blocks(len(rows), 2**20 // rows.shape[1])
+    run_pass(lambda block: _normalise(rows[block], centred, unit[block], blank[block]), blocks)
+    return blank
+
+
+@inlined
+def _deviations(rows: Floats, row: int, feature: int, origin: float, mean: float) -> Lanes:
+    left = rows.shape[1] - feature
+    values = lanes.widen(lanes.load(rows, row * rows.shape[1] + feature, left)) - origin - mean
+    return lanes.if_less(lanes.numbered(values), np.float64(left), values, 0.0)
+
+
 @kernel
-def _normalise(rows: Floats, centred: bool, unit: Floats) -> None:
-    """Scale rows to length 1. Those with no direction point along the extra last axis."""
+def _normalise(rows: Floats, centred: bool, unit: Floats, blank: Mask) -> None:
     n_features = rows.shape[1]
+    zero = lanes.widen(lanes.filled(rows, 0))
     for row in range(len(rows)):
-        # Measuring from the first cell makes a constant row exactly zero.
-        origin = np.float64(rows[row, 0]) if centred else 0.0
-        mean = squares = 0.0
-        if centred:
-            for feature in range(n_features):
-                mean += (rows[row, feature] - origin) / n_features
-        for feature in range(n_features):
-            value = rows[row, feature] - origin - mean
-            squares += value * value
-        scale = 1 / np.sqrt(squares) if squares > 0 else 0.0
-        for feature in range(n_features):
-            unit[row, feature] = (rows[row, feature] - origin - mean) * scale
-        unit[row, n_features] = squares == 0
+        origin = mean = 0.0
+        if centred:  # Measuring from the first cell makes a constant row exactly zero.
+            origin, sums = np.float64(rows[row, 0]), zero
+            for feature in range(0, n_features, WIDTH):
+                sums = sums + _deviations(rows, row, feature, origin, 0.0)
+            mean = lanes.total(sums) / n_features
+        squares = zero
+        for feature in range(0, n_features, WIDTH):
+            values = _deviations(rows, row, feature, origin, mean)
+            squares = squares + values * values
+        length = np.sqrt(lanes.total(squares))
+        blank[row] = length == 0
+        scale = 1 / length if length else 0.0
+        for feature in range(0, n_features, WIDTH):
+            values = lanes.convert(unit, _deviations(rows, row, feature, origin, mean) * scale)
+            lanes.store(unit, row * unit.shape[1] + feature, n_features - feature, values)
 
 
 @inlined

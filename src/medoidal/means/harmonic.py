@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from medoidal.means.inputs import check_number
 from medoidal.means.memberships import Exponents
 from medoidal.means.soft import SoftMeans
-from medoidal.runtime.checks import Seed
+from medoidal.runtime.checks import Seed, check_number
 
 
 class KHarmonicMeans(SoftMeans):

@@ -1,7 +1,6 @@
 """Users' tables and numbers, checked and put in the form that the kernels take."""
 
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from medoidal.distances.vectors import as_vectors
+from medoidal.distances.vectors import as_vectors, normalise
 from medoidal.means.dense import MEMORY_WORK
 from medoidal.means.part import in_blocks
 from medoidal.runtime import lanes
@@ -84,16 +83,14 @@ def _as_csr(X: Any) -> Any:
 
 def unit_rows(values: Any) -> tuple[Any, Mask]:
     """A copy with rows of length 1, and which rows are all zeros and so have no direction."""
-    if sparse.issparse(values):
-        squares = values.astype(np.float64).power(2).sum(axis=1)
-    else:
-        squares = np.einsum("ij,ij->i", values, values, dtype=np.float64)
+    if not sparse.issparse(values):
+        unit = np.empty_like(values)
+        return unit, normalise(values, unit)
+    squares = values.astype(np.float64).power(2).sum(axis=1)
     blank = squares == 0
-    scales = 1 / np.sqrt(np.where(blank, 1, squares))
-    if sparse.issparse(values):
-        cells = (values.data * np.repeat(scales, np.diff(values.indptr))).astype(values.dtype)
-        return sparse.csr_array((cells, values.indices, values.indptr), values.shape), blank
-    return np.multiply(values, scales[:, None], out=np.empty_like(values)), blank
+    scales = np.repeat(1 / np.sqrt(np.where(blank, 1, squares)), np.diff(values.indptr))
+    cells = (values.data * scales).astype(values.dtype)
+    return sparse.csr_array((cells, values.indices, values.indptr), values.shape), blank
 
 
 def read_centres(name: str, given: Any, n_clusters: int, n_features: int) -> Floats:
@@ -120,14 +117,3 @@ def check_cluster_count(name: str, count: Any, n_rows: int) -> None:
     check_count(name, count)
     if count > n_rows:
         raise ValueError(f"{name}={count} is more than the number of rows, n_samples={n_rows}.")
-
-
-def check_number(
-    name: str, value: Any, least: float, most: float = np.inf, strict: bool = False
-) -> None:
-    """Refuse anything but a finite number in a range, which leaves out `least` if `strict`."""
-    number = float(value) if isinstance(value, Real) else np.nan
-    if not least <= number <= most or number == np.inf or (strict and number == least):
-        lower = f"above {least:g}" if strict else f"of at least {least:g}"
-        upper = f" and at most {most:g}" if most < np.inf else ""
-        raise ValueError(f"{name} must be a finite number {lower}{upper}, not {value!r}.")

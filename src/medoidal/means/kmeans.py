@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from medoidal.means.estimator import CentreEstimator, warn_of_empty_clusters
-from medoidal.means.inputs import check_cluster_count, check_number
+from medoidal.means.inputs import check_cluster_count
 from medoidal.means.lloyd import ALGORITHMS, Clustering, Lloyd, Rules
 from medoidal.means.robust import Median, Trimmed
 from medoidal.means.rows import HeldRows, Rows, as_part
 from medoidal.means.search import EFFORTS, Plan, search
 from medoidal.means.seeding import resolve_seeding
 from medoidal.means.training import Reading, Training, held_training, pulling, read_training
-from medoidal.runtime.checks import Seed, check_choice, check_count, check_memory
+from medoidal.runtime.checks import Seed, check_choice, check_count, check_memory, check_number
 from medoidal.runtime.items import is_dask, join_rows
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered

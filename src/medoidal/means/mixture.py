@@ -20,13 +20,7 @@ from medoidal.means.em import (
     has_matrices,
     precision_factors,
 )
-from medoidal.means.inputs import (
-    check_cluster_count,
-    check_number,
-    check_width,
-    read_centres,
-    read_table,
-)
+from medoidal.means.inputs import check_cluster_count, check_width, read_centres, read_table
 from medoidal.means.rows import HeldRows, Rows, as_part
 from medoidal.means.search import starting_centres
 from medoidal.means.training import Reading, read_training
@@ -37,6 +31,7 @@ from medoidal.runtime.checks import (
     check_choice,
     check_count,
     check_memory,
+    check_number,
     check_weights,
     make_generator,
 )

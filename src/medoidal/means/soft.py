@@ -6,14 +6,14 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from medoidal.means.estimator import CentreEstimator, warn_of_empty_clusters
-from medoidal.means.inputs import check_cluster_count, check_number
+from medoidal.means.inputs import check_cluster_count
 from medoidal.means.lloyd import label_rows
 from medoidal.means.memberships import Exponents, Pulling, memberships
 from medoidal.means.search import starting_centres
 from medoidal.means.training import read_training
 from medoidal.partitions.inputs import as_partitions, serve
 from medoidal.runtime.arrays import Floats
-from medoidal.runtime.checks import Seed, check_count
+from medoidal.runtime.checks import Seed, check_count, check_number
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
 

@@ -1,7 +1,7 @@
 """Checks of users' arguments, with errors that name the cause."""
 
 from collections.abc import Collection
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,17 @@ def check_count(name: str, value: Any, least: int = 1) -> None:
     """Refuse anything but a whole number from `least` up."""
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_number(
+    name: str, value: Any, least: float, most: float = np.inf, strict: bool = False
+) -> None:
+    """Refuse anything but a finite number in a range, which leaves out `least` if `strict`."""
+    number = float(value) if isinstance(value, Real) else np.nan
+    if not least <= number <= most or number == np.inf or (strict and number == least):
+        lower = f"above {least:g}" if strict else f"of at least {least:g}"
+        upper = f" and at most {most:g}" if most < np.inf else ""
+        raise ValueError(f"{name} must be a finite number {lower}{upper}, not {value!r}.")
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Floats:

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medoidal.distances.vectors import as_table
-from medoidal.means.inputs import check_number
 from medoidal.runtime.arrays import Array, Floats
-from medoidal.runtime.checks import check_count
+from medoidal.runtime.checks import check_count, check_number
 
 FRAMES = (300, 150, 100, 50, 30, 10, 5)
 _FRAMES_PER_SIDE = 8

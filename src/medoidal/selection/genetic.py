@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.means.inputs import check_number
 from medoidal.runtime.arrays import Array, Floats
-from medoidal.runtime.checks import check_choice, check_count
+from medoidal.runtime.checks import check_choice, check_count, check_number
 from medoidal.selection.criteria import CRITERIA, Verdict, highest
 from medoidal.selection.scan import Scan
 

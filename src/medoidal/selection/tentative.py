@@ -5,8 +5,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from medoidal.distances.pairwise import pairwise_distances
-from medoidal.means.inputs import check_number
 from medoidal.runtime.arrays import Floats
+from medoidal.runtime.checks import check_number
 
 
 def tentative_centres(rows: Floats, weights: Floats, *, threshold: float = 0.8) -> Floats:
