@@ -3,10 +3,9 @@
 Times include labelling all rows. Every SSE is recomputed from the centres.
 """
 
-import time
 from collections.abc import Callable
 from functools import partial
-from statistics import mean, median
+from statistics import mean
 from typing import Any
 
 import faiss
@@ -19,21 +18,10 @@ from superkmeans import SuperKMeans
 
 from benchmarks import data
 from benchmarks.kmeans_sets import SETS, chosen_sets, squared_error
-from benchmarks.measure import Table, argument_parser, geometric_mean, verdict
+from benchmarks.measure import Table, argument_parser, geometric_mean, timed, verdict
 from medoidal import KMeans
 
 N_ROUNDS = 20
-
-
-def timed(call: Callable[[], Any], budget: float = 0.5) -> tuple[Any, float]:
-    """The result, and the median time of as many calls as start within the budget."""
-    time.sleep(0.1)  # The last library's threads may still be spinning.
-    seconds: list[float] = []
-    while sum(seconds) < budget:
-        start = time.perf_counter()
-        result = call()
-        seconds.append(time.perf_counter() - start)
-    return result, median(seconds)
 
 
 def fitted_centres(model: Any, X: Any) -> np.ndarray:

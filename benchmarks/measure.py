@@ -28,6 +28,17 @@ def measure(call: Callable[[], Any]) -> Measurement:
     return Measurement(result, seconds, _peak_memory() - before)
 
 
+def timed(call: Callable[[], Any], budget: float = 0.5) -> tuple[Any, float]:
+    """The result, and the median time of as many calls as start within the budget."""
+    time.sleep(0.1)  # The last library's threads may still be spinning.
+    seconds: list[float] = []
+    while sum(seconds) < budget:
+        start = time.perf_counter()
+        result = call()
+        seconds.append(time.perf_counter() - start)
+    return result, statistics.median(seconds)
+
+
 def _reset_peak_memory() -> float:
     if sys.platform == "linux":
         ctypes.CDLL(None).malloc_trim(0)  # Or the call could reuse freed memory unseen.

@@ -15,10 +15,10 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 from scipy import sparse
 from sklearn import metrics
-from sklearn.feature_extraction.text import TfidfTransformer
 from threadpoolctl import threadpool_limits
 
 from benchmarks.data import random_rows
+from benchmarks.kmeans_sets import documents
 from benchmarks.measure import Table, argument_parser, geometric_mean, measure, verdict
 from medoidal import KMedoids, pairwise_distances
 from medoidal.distances.places import EARTH_RADIUS
@@ -60,17 +60,6 @@ def cylinder_bell_funnel(n: int, length: int = 128) -> np.ndarray:
     shapes = np.choose(rng.integers(3, size=(n, 1)), [np.ones_like(ramp), ramp, 1 - ramp])
     heights = (6 + rng.normal(size=(n, 1))) * ((start <= steps) & (steps <= stop))
     return heights * shapes + rng.normal(size=(n, length))
-
-
-def documents(n: int, n_terms: int = 30_000, n_topics: int = 40) -> sparse.csr_matrix:
-    """TF-IDF of 150-word texts. Half of the words follow Zipf's law, and half a topic's own."""
-    rng = np.random.default_rng(0)
-    shares = 1 / np.arange(1, n_terms + 1)
-    terms = rng.choice(n_terms, (n, 150), p=shares / shares.sum())
-    topics = np.array([rng.permutation(n_terms) for _ in range(n_topics)])
-    terms[:, 75:] = topics[rng.integers(n_topics, size=(n, 1)), terms[:, 75:]]
-    counts = np.ones(terms.size), (np.repeat(np.arange(n), 150), terms.ravel())
-    return TfidfTransformer().fit_transform(sparse.csr_matrix(counts, (n, n_terms)))
 
 
 def fingerprints(n: int, n_bits: int = 1024, n_families: int = 200) -> np.ndarray:
