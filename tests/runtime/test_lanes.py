@@ -1,5 +1,6 @@
 """Each operation on lanes does what NumPy does."""
 
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -31,3 +32,17 @@ def test_sums_comparisons_and_transposition(dtype):
     )
     before[:, 2:18] = before[:, 2:18].T.copy()
     assert_array_equal(table, before)
+
+
+def test_numbas_bounds_check_covers_the_used_lanes():
+    @numba.njit(boundscheck=True)
+    def copy(source, target, start, count):
+        lanes.store(target, start, count, lanes.load(source, start, count))
+
+    short, long = np.zeros(20), np.ones(40)
+    for start, count in [(4, 99), (19, 1), (50, 0), (50, -3)]:
+        copy(long, short, start, count)
+    assert short.tolist() == [0] * 4 + [1] * 16
+    for arguments in [(short, long, 5, 16), (long, short, 19, 2), (long, long, -1, 16)]:
+        with pytest.raises(IndexError):
+            copy(*arguments)

@@ -50,9 +50,20 @@ def _call_llvm(builder: Any, name: str, vector: Any, result: Any, arguments: lis
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def _check_bounds(context: Any, builder: Any, size: Any, start: Any, count: Any) -> None:
+    """Raise IndexError if a used lane is outside the array. Numba checks only its own indexing."""
+    width = count.type(WIDTH)
+    n_used = builder.select(builder.icmp_signed("<", count, width), count, width)
+    with builder.if_then(builder.icmp_signed(">", n_used, count.type(0))):
+        for position in (start, builder.add(start, builder.sub(n_used, count.type(1)))):
+            cgutils.do_boundscheck(context, builder, position, size)
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
     """The pointer and the mask of used lanes, from `(array, start, count)` arguments."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    if context.enable_boundscheck:
+        _check_bounds(context, builder, array.nitems, arguments[1], arguments[2])
     vector = ir.VectorType(context.get_value_type(signature.args[0].dtype), WIDTH)
     pointer = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
     count = _repeat(builder, builder.trunc(arguments[2], _INT32))
@@ -165,7 +176,8 @@ def transpose(typing: Any, array: Any, start: Any, pitch: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         table, corner, step = arguments
         starts = [builder.add(corner, builder.mul(step, step.type(i))) for i in range(WIDTH)]
-        pointers = [_address(context, builder, signature, (table, at, step))[0] for at in starts]
+        width = step.type(WIDTH)
+        pointers = [_address(context, builder, signature, (table, at, width))[0] for at in starts]
         vector = ir.VectorType(context.get_value_type(array.dtype), WIDTH)
         rows = [builder.load(pointer, align=1, typ=vector) for pointer in pointers]
         for _ in range(4):  # Each round rotates the eight bits of a cell's position by one.
