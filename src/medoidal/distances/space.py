@@ -15,6 +15,7 @@ from medoidal.runtime.jit import kernel
 from medoidal.runtime.lanes import WIDTH
 from medoidal.runtime.passes import Block, Result, row_blocks, run_pass
 from medoidal.runtime.progress import Meter
+from medoidal.runtime.scratch import Workspace
 
 # Long enough to hide Python's overhead, short enough to share among threads and to interrupt.
 _TASK_NANOSECONDS = 1e6
@@ -95,7 +96,8 @@ class Space:
         values = np.empty(span_sizes(spans).sum(), self.dtype)
 
         def fill(task: Indices) -> None:
-            self._compute(Tiles(rows.members, columns.members, task), values[task[0, 4] :])
+            place = values[task[0, 4] :]
+            self._compute(Tiles(rows.members, columns.members, task), lambda size: place[:size])
 
         self.run(fill, self._tasks(spans))
         return values
@@ -110,9 +112,10 @@ class Space:
         """
         sums = np.zeros(len(columns.members))
         bounds = np.empty((0, 2)) if limits is None else limits
+        workspace = Workspace(self.dtype)
 
         def add(task: Indices) -> None:
-            values = self._compute(Tiles(rows.members, columns.members, task))
+            values = self._compute(Tiles(rows.members, columns.members, task), workspace.borrow)
             _add_columns(values, task, weights, bounds, sums)
 
         self.run(add, self._tasks(block_spans(rows, columns, self._task_pairs, cut_rows=False)))
@@ -123,12 +126,13 @@ class Space:
         n_rows = len(self) if rows is None else len(rows)
         labels = np.empty((n_rows, count), np.intp)
         distances = np.empty((n_rows, count), self.dtype)
+        workspace = Workspace(self.dtype)
 
         def assign(block: slice) -> None:
             members = np.arange(block.start, block.stop) if rows is None else rows[block]
             spans = np.array([[0, len(members), 0, len(columns), 0]], np.intp)
-            values = self._compute(Tiles(members, columns, spans)).reshape(len(members), -1)
-            _rank_columns(values, labels[block], distances[block])
+            values = self._compute(Tiles(members, columns, spans), workspace.borrow)
+            _rank_columns(values.reshape(len(members), -1), labels[block], distances[block])
 
         # Kernels rearrange the columns once per block, so a fast one needs many rows to share that.
         fewest_rows = min(self._task_pairs // _MIN_TASK_PAIRS, 128)
@@ -164,13 +168,13 @@ class Space:
         firsts = np.flatnonzero(np.diff(spans[:, 4] // self._task_pairs, prepend=-1))
         return [spans[first:stop] for first, stop in pairwise([*firsts, len(spans)])]
 
-    def _compute(self, tiles: Tiles, out: Floats | None = None) -> Floats:
-        """The distances of consecutive tiles, at the start of `out` or in a new array."""
+    def _compute(self, tiles: Tiles, room_for: Callable[[int], Floats]) -> Floats:
+        """The distances of consecutive tiles, in the array that is given for their number."""
         spans = tiles.spans.copy()
         spans[:, 4] -= spans[0, 4]
         row_start, row_stop, column_start, column_stop, out_start = spans[-1].tolist()
         size = out_start + (row_stop - row_start) * (column_stop - column_start)
-        out = np.empty(size, self.dtype) if out is None else out[:size]
+        out = room_for(size)
         plain = np.empty(size, self.metric.dtype(self.items, self.targets)) if self.squared else out
         self.metric.fill(self.items, self.targets, Tiles(tiles.rows, tiles.columns, spans), plain)
         if self.squared:

@@ -59,7 +59,7 @@ class CentreEstimator(
             return total_score(self, "score", partitions)
         with threads(self.n_jobs):
             part, centres, blank = self._read_new(X, sample_weight)
-            error = part.measure(centres, part.nearest(centres))
+            _, error = part.measure_nearest(centres)
         # 1 - cosine is half a square between unit rows, and 1 for a blank row, whose square is 1.
         return -float(error if blank is None else (error + part.weights[blank].sum()) / 2)
 

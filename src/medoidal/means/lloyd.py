@@ -17,8 +17,6 @@ from medoidal.runtime.passes import Result
 
 ALGORITHMS = ("auto", "lloyd", "elkan", "half-distance")
 
-_ONE_ROUND = "one round"
-
 
 class Rules(NamedTuple):
     """How rounds are taken, and when they end."""
@@ -51,21 +49,22 @@ class Lloyd(Method):
         self.mass: Floats = np.zeros(len(centres))
         self._drift = np.zeros(len(centres))
         self._starting = True
-        self._labelled_by = self.centres
+        self._labelled_by, self._surveyed_error = self.centres, np.nan
         self._peaks = np.zeros((2, len(centres)))
         self._shift_limit: float | None = None
         self._error_at_reseeding = np.inf
         self._previous = self.centres, np.inf
 
-    def survey(self) -> Callable[[Part], Statistics]:
+    def survey(self, measured: bool = False) -> Callable[[Part], Statistics]:
         algorithm = self.rules.algorithm if self._starting else None
         self._starting = False
-        if not self.rows.remembers:
-            algorithm, self._labelled_by = _ONE_ROUND, self.centres.copy()
-        return partial(_assign, algorithm, self.centres, self._drift)
+        if self.rows.remembers:
+            return partial(_follow, algorithm, self.centres, self._drift, measured)
+        self._labelled_by = self.centres.copy()
+        return partial(_tally, self._labelled_by)
 
     def update(self, statistics: Statistics) -> bool:
-        sums, mass, n_moved, n_distances = statistics
+        sums, mass, n_moved, n_distances, self._surveyed_error = statistics
         self.rows.meter.count(n_distances)
         if self.rules.stop_early and self._error_rose():
             return True
@@ -108,15 +107,19 @@ class Lloyd(Method):
         """Take the rounds, then label the rows by the final centres."""
         self.run(self.rules.max_iter)
         if self._starting or self._drift.any():
-            survey = partial(_surveyed_and_measured, self.survey(), self.centres)
-            sums, mass, _, n_distances, error = self.rows.total(survey)
+            sums, mass, _, n_distances, error = self.rows.total(self.survey(measured=True))
             self.rows.meter.count(n_distances)
             self._take_totals(sums, mass)
             self._drift[:] = 0
         else:
             error = self.measure()
-        labels = self.rows.part.assignment.labels if isinstance(self.rows, HeldRows) else None
-        return Clustering(self.centres, error, labels, self.mass, self.n_iter)
+        return Clustering(self.centres, error, _labels_of(self.rows), self.mass, self.n_iter)
+
+    def finish_unmoved(self) -> Clustering:
+        """For rows that remember nothing: save a pass by dropping the last round's small move."""
+        if not self.run(self.rules.max_iter).converged or self._starting:
+            return self.finish()
+        return Clustering(self._labelled_by, self._surveyed_error, None, self.mass, self.n_iter)
 
     def _take_totals(self, sums: Floats, mass: Floats) -> tuple[Floats, bool]:
         """Set `mass`. Return the sums, recounted if need be, and whether a cluster is empty."""
@@ -157,7 +160,10 @@ class Lloyd(Method):
 
 def label_rows(rows: Rows, centres: Floats) -> Clustering:
     """The clustering that these centres give, without moving them."""
-    return Lloyd(rows, centres, Rules(max_iter=0, algorithm=_ONE_ROUND)).finish()
+    centres = np.array(centres, rows.dtype, order="C")
+    rows.meter.count(rows.n_rows * len(centres))
+    mass, error = rows.total(partial(_weigh_nearest, centres))
+    return Clustering(centres, error, _labels_of(rows), mass, 0)
 
 
 def measure_part(part: Part, centres: Floats) -> float:
@@ -165,15 +171,31 @@ def measure_part(part: Part, centres: Floats) -> float:
     return part.measure(centres, part.assignment.labels)
 
 
-def _assign(algorithm: str | None, centres: Floats, drift: Floats, part: Part) -> Statistics:
-    if algorithm == _ONE_ROUND:
-        part.assignment = part.unbounded(len(centres))
-    elif algorithm is not None:
+def _labels_of(rows: Rows) -> Array | None:
+    return rows.part.assignment.labels if isinstance(rows, HeldRows) else None
+
+
+def _follow(
+    algorithm: str | None, centres: Floats, drift: Floats, measured: bool, part: Part
+) -> Statistics:
+    if algorithm is not None:
         plain = {"lloyd": Assignment, "half-distance": HalfDistance}.get(algorithm)
         part.assignment = plain(part, len(centres)) if plain else part.bounded(len(centres))
     assignment = part.assignment
     n_moved, n_distances = assignment.follow(part, centres, drift)
-    return assignment.sums, assignment.mass, n_moved, n_distances
+    error = measure_part(part, centres) if measured else np.nan
+    return assignment.sums, assignment.mass, n_moved, n_distances, error
+
+
+def _tally(centres: Floats, part: Part) -> Statistics:
+    sums, mass, error = part.tally(centres)
+    return sums, mass, part.n_rows, part.n_rows * len(centres), error
+
+
+def _weigh_nearest(centres: Floats, part: Part) -> Statistics:
+    part.assignment = Assignment(part, len(centres))
+    part.assignment.labels, error = part.measure_nearest(centres)
+    return np.bincount(part.assignment.labels, part.weights, len(centres)), error
 
 
 def _relabelled(centres: Floats, function: Callable[[Part], Result], part: Part) -> Result:
@@ -184,12 +206,6 @@ def _relabelled(centres: Floats, function: Callable[[Part], Result], part: Part)
 
 def _measured(centres: Floats, part: Part) -> Statistics:
     return (measure_part(part, centres),)
-
-
-def _surveyed_and_measured(
-    survey: Callable[[Part], Statistics], centres: Floats, part: Part
-) -> Statistics:
-    return *survey(part), measure_part(part, centres)
 
 
 def _recount(part: Part) -> Statistics:

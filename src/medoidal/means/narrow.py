@@ -46,14 +46,26 @@ class NarrowPart(DensePart):
         return out
 
     def nearest(self, centres: Floats) -> Array:
-        assignment = _LocalSlack(self, len(centres), _NO_TOTALS)
-        assignment.follow(self, centres, np.zeros(len(centres)))
-        return assignment.labels
+        return self._scan_once(centres, _NO_TOTALS).labels
+
+    def measure_nearest(self, centres: Floats) -> tuple[Array, float]:
+        return self._scan_once(centres, _NO_TOTALS).labels, self._error()
+
+    def tally(self, centres: Floats) -> tuple[Floats, Floats, float]:
+        scan = self._scan_once(centres, _ADD_ROWS)
+        return scan.sums, scan.mass, self._error()
 
     def bounded(self, n_clusters: int) -> Assignment:
         return _LocalSlack(self, n_clusters, _ADD_ROWS)
 
-    unbounded = bounded  # Its bounds come almost free, and it adds rows while they are cached.
+    def _scan_once(self, centres: Floats, duty: int) -> Assignment:
+        scan = _LocalSlack(self, len(centres), duty, once=True)
+        scan.follow(self, centres, np.zeros(len(centres)))
+        self.errors = scan.slack
+        return scan
+
+    def _error(self) -> float:
+        return float(np.einsum("i,i", self.weights, self.errors))
 
 
 class _LocalSlack(Assignment):
@@ -61,12 +73,13 @@ class _LocalSlack(Assignment):
 
     A cluster's reach is at least twice any member's distance from its centre, plus that member's
     slack. By the triangle inequality, a centre further off than that leaves the slack true.
+    A scan that is done `once` needs no slack, and leaves each row's squared distance in its place.
     """
 
-    def __init__(self, part: Part, n_clusters: int, duty: int) -> None:
+    def __init__(self, part: Part, n_clusters: int, duty: int, once: bool = False) -> None:
         super().__init__(part, n_clusters)
-        self._duty = duty
-        self._slack = np.zeros(part.n_rows, part.dtype)
+        self._duty, self._once = duty, once
+        self.slack = np.empty(part.n_rows, part.dtype)
         self._loss = np.zeros(n_clusters, part.dtype)
         self._reach = np.zeros(n_clusters, part.dtype)
         self._row_work = (part.n_features + 5) * (n_clusters + 32)
@@ -76,8 +89,8 @@ class _LocalSlack(Assignment):
         margin = rounding_margin(centres)
         if self._duty == _MOVE_ROWS:
             _find_losses(centres, drift, margin, self._reach, self._loss)
-        task = part.values, part.weights, centres, self._duty, margin
-        bounds = self._loss, self.labels, self._slack
+        task = part.values, part.weights, centres, self._duty, self._once, margin
+        bounds = self._loss, self.labels, self.slack
 
         def scan_block(start: int, stop: int) -> tuple[Floats, Floats, Floats, int, int]:
             notes = np.zeros_like(self._reach), np.zeros_like(self.sums), np.zeros_like(self.mass)
@@ -177,10 +190,11 @@ def _rank_rows(
 
 
 @inlined
-def _note(ranking: Ranking, margin: float, found: Floats, at: int) -> None:
+def _note(ranking: Ranking, once: bool, margin: float, found: Floats, at: int) -> None:
     near, far = lanes.sqrt(ranking[0]), lanes.sqrt(ranking[1])
+    slack = ranking[0] if once else far * (1 - margin) - near * (1 + margin)
     lanes.store(found, at, WIDTH, ranking[2])
-    lanes.store(found, at + TILE, WIDTH, far * (1 - margin) - near * (1 + margin))
+    lanes.store(found, at + TILE, WIDTH, slack)
     lanes.store(found, at + 2 * TILE, WIDTH, far + near)
 
 
@@ -190,6 +204,7 @@ def _scan(
     weights: Floats,
     centres: Floats,
     duty: int,
+    once: bool,
     margin: float,
     loss: Floats,
     labels: Array,
@@ -213,7 +228,12 @@ def _scan(
     n_due = n_moved = n_measured = 0
     for first in range(start, stop, _SIFT):
         last = min(first + _SIFT, stop)
-        n_due = spend_slack(slack, loss, labels, first, last, due, n_due)
+        if duty == _MOVE_ROWS:
+            n_due = spend_slack(slack, loss, labels, first, last, due, n_due)
+        else:
+            n_due, labels[first:last] = last - first, -1
+            for position in range(n_due):
+                due[position] = first + position
         if n_due < _SIFT and last < stop:
             continue
         for batch in range(0, n_due, TILE):
@@ -225,13 +245,13 @@ def _scan(
             fill_tile(rows, due, batch, size, tile)
             for slot in range(0, size, 2 * WIDTH):
                 upper, lower = _rank_rows(tile, slot, panel, n_centres, n_features)
-                _note(upper, margin, found, slot)
-                _note(lower, margin, found, slot + WIDTH)
+                _note(upper, once, margin, found, slot)
+                _note(lower, once, margin, found, slot + WIDTH)
             n_changed = 0
             for slot in range(size):
                 row, label = due[np.uintp(batch + slot)], np.int32(found[np.uintp(slot)])
                 changed[np.uintp(n_changed)], origins[np.uintp(n_changed)] = row, labels[row]
-                n_changed += (label != labels[row]) | (duty == _ADD_ROWS)
+                n_changed += label != labels[row]
                 labels[row] = label
                 slack[row] = found[np.uintp(slot + TILE)]
                 if found[np.uintp(slot + 2 * TILE)] > reach[np.uint32(label)]:

@@ -93,9 +93,15 @@ class Part(ABC):
     def bounded(self, n_clusters: int) -> "Assignment":
         """The fastest exact assignment for these rows."""
 
-    def unbounded(self, n_clusters: int) -> "Assignment":
-        """The fastest assignment for a single round."""
-        return Assignment(self, n_clusters)
+    def measure_nearest(self, centres: Floats) -> tuple[Array, float]:
+        """Set `errors` by the nearest centres. Return the labels, and the errors' weighted sum."""
+        labels = self.nearest(centres)
+        return labels, self.measure(centres, labels)
+
+    def tally(self, centres: Floats) -> tuple[Floats, Floats, float]:
+        """The totals and the error of a single round, which needs no bounds."""
+        labels, error = self.measure_nearest(centres)
+        return *self.totals(labels, self.weights, len(centres)), error
 
     def totals(self, labels: Array, weights: Floats, n_clusters: int) -> tuple[Floats, Floats]:
         """Each cluster's weighted sum of rows, and its weight."""

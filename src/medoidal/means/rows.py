@@ -130,7 +130,7 @@ def _grand_totals(part: Part) -> tuple[Floats, Floats]:
 
 def _draw_part(size: int, centres: Floats | None, seed: int, part: Part) -> tuple[Any, Floats]:
     quota, weight = size * part.share, float(part.weights.sum())
-    error = 0.0 if centres is None else part.measure(centres, part.nearest(centres))
+    error = 0.0 if centres is None else part.measure_nearest(centres)[1]
     by_error = quota / (2 * error) if error > 0 else 0.0
     by_weight = quota / (weight or np.inf) / (2 if error > 0 else 1)
     errors, room = part.errors if by_error else np.empty(0, part.dtype), int(quota) + 2

@@ -131,7 +131,7 @@ def _finish(rows: Rows, best: Clustering, plan: Plan) -> Clustering:
     """Aim at full convergence, but settle for less once that has taken many passes."""
     if not rows.remembers:  # With no bounds, the last rounds cost as much as the first.
         rules = plan.rules._replace(tol=0, least_gain=plan.rules.tol * best.error)
-        return plan.method(rows, best.centres, rules).finish()
+        return plan.method(rows, best.centres, rules).finish_unmoved()
     least_gain = plan.rules.tol * best.error / 100
     run = plan.method(rows, best.centres, plan.rules._replace(tol=0, least_gain=least_gain / 100))
     run.run(min(plan.rules.max_iter, _EAGER_ROUNDS))

@@ -1,13 +1,32 @@
 """Working memory for kernels."""
 
+from threading import local
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from medoidal.runtime.arrays import Array
 from medoidal.runtime.jit import helper
 
 _CACHE_LINE = 64
+
+
+class Workspace(local):
+    """An array that each thread reuses from task to task.
+
+    Some allocators, such as the one that Dask sets up, return freed memory to the system at once.
+    Fetching it again takes longer than filling it with distances.
+    """
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._cells = np.empty(0, dtype)
+
+    def borrow(self, size: int) -> Array:
+        """So many cells, which the thread's next call takes back."""
+        if len(self._cells) < size:
+            self._cells = np.empty(size, self._cells.dtype)
+        return self._cells[:size]
 
 
 @helper
