@@ -19,6 +19,7 @@ from medoidal.runtime.jit import kernel
 _SPLIT = 0.05  # How far the two halves of a split start from their centre, towards a member.
 _CLOSE = 0.02  # A clustering this near the best may turn out better, when settled or on more rows.
 _CONFIRMED = 5  # A fresh start that arrives at the best clustering counts as so many failures.
+_ROUNDING = 1e-7  # A smaller gain is the same clustering, perhaps with its labels in another order.
 _TRANSFER_CELLS = 2**23
 
 
@@ -113,7 +114,7 @@ class Breather:
             run.rules, run.converged = run.rules._replace(least_gain=least_gain), False
             trial = run.finish()
             error = trial.error
-            if error < record:
+            if error < record * (1 - _ROUNDING):
                 self._accept(trial)
         self._seen.setdefault(error, run.centres)
         return 1 - error / record if record else 0.0
