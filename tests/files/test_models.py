@@ -29,6 +29,12 @@ FRAME = pd.DataFrame(
         "ill": POINTS[:, 2] < 0.3,
     }
 )
+BINNED = FRAME[["size"]].assign(
+    band=pd.cut(FRAME["size"], 3),
+    tenth=pd.cut(range(30), [0, 10, 20, 30], right=False),
+    spell=pd.cut(FRAME["day"].dt.tz_localize(None), 2),
+    week=pd.Categorical(FRAME["day"].dt.tz_localize(None).dt.to_period("W")),
+)
 MATRIX = np.abs(POINTS[:, :1] - POINTS[:, 0])
 KINDS_OF_DATA = {
     "numbers": ("auto", None, POINTS),
@@ -36,6 +42,7 @@ KINDS_OF_DATA = {
     "learnt variances": ("seuclidean", None, POINTS),
     "parameters": ("minkowski", {"p": np.inf}, POINTS),
     "pandas": ("gower", {"column_types": {"ill": "asymmetric"}}, FRAME),
+    "intervals and periods": ("auto", None, BINNED),
     "polars": ("gower", {"column_weights": {"size": 0}}, pl.from_pandas(FRAME)),
     "strings": ("auto", None, np.array(WORDS)),
     "series of strings": ("jaro-winkler", None, pd.Series(WORDS, name="word")),

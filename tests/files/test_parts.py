@@ -1,9 +1,10 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
 
-from medoidal.files import reading
+from medoidal.files import limits
 from medoidal.files.many import parts
 from medoidal.files.many.parts import find_parts, is_one_table
 
@@ -30,13 +31,19 @@ def test_a_folder_a_glob_and_the_shells_matches_give_the_same_files(make):
     make(*(f"in/{name}" for name in data + others))
     assert names("in") == names("in/*") == names(*Path("in").iterdir()) == data
     assert names("in/**/*.csv*", "in/part-2.csv") == data
-    assert find_parts([Path("in")]).notes == ["Skipped, as another kind of file: README.md."]
+    assert find_parts([Path("in")]).notes[1] == "Skipped, as another kind of file: README.md."
 
 
 def test_files_without_a_suffix_are_data_where_there_is_nothing_else(make):
     make("in/000000_0", "in/1.part", "in/_SUCCESS", "both/a.csv", "both/schema.json")
     assert names("in") == ["000000_0", "1.part"]
     assert names("both") == ["a.csv"]
+
+
+def test_no_table_is_skipped_for_its_format(make):
+    tables = ["a.csv", "b.xlsx", "c.txt", "d.jsonl"]
+    make(*(f"in/{name}" for name in [*tables, "README.txt", "plot.png"]))
+    assert names("in") == names("in/*") == tables
 
 
 def test_folder_names_give_columns(make):
@@ -54,12 +61,18 @@ def test_a_name_with_brackets_is_no_glob(make):
 def test_a_large_parquet_file_is_cut_between_row_groups(make, monkeypatch):
     pl.DataFrame({"x": range(1150)}).write_parquet("big.parquet", row_group_size=50)
     assert is_one_table([Path("big.parquet")])
-    monkeypatch.setattr(reading, "MAX_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_BYTES", 100)
     monkeypatch.setattr(parts, "_PART_BYTES", 1100)
     assert not is_one_table([Path("big.parquet")])
     found = find_parts([Path("big.parquet")]).parts
     assert [row for part in found for row in part.rows] == list(range(1150))
     assert (found[1].rows, found[1].tag) == (range(100, 200), "-01")
+
+
+def test_a_small_parquet_file_of_many_cells_is_read_in_parts(make, monkeypatch):
+    pl.DataFrame({"x": [1] * 10**5}).write_parquet("packed.parquet")
+    monkeypatch.setattr(limits.psutil, "virtual_memory", lambda: SimpleNamespace(total=10**6))
+    assert not is_one_table([Path("packed.parquet")])
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medoidal.files import reading
+from medoidal.files import limits
 from medoidal.files.delimited import split_cells
 from medoidal.files.reading import Reading, read_table
 
@@ -152,7 +152,7 @@ def test_a_broken_file_is_refused_with_its_cause(read, content, name, message):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_the_limit_on_size_counts_unpacked_bytes(read, monkeypatch, pack):
-    monkeypatch.setattr(reading, "MAX_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="the limit"):
         read(pack((HEADER + BODY * 99).encode()))
 

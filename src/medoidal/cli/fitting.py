@@ -1,7 +1,6 @@
 """Fitting a plan's estimator to a table's rows, in memory or not."""
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +8,11 @@ import numpy as np
 import polars as pl
 
 from medoidal.cli.method import Method, warnings_into
+from medoidal.columns.notes import gaps_by_row
 from medoidal.columns.plan import Plan
 from medoidal.columns.text import listed
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.partitions.inputs import for_tasks
+from medoidal.runtime.arrays import Floats
 
 Reweighting = Callable[[pl.DataFrame, Floats | None], Floats]
 AllRows = Callable[[Reweighting | None], tuple[Any, Any]]
@@ -49,13 +50,6 @@ def fit(
     return estimator, choice
 
 
-def for_tasks(estimator: Any) -> Any:
-    """A copy that is small enough to send to workers, and takes one thread there."""
-    light = copy(estimator).set_params(n_jobs=1)
-    vars(light).pop("labels_", None)
-    return light
-
-
 @dataclass(frozen=True)
 class _FullerRows:
     """Weights under which each cluster's fuller rows stand for all of it.
@@ -73,10 +67,10 @@ class _FullerRows:
         cls, estimator: Any, X: pl.DataFrame, weights: Floats | None
     ) -> "_FullerRows | None":
         """None, unless a medoid has more missing cells than is usual in its cluster."""
-        medoid_gaps = _gaps(pl.DataFrame(estimator.cluster_centers_))
+        medoid_gaps = gaps_by_row(pl.DataFrame(estimator.cluster_centers_))
         if not medoid_gaps.any():
             return None
-        labels, gaps, k = estimator.predict(X), _gaps(X), len(medoid_gaps)
+        labels, gaps, k = estimator.predict(X), gaps_by_row(X), len(medoid_gaps)
         medians = pl.DataFrame({"label": labels, "gaps": gaps}).group_by("label").median()
         usual = np.full(k, np.inf)
         usual[medians["label"].to_numpy()] = medians["gaps"].to_numpy()
@@ -89,12 +83,8 @@ class _FullerRows:
 
     def __call__(self, X: pl.DataFrame, weights: Floats | None) -> Floats:
         labels = self.estimator.predict(X)
-        factors = self.boosts[labels] * (_gaps(X) <= self.usual_gaps[labels])
+        factors = self.boosts[labels] * (gaps_by_row(X) <= self.usual_gaps[labels])
         return factors if weights is None else weights * factors
-
-
-def _gaps(X: pl.DataFrame) -> Indices:
-    return X.select(pl.sum_horizontal(pl.all().is_null())).to_series().to_numpy()
 
 
 def _choice_note(choice: Any) -> str:

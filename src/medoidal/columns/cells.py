@@ -8,10 +8,10 @@ from typing import NoReturn
 
 import polars as pl
 
-from medoidal.columns.dates import DATE_ORDERS, parse_dates
+from medoidal.columns.dates import DATE_ORDERS, iso_dates, parse_dates
 from medoidal.columns.numbers import bare_numbers, evident_mark, is_number, parse_numbers
 from medoidal.columns.table import Table
-from medoidal.columns.text import MISSING, MISSING_NUMBER, blanked, fold, shortened, tidy
+from medoidal.columns.text import MISSING, MISSING_NUMBER, blanked, cell_text, fold, shortened, tidy
 
 _HEAD_ROWS = 300
 _CUSTOMARY_MARKS: dict[str | None, str] = {",": ".", ";": ","}  # By the separator of cells.
@@ -108,6 +108,9 @@ class Cells:
         """The days since 1970, and the order of day and month if the cells need one."""
         if self.typed.dtype in (pl.Date, pl.Datetime):
             return self.typed.dt.epoch("ms") / 86_400_000, None
+        is_plain = self.typed.dtype == pl.String and not self.sheet.spelling.missing
+        if is_plain and (values := iso_dates(self.typed)) is not None:
+            return values, None
         distinct = self.words.drop_nulls().unique()
         readings = {order: parse_dates(distinct, order) for order in DATE_ORDERS}
         first, second = readings.values()
@@ -146,7 +149,7 @@ class Cells:
     def refuse(self, is_wrong: pl.Series, complaint: str) -> NoReturn:
         """Raise an error about the first of these cells. `{}` stands for it in an option."""
         position = is_wrong.fill_null(False).arg_true()[0]
-        cell = shortened("" if (typed := self.typed[position]) is None else str(typed), 40)
+        cell = shortened(cell_text(self.typed, position), 40)
         place = self.sheet.table.place(self.name, position)
         raise ValueError(f"{place}: {cell!r} {complaint.replace('{}', shlex.quote(cell))}")
 

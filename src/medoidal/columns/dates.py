@@ -28,6 +28,7 @@ _PARTS = (
     rf"^(?:y?(?P<year>\d{{4}})|y(?P<short_year>\d\d))-(?P<month>\d\d?|{_MONTH})-(?P<day>\d\d?)"
     rf"(?:[ t,]+{_TIME})?$"
 )
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?)?$"
 DATE_ORDERS = tuple(_ORDERS)
 
 
@@ -54,6 +55,20 @@ def parse_dates(text: pl.Series, order: str) -> pl.Series:
     minutes = 60 * hour + number("minute") - pl.when(sign="-").then(-zone).otherwise(zone)
     days = date.cast(pl.Float64) + (minutes + number("second") / 60) / 1440
     return parts.select(days.alias(text.name)).to_series()
+
+
+def iso_dates(typed: pl.Series) -> pl.Series | None:
+    """The dates, the fast way, if every cell is written as a program would write it."""
+    if not typed.str.contains(_ISO).all():
+        return None
+    days = typed.str.head(10).str.to_date("%Y-%m-%d", strict=False).cast(pl.Float64)
+    if days.null_count() > typed.null_count():
+        return None
+    hour, minute, second = (
+        typed.str.slice(*span).cast(pl.Float64, strict=False).fill_null(0)
+        for span in [(11, 2), (14, 2), (17, None)]
+    )
+    return days + (60 * hour + minute + second / 60) / 1440
 
 
 def is_date(text: pl.Series) -> pl.Series:

@@ -131,10 +131,10 @@ def _are_serial_numbers(values: pl.Series, name: str) -> bool:
 
 
 def _judge_categories(cells: Cells, column: Column, is_asked_for: bool) -> Verdict:
-    counts = cells.text.drop_nulls().alias("label").value_counts()
-    if not is_asked_for and counts.height > max(1000, 0.6 * cells.text.count()):
+    if not is_asked_for and cells.typed.n_unique() > max(1000, 0.6 * cells.typed.count()):
         return Verdict(replace(column, kind="text"), objection=_too_varied(cells))
 
+    counts = cells.text.drop_nulls().alias("label").value_counts()
     spellings: dict[str, Counter[str]] = {}
     for label, count in counts.sort("label").iter_rows():
         spellings.setdefault(cells.key(label), Counter())[label] = count
@@ -172,8 +172,9 @@ def _na_is_a_code(cells: Cells, others: set[str]) -> bool:
 
 
 def _too_varied(cells: Cells) -> str:
-    spaces = cells.text.drop_nulls().head(_SAMPLE_ROWS).str.count_matches(" ").to_numpy()
-    return "free text" if spaces.mean() >= 3 else "identifier"
+    head = Cells(cells.sheet, cells.typed.drop_nulls().head(_SAMPLE_ROWS)).text
+    spaces = head.str.count_matches(" ")
+    return "free text" if spaces.sum() >= 3 * spaces.count() else "identifier"
 
 
 def _judge_lists(column: Column, lists: pl.Series) -> Verdict:

@@ -7,7 +7,7 @@ import polars as pl
 
 from medoidal.columns.recipe import NUMERIC, Column, Recipe
 from medoidal.columns.text import counted, listed
-from medoidal.runtime.arrays import Mask
+from medoidal.runtime.arrays import Indices, Mask
 
 Gaps = Counter[str | tuple[str, str]]
 
@@ -74,6 +74,13 @@ def count_gaps(recipe: Recipe, values: pl.DataFrame, usable: Mask) -> Gaps:
         if column.levels and recipe.layout != "rows":  # That one lists the medoids' levels only.
             gaps["new", column.name] = int((~cells.is_in(list(column.levels))).sum())
     return gaps
+
+
+def gaps_by_row(values: pl.DataFrame) -> Indices:
+    """How many values each row lacks."""
+    return (
+        values.select(pl.sum_horizontal(pl.all().is_null().cast(pl.UInt32))).to_series().to_numpy()
+    )
 
 
 def check_usable(gaps: Gaps) -> None:

@@ -1,6 +1,11 @@
 """Numbers as people write them: 1,234.5, 1.234,5, 1 234, $12, 15%, (300), 70 kg and 9:30."""
 
+import re
+
 import polars as pl
+
+# As a number, such text loses nothing: no zero in front, and no more digits than Excel keeps.
+PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.([0-9]+))?")
 
 _EXPONENT = r"(?:e[+-]?[0-9]+)?"
 _WHOLE_PART = {
@@ -13,6 +18,7 @@ _PATTERNS = {
     for mark, whole in _WHOLE_PART.items()
 }
 _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf)"
+_PRICES_TO_JUDGE = 2_000
 _CLOCK = r"^([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9]))?$"
 _UNIT = r"[0-9] ?([\p{L}°][\p{L}°/]{0,7}[23.]?)$"
 
@@ -30,13 +36,20 @@ def bare_numbers(text: pl.Series) -> pl.Series:
         hours = parts["1"] + parts["2"] / 60 + parts["3"] / 3600
         return hours.cast(pl.String).zip_with(is_clock.fill_null(False), text).alias(text.name)
     text = text.str.replace_many({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
-    currencies = text.str.extract(f"({_CURRENCY})").drop_nulls()
-    units = text.filter(text.str.contains("[0-9]")).str.extract(_UNIT)
-    if len(currencies):
-        text = text.str.replace(f" ?{pl.escape_regex(currencies.mode().sort()[0])} ?", "")
-    elif units.n_unique() == 1 and units[0]:
-        text = text.str.replace(f"([0-9]) ?{pl.escape_regex(units[0])}$", "${1}")
-    return text.str.replace(r"^\((.*)\)$", "-${1}").str.replace(" ?%$", "e-2")
+    return _without_unit(text).str.replace(r"^\((.*)\)$", "-${1}").str.replace(" ?%$", "e-2")
+
+
+def _without_unit(text: pl.Series) -> pl.Series:
+    prices = text.filter(text.str.contains(_CURRENCY)).head(_PRICES_TO_JUDGE)
+    if len(prices):
+        currency = prices.str.extract(_CURRENCY, 0).mode().sort()[0]
+        return text.str.replace(f" ?{pl.escape_regex(currency)} ?", "")
+    figures = text.filter(text.str.contains("[0-9]"))
+    if len(figures) and (unit := figures.head(1).str.extract(_UNIT).item()):
+        ending = f"([0-9]) ?{pl.escape_regex(unit)}$"
+        if figures.str.contains(ending).all():
+            return text.str.replace(ending, "${1}")
+    return text
 
 
 def is_number(bare: pl.Series) -> pl.Series:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import polars as pl
 
 MISSING = frozenset(
@@ -21,14 +22,23 @@ def fold(text: str) -> str:
 
 def tidy(text: pl.Series) -> pl.Series:
     """The cells in one Unicode form and with single spaces. Lower-cased, this equals `fold`."""
-    if text.str.len_bytes().sum() != text.str.len_chars().sum():
-        text = text.str.normalize("NFKC")
-    return text.str.strip_chars().str.replace_all(r"\s{2,}|[^\S ]", " ")
+    # Finding the few cells that may change is much quicker than rewriting all.
+    rows = text.str.contains(r"[^ -~]|^ | $|  ").arg_true()
+    if rows.is_empty():
+        return text
+    odd = text[rows].str.normalize("NFKC").str.strip_chars()
+    return text.clone().scatter(rows, odd.str.replace_all(r"\s{2,}|[^\S ]", " "))
 
 
 def blanked(text: pl.Series, words: Collection[str]) -> pl.Series:
     """The cells, with null for each of these lower-case words."""
     return text.set(text.is_in(list(words)).fill_null(False), None)
+
+
+def cell_text(column: pl.Series, position: int) -> str:
+    """One cell, to be quoted. Python would give a float32 digits that it does not have."""
+    cell = column[position]
+    return "" if cell is None else str(np.float32(cell) if column.dtype == pl.Float32 else cell)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

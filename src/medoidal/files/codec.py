@@ -73,6 +73,8 @@ class Codec:
             "polars_series": lambda frame: frame.to_series(),
             "pandas_frame": lambda parts: _pandas_frame(*parts),
             "pandas_series": lambda parts: _pandas_series(*parts),
+            "pandas_interval": lambda parts: _pandas_interval(*parts),
+            "pandas_period": lambda parts: import_module("pandas").Period(*parts),
         }
         return builders[tag](self.decode(content))
 
@@ -104,6 +106,11 @@ class Codec:
                 kind = [value.cat.categories.tolist(), value.cat.ordered]  # type: ignore[assignment]
             cells = [None if gap else cell for cell, gap in zip(value, value.isna(), strict=True)]
             return {"pandas_series": self.encode([cells, kind, value.name, value.index.tolist()])}
+        if pandas := dependencies.get_pandas():
+            if isinstance(value, pandas.Interval):
+                return {"pandas_interval": self.encode([value.left, value.right, value.closed])}
+            if isinstance(value, pandas.Period):
+                return {"pandas_period": [value.start_time.isoformat(), value.freqstr]}
         return None
 
 
@@ -140,6 +147,12 @@ def _pandas_series(cells: list[Any], kind: Any, name: Any, index: list[Any]) -> 
     pandas = import_module("pandas")
     dtype = kind if isinstance(kind, str) else pandas.CategoricalDtype(*kind)
     return pandas.Series(cells, pandas.Index(index), object, name).astype(dtype)
+
+
+def _pandas_interval(left: Any, right: Any, closed: str) -> Any:
+    pandas = import_module("pandas")
+    # Only an index turns Python's dates into pandas' own, which an interval needs.
+    return pandas.IntervalIndex.from_tuples([(left, right)], closed).tolist()[0]
 
 
 def _pandas_frame(columns: list[Any]) -> Any:

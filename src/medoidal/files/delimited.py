@@ -9,6 +9,8 @@ from itertools import islice
 
 import polars as pl
 
+from medoidal.files.limits import check_shape
+
 # Commas come last, so that they lose a tie: they also occur inside numbers and names.
 _SEPARATORS = "\t;|,"
 _HEAD_ROWS = 200
@@ -46,6 +48,7 @@ def split_cells(text: str, separator: str | None) -> pl.DataFrame:
         text = "\n" + text[hint.end() :]
     head = _records(text[:_HEAD_CHARACTERS], separator)
     width = max(map(len, islice(head, _HEAD_ROWS)), default=0) or 1
+    check_shape(text.count("\n"), width)
     if _is_regular(text, separator):
         try:
             return pl.read_csv(
@@ -103,5 +106,6 @@ def _split_slowly(text: str, separator: str) -> pl.DataFrame:
                     f"Row {number} opens a quote that it does not close. Close it, or remove it."
                 ) from None
     width = max(map(len, rows))
+    check_shape(len(rows), width)
     columns = ([row[i] or None if i < len(row) else None for row in rows] for i in range(width))
     return pl.DataFrame([pl.Series(str(i), cells, pl.String) for i, cells in enumerate(columns)])

@@ -73,7 +73,8 @@ def find_table(
     kept = [i for i, title in enumerate(titles) if title or _filled(cells.to_series(i)).any()]
     _check_width(cells, body, titles, kept)
     taken: set[str] = set()
-    names = {grid.columns[i]: unique_name(titles[i] or f"column_{i + 1}", taken) for i in kept}
+    own = grid.columns
+    names = {own[i]: unique_name(titles[i] or f"column_{i + 1}", taken) for i in kept}
     cells = cells[list(names)].rename(names)
     return Table(cells, body + 1, named=named, notes=tuple(notes)), list(names)
 

@@ -4,29 +4,24 @@ import codecs
 import gzip
 import io
 import json
-import logging
 import re
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import chardet
 import numpy as np
 import polars as pl
-import psutil
 
 from medoidal.columns.table import Table
-from medoidal.columns.text import listed
 from medoidal.files.delimited import find_separator, split_cells
 from medoidal.files.layout import NoRowsError, find_table
-
-MAX_BYTES = 4 * 10**9
-MAX_COLUMNS = 50_000
-_MEMORY_PER_BYTE = 8  # The peak of a whole run on a CSV of numbers.
+from medoidal.files.limits import check_shape, check_size
+from medoidal.files.workbooks import read_workbook
 
 _SUFFIXES = {
     "csv": ".csv .tsv .tab .psv",
@@ -59,22 +54,15 @@ class Reading:
 
 def read_table(path: Path, options: Reading | None = None, rows: range | None = None) -> Table:
     """The table in a file, or on standard input for `-`. Of Parquet, some `rows` may be read."""
-    try:
+    with _polars_errors(path):
         table = _read_whole(path, options or Reading()) if rows is None else _read_rows(path, rows)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ValueError(f"Cannot read {path}: {str(error).splitlines()[0]}") from error
     if table.cells.is_empty():
         raise NoRowsError("The file has no rows.")
-    _check_width(table.cells.width)
+    check_shape(*table.cells.shape)
     # Polars takes these names for patterns, unless a space follows.
     names = [re.sub(r"^(\*|\^.*\$)$", r"\1 ", name) for name in table.cells.columns]
     table.cells.columns = names
     return table
-
-
-def size_limit() -> int:
-    """The most bytes that are read as one table."""
-    return min(MAX_BYTES, psutil.virtual_memory().total // _MEMORY_PER_BYTE)
 
 
 def format_by_name(path: Path) -> str | None:
@@ -87,6 +75,21 @@ def is_parquet(path: Path) -> bool:
     """Whether a file is Parquet, whatever its name."""
     with path.open("rb") as stream:
         return _SIGNATURES.get(stream.read(4)) == "parquet"
+
+
+def parquet_shape(path: Path) -> tuple[int, int]:
+    """A Parquet file's numbers of rows and columns, from its footer."""
+    with _polars_errors(path):
+        frame = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        return frame.select(pl.len()).collect().item(), frame.collect_schema().len()
+
+
+@contextmanager
+def _polars_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise ValueError(f"Cannot read {path}: {str(error).splitlines()[0]}") from error
 
 
 def _read_whole(path: Path, options: Reading) -> Table:
@@ -113,7 +116,7 @@ def _read_bytes(path: Path) -> bytes:
     if str(path) == "-":
         data = _read_within_limit(sys.stdin.buffer)
     else:
-        _check_size(path.stat().st_size)
+        check_size(path.stat().st_size)
         data = path.read_bytes()
     if data.startswith(b"\x1f\x8b"):
         try:
@@ -128,24 +131,8 @@ def _read_bytes(path: Path) -> bytes:
 def _read_within_limit(stream: IO[bytes] | gzip.GzipFile) -> bytes:
     buffer = io.BytesIO()
     while buffer.write(stream.read(2**24)):
-        _check_size(buffer.tell())
+        check_size(buffer.tell())
     return buffer.getvalue()
-
-
-def _check_size(n_bytes: int) -> None:
-    if n_bytes > (limit := size_limit()):
-        raise ValueError(
-            f"The input is over {limit / 1e9:.1f} GB, the limit for one file on this machine. "
-            "Split it into a folder of smaller files, or convert it to Parquet."
-        )
-
-
-def _check_width(n_columns: int) -> None:
-    if n_columns > MAX_COLUMNS:
-        raise ValueError(
-            f"The file has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Each row "
-            "should be one item to cluster."
-        )
 
 
 def _format_by_content(text: str, options: Reading) -> str:
@@ -196,13 +183,12 @@ def _read_delimited(text: str, options: Reading) -> Table:
         separator = _SEPARATOR_NAMES.get(options.separator, options.separator)
         if separator is not None and len(separator.encode()) != 1:
             raise ValueError("--separator takes one ASCII character, or tab, space or none.")
-    grid = split_cells(text, separator)
-    _check_width(grid.width)
-    table, _ = find_table(grid, options.header, options.skip_rows)
+    table, _ = find_table(split_cells(text, separator), options.header, options.skip_rows)
     return replace(table, separator=separator)
 
 
 def _read_lines(text: str, options: Reading) -> Table:
+    check_shape(text.count("\n"), 1)
     lines = pl.Series("text", io.StringIO(text, newline=None).read().split("\n"))
     rows = lines.str.contains(r"\S").arg_true().to_numpy().astype(np.intp)
     rows = rows[rows >= (options.skip_rows or 0)]
@@ -256,70 +242,6 @@ def _strict_json(text: str, line_number: int) -> str:
     return json.dumps(records)
 
 
-def _read_workbook(data: bytes, options: Reading) -> Table:
-    import fastexcel
-
-    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # It warns of each empty column.
-    try:
-        book = fastexcel.read_excel(data)
-        names = book.sheet_names
-        sheet = _choose_sheet(book, options.sheet)
-        name = sheet.name
-        table, kept = find_table(sheet.to_polars(), options.header, options.skip_rows)
-        # As text, numbers are cut to nine decimals, so the data rows are read again with types.
-        first, last = table.row_numbers[[0, -1]].tolist()
-        typed = book.load_sheet(
-            name,
-            header_row=None,
-            skip_rows=first - 1,
-            n_rows=last - first + 1,
-            schema_sample_rows=None,
-        ).to_polars()[table.row_numbers - first, kept]
-    except fastexcel.FastExcelError as error:
-        raise ValueError(
-            "Cannot read the workbook. It is damaged, has a password, or is another kind of "
-            "archive, such as a saved model."
-        ) from error
-    cells = pl.DataFrame(list(map(_most_exact, table.cells, typed)))
-    notes = [f"Read sheet {name!r}, of {listed(names)} (--sheet)."] if len(names) > 1 else []
-    return replace(table, cells=cells, needs_bom=True, notes=(*notes, *table.notes))
-
-
-def _choose_sheet(book: Any, wanted: str | None) -> Any:
-    """The wanted sheet, or else the first with a table on it: a cover or notes may come before."""
-    names = book.sheet_names
-    load = partial(book.load_sheet, header_row=None, skip_rows=0, dtypes="string")
-    if wanted is not None:
-        known = {str(number): name for number, name in enumerate(names, 1)}
-        known |= {name.lower(): name for name in names}
-        if wanted.lower() not in known:
-            raise ValueError(f"--sheet: there is no sheet {wanted!r}, only {listed(names, 20)}.")
-        return load(known[wanted.lower()])
-    small = []
-    for sheet in map(load, names):
-        if sheet.visible == "visible":
-            if sheet.height >= 10 and sheet.width > 1:
-                return sheet
-            small.append(sheet)
-    return max(small, key=lambda sheet: sheet.height * sheet.width)
-
-
-def _most_exact(text: pl.Series, typed: pl.Series) -> pl.Series:
-    """A workbook's column with its type, or as text if the type would lose a cell, such as NA."""
-    if typed.dtype in (pl.String, pl.Null):
-        return text
-    if typed.dtype.is_float() and ((typed == typed.round()) & (typed.abs() < 2**53)).all():
-        typed = typed.cast(pl.Int64)
-    elif typed.dtype == pl.Datetime and (typed == typed.dt.truncate("1d")).all():
-        typed = typed.dt.date()
-    elif typed.dtype == pl.Datetime and (typed.dt.year() < 1900).all():  # Excel's day zero.
-        typed = typed.dt.time()
-    if typed.null_count() > text.null_count():
-        is_exact = typed.is_not_null() & (typed.dtype != pl.Duration)
-        typed = typed.cast(pl.String).zip_with(is_exact, text) if is_exact.any() else text
-    return typed.alias(text.name)
-
-
 def _read_parquet(data: bytes, options: Reading) -> Table:
     return Table.of(pl.read_parquet(data))
 
@@ -339,7 +261,7 @@ def _read_array(data: bytes, options: Reading) -> Table:
             "numbers, or a list of strings."
         )
     array = array[:, None] if array.ndim == 1 else array
-    _check_width(array.shape[1])
+    check_shape(*array.shape)
     native = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
     names = [f"column_{i + 1}" for i in range(array.shape[1])]
     cells = pl.from_numpy(array.astype(native, copy=False), names, orient="row")
@@ -347,7 +269,9 @@ def _read_array(data: bytes, options: Reading) -> Table:
 
 
 _BINARY_READERS: dict[str | None, Callable[[bytes, Reading], Table]] = {
-    "xlsx": _read_workbook,
+    "xlsx": lambda data, options: read_workbook(
+        data, options.sheet, options.header, options.skip_rows
+    ),
     "parquet": _read_parquet,
     "npy": _read_array,
 }

@@ -29,12 +29,12 @@ def serve(
 ) -> Any:
     """The method's result for each row, of this shape: lazy for Dask, and an array for a map."""
     with threads(estimator.n_jobs):
-        return partitions.map_rows(getattr(_for_tasks(estimator), method), dtype, shape)
+        return partitions.map_rows(getattr(for_tasks(estimator), method), dtype, shape)
 
 
 def total_score(estimator: Any, method: str, partitions: Partitions) -> Any:
     """The sum over the partitions of `method(X, sample_weight=...)`."""
-    score = getattr(_for_tasks(estimator), method)
+    score = getattr(for_tasks(estimator), method)
     with threads(estimator.n_jobs):
         return sum(partitions.fold(partial(_scored, score), chained))
 
@@ -43,7 +43,7 @@ def _scored(score: Callable[..., Any], batch: Batch) -> list[Any]:
     return [score(batch.values, sample_weight=batch.weights)]
 
 
-def _for_tasks(estimator: Any) -> Any:
+def for_tasks(estimator: Any) -> Any:
     """A copy that is light to send, works on one thread, and is safe from a later fit."""
     check_is_fitted(estimator)
     light = copy(estimator)

@@ -10,7 +10,7 @@ import numpy as np
 from medoidal.columns.model import Assignment, TableModel
 from medoidal.columns.plan import Plan
 from medoidal.columns.table import Table
-from medoidal.columns.text import fold, shortened
+from medoidal.columns.text import cell_text, fold, shortened
 from medoidal.report.traits import Trait, find_traits
 from medoidal.runtime.arrays import Floats, Indices, Mask
 from medoidal.selection.silhouette import silhouette_score
@@ -174,10 +174,9 @@ class Findings:
 
     def cells(self, row: int, names: list[str], most: int = 60) -> dict[str, str]:
         """Some of a clustered row's cells, as short text."""
-        cells = self.table.cells[int(self.positions[row]), names].row(0) if names else ()
+        position = int(self.positions[row])
         return {
-            name: shortened("" if cell is None else str(cell), most)
-            for name, cell in zip(names, cells, strict=True)
+            name: shortened(cell_text(self.table.cells[name], position), most) for name in names
         }
 
     def caption(self, row: int) -> str:

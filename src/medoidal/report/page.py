@@ -10,7 +10,6 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from sklearn.utils import _safe_indexing
 
 from medoidal.columns.text import counted, listed, shortened
 from medoidal.report.findings import Findings, silhouette_verdict
@@ -18,6 +17,7 @@ from medoidal.report.plots import colour, draw_silhouette, plot_map
 from medoidal.report.projection import sample_rows
 from medoidal.report.traits import number_text, share_text
 from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.items import take_rows
 from medoidal.selection.silhouette import silhouette_samples
 
 _MOST_CARDS = 100
@@ -86,7 +86,7 @@ def _silhouettes(findings: Findings) -> tuple[Floats, Indices]:
             sample_rows(labels, _SILHOUETTE_ROWS, generator),
             [cluster.medoid for cluster in findings.clusters],
         )
-        X, labels = _safe_indexing(X, rows), labels[rows]
+        X, labels = take_rows(X, rows), labels[rows]
         weights = None if weights is None else weights[rows]
     return silhouette_samples(X, labels, sample_weight=weights, **findings.settings), labels
 

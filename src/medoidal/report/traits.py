@@ -13,7 +13,6 @@ from medoidal.columns.text import shortened
 from medoidal.runtime.arrays import Floats, Indices
 
 _MOST_TRAITS = 5
-_DRAWN_ROWS = 5_000
 _LEAST_STRENGTH = 0.3  # In deviations. Below this, a difference is hard to see in the rows.
 
 Span = tuple[float, float]
@@ -74,7 +73,7 @@ class _Numbers:
     """How far each cluster's mean lies from that of all rows, in deviations."""
 
     def __init__(self, column: Column, values: pl.Series, labels: Indices, k: int) -> None:
-        self.column, self.values = column, values
+        self.column, self.values = column, values.to_numpy()
         scaled = column.scaled(values, filled=False)
         if values.null_count():
             present = ~np.isnan(scaled)
@@ -88,12 +87,16 @@ class _Numbers:
     def overall(self) -> Floats:
         return _quantiles(self.values, [0.25, 0.75, 0.02, 0.98])
 
+    @cached_property
+    def mean(self) -> float:
+        return float(np.nanmean(self.values))
+
     def trait(self, cluster: int, members: Indices) -> Trait:
         values, is_high = self.values[members], self.shifts[cluster] > 0
         here, overall = _quantiles(values, [0.25, 0.75]), self.overall
         measure, figures = "median", [here[0], overall[0]]
         if here[0] == overall[0] or (here[0] > overall[0]) != is_high:
-            measure, figures = "mean", [values.mean(), self.values.mean()]
+            measure, figures = "mean", [np.nanmean(values), self.mean]
         is_date = self.column.kind == "date"
         verdict = (("low", "high"), ("early", "late"))[is_date][bool(is_high)]
         text: Callable[[float], str] = date_text if is_date else number_text
@@ -143,13 +146,12 @@ class _Categories:
         )
 
 
-def _quantiles(values: pl.Series, shares: list[float]) -> Floats:
-    """The exact median, which is quoted, then these quantiles of a sample, which are only drawn."""
-    filled = values.drop_nulls()
-    sample = filled.sample(
-        min(len(filled), _DRAWN_ROWS), with_replacement=len(filled) > _DRAWN_ROWS, seed=0
+def _quantiles(values: Floats, shares: list[float]) -> Floats:
+    """The median, then these quantiles."""
+    ordered = np.sort(values[~np.isnan(values)])
+    return np.interp(
+        np.multiply([0.5, *shares], len(ordered) - 1), np.arange(len(ordered)), ordered
     )
-    return np.array([filled.median(), *np.quantile(sample.to_numpy(), shares)])
 
 
 def _against_the_rest(counts: Indices) -> Floats:

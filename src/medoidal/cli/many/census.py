@@ -11,7 +11,7 @@ import polars as pl
 
 from medoidal.columns.cells import Sheet, Spelling
 from medoidal.columns.model import TableModel
-from medoidal.columns.notes import Gaps
+from medoidal.columns.notes import Gaps, gaps_by_row
 from medoidal.columns.recipe import Column
 from medoidal.files.many.dataset import Dataset, Piece
 from medoidal.files.many.excerpts import Excerpt
@@ -65,7 +65,7 @@ class _Count:
         rows, placed = Excerpt.of(piece), assignment.usable
         marks = rows.marks.with_columns(
             weight=pl.Series(np.ones(len(placed)) if weights is None else weights),
-            gaps=values.select(pl.sum_horizontal(pl.all().is_null()).cast(pl.UInt32)).to_series(),
+            gaps=pl.Series(gaps_by_row(values)),
         )
         found = marks.filter(placed).with_columns(
             label=pl.Series(assignment.labels), distance=pl.Series(assignment.distances)

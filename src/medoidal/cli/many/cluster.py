@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from medoidal.cli.cluster import Request
-from medoidal.cli.fitting import fit, for_tasks
+from medoidal.cli.fitting import fit
 from medoidal.cli.many.census import take_census
 from medoidal.cli.many.lazy_rows import lazy_rows
 from medoidal.cli.method import numbers_by_size
@@ -27,6 +27,7 @@ from medoidal.files.many.mirror import Draft, Mirror
 from medoidal.files.many.parts import find_parts
 from medoidal.files.many.sampling import Sampled, plan_files
 from medoidal.files.reading import Reading
+from medoidal.partitions.inputs import for_tasks
 from medoidal.report.findings import Findings, Whole
 from medoidal.runtime.arrays import Indices, running_starts
 from medoidal.runtime.passes import threads
@@ -41,7 +42,7 @@ def cluster_files(arguments: Sequence[Path], reading: Reading, request: Request)
         with stage("Looking at the columns"):
             dataset = Dataset(inputs, reading)
             sampled = plan_files(dataset, request.spelling, request.wishes)
-        notes = [f"Read {counted(len(inputs.files), 'file')}.", *inputs.notes, *sampled.plan.notes]
+        notes = [*inputs.notes, *sampled.plan.notes]
         estimator, choice = _fit(dataset, sampled, request, notes)
         with stage("Describing the clusters"):
             findings = _describe(inputs.title, dataset, sampled, request, estimator, choice, notes)

@@ -10,19 +10,18 @@ from pathlib import Path
 
 import numpy as np
 
-from medoidal.cli.fitting import for_tasks
 from medoidal.cli.predict import checked_gaps, model_for, print_sizes
 from medoidal.cli.terminal import stage
 from medoidal.columns.cells import Spelling
 from medoidal.columns.model import TableModel
 from medoidal.columns.notes import Gaps
-from medoidal.columns.text import counted
 from medoidal.files.many.dataset import Dataset, Piece, Remarks, remark_notes
 from medoidal.files.many.mirror import Draft, Mirror
 from medoidal.files.many.parts import find_parts
 from medoidal.files.models import load
 from medoidal.files.reading import Reading
 from medoidal.files.writing import Output
+from medoidal.partitions.inputs import for_tasks
 from medoidal.runtime.arrays import Indices
 
 _Counts = tuple[Indices, Gaps, Remarks]
@@ -46,7 +45,6 @@ def predict_files(
         with mirror.drafted() if mirror else nullcontext() as draft:
             sizes, gaps, remarks = dataset.gather(partial(_place, model, spelling, draft), _merge)
             notes = [*inputs.notes, *remark_notes(remarks), *checked_gaps(model, gaps)]
-    notes.insert(0, f"Read {counted(len(inputs.files), 'file')}.")
     print_sizes(gaps["usable"] + gaps["unusable"], sizes.tolist(), notes, output, as_json)
 
 

@@ -18,9 +18,9 @@ def on_dask(address: str | None, jobs: int | None) -> Iterator[None]:
             "medoidal's source folder with `pip install '.[dask]'`, or with "
             "`pip install 'medoidal[dask] @ git+URL'`."
         )
-    if address is None:
-        import dask
+    import dask
 
+    if address is None:
         with dask.config.set(num_workers=jobs):
             yield
         return
@@ -29,7 +29,7 @@ def on_dask(address: str | None, jobs: int | None) -> Iterator[None]:
 
     from distributed import KilledWorker
 
-    with _connect(address) as client:
+    with _connect(address) as client, dask.config.set(scheduler=client):
         _check_workers(client, address)
         try:
             yield
@@ -46,7 +46,7 @@ def _connect(address: str) -> Any:
     from distributed import Client
 
     try:
-        return Client(address, timeout=CONNECT_SECONDS)
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError:
         raise ConnectionError(f"No Dask scheduler answers at {address}.") from None
     except ValueError:

@@ -9,12 +9,16 @@ from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
-from medoidal.columns.text import listed
-from medoidal.files.reading import format_by_name, is_parquet, size_limit
+from medoidal.columns.text import counted, listed
+from medoidal.files.limits import fits_in_memory, size_limit
+from medoidal.files.reading import format_by_name, is_parquet, parquet_shape
 
 _PART_BYTES = 2**26
 _WILDCARD = re.compile(r"[*?[]")
 _HIDDEN = re.compile(r"\.|~\$|_[^=]*$")  # As in Spark, _key=value is a folder of data.
+_DOCUMENT = re.compile(r"(readme|licen[cs]e)(\.\w+)?$", re.IGNORECASE)
+_PLAIN_DATA = re.compile(r"\.(txt|dat|data)(\.gz)?$", re.IGNORECASE)
+_TABLE_RANK = 3
 _TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -60,7 +64,9 @@ def is_one_table(arguments: Sequence[Path]) -> bool:
     path, *others = arguments
     if others or path.is_dir() or _is_glob(path):
         return False
-    return not (path.is_file() and path.stat().st_size > size_limit() and is_parquet(path))
+    if not (path.is_file() and is_parquet(path)):
+        return True
+    return path.stat().st_size <= size_limit() and fits_in_memory(*parquet_shape(path))
 
 
 def find_parts(arguments: Sequence[Path]) -> Inputs:
@@ -87,7 +93,8 @@ def find_parts(arguments: Sequence[Path]) -> Inputs:
         else:
             skipped.append(name)
     parts = [part for path, name in files.values() for part in _cut(path, name)]
-    notes = [f"Skipped, as another kind of file: {listed(skipped)}."] if skipped else []
+    notes = [f"Read {counted(len(files), 'file')}."]
+    notes += [f"Skipped, as another kind of file: {listed(skipped)}."] if skipped else []
     title = named[0].name if len(named) == 1 else root.name
     return Inputs(title, parts, folders, notes)
 
@@ -114,7 +121,7 @@ def _absolute(path: Path) -> Path:
 def _is_bookkeeping(path: Path) -> bool:
     """Whether a match of a glob is such as _SUCCESS, or lies in Spark's unfinished work."""
     _check_no_log(path)
-    is_hidden = bool(_HIDDEN.match(path.name)) and _rank(path, is_named=False) < 2
+    is_hidden = bool(_HIDDEN.match(path.name)) and _rank(path, is_named=False) < _TABLE_RANK
     return is_hidden or "_temporary" in path.parts
 
 
@@ -134,9 +141,12 @@ def _check_no_log(path: Path) -> None:
 
 
 def _rank(path: Path, is_named: bool) -> int:
-    """Only files of the highest rank are data, so a README or JSON beside Parquet files is not."""
-    kind = format_by_name(path)
-    return 0 if kind is None else 2 if is_named or kind in ("csv", "parquet") else 1
+    """Only files of the highest rank are data, so a README or a schema beside tables is not."""
+    if _DOCUMENT.match(path.name):
+        return 0
+    if path.suffix.lower() == ".json" and not is_named:
+        return 2
+    return _TABLE_RANK if format_by_name(path) or _PLAIN_DATA.search(path.name) else 1
 
 
 def _natural_order(path: Path) -> tuple[list[list[str | int]], Path]:
