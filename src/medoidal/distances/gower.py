@@ -112,7 +112,7 @@ class Gower(LearningMetric):
         self.triangle = bool((self.floors < 0).all() and not np.isnan(rows).any())
         return np.ascontiguousarray(rows.T)
 
-    def summarise(self, X: Any) -> Any:
+    def summarise(self, X: Any, weights: Floats | None = None) -> Any:
         """The rows that hold a column's extremes, or one of its ranks."""
         columns = table_columns(X)
         types = _by_column("column_types", self.column_types, [column.name for column in columns])

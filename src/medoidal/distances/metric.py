@@ -72,8 +72,8 @@ class LearningMetric(Metric):
     """A distance that depends on the training rows, as through their ranges."""
 
     @abstractmethod
-    def summarise(self, X: Any) -> Any:
-        """Something small that holds all there is to learn from these rows."""
+    def summarise(self, X: Any, weights: Floats) -> Any:
+        """Something small that holds all there is to learn from these rows of positive weight."""
 
     @abstractmethod
     def combine(self, summaries: list[Any]) -> Any:

@@ -27,6 +27,7 @@ from medoidal.distances.places import Haversine
 from medoidal.distances.precomputed import Precomputed
 from medoidal.distances.series import DynamicTimeWarping
 from medoidal.partitions.base import Partitions
+from medoidal.partitions.batch import Batch
 from medoidal.runtime.arrays import Floats
 from medoidal.runtime.checks import check_choice, check_weights
 from medoidal.runtime.items import count_rows, take_rows
@@ -167,9 +168,8 @@ def fit_metric(
         items = fitted.fit(X)
         return fitted, items, check_weights(sample_weight, len(items))
     weights = check_weights(sample_weight, count_rows(X))
-    if weights.all():
-        return fitted, fitted.fit(X), weights
-    fitted.learn(fitted.summarise(take_rows(X, np.flatnonzero(weights))))
+    kept = np.flatnonzero(weights)
+    fitted.learn(fitted.summarise(X if weights.all() else take_rows(X, kept), weights[kept]))
     return fitted, fitted.prepare(X), weights
 
 
@@ -181,9 +181,12 @@ def fit_metric_to_partitions(
     fitted = make_metric(metric, params, head)
     if isinstance(fitted, LearningMetric):
         summarise = fitted.summarise
-        fitted.learn(
-            partitions.fold(lambda rows: summarise(rows.weighted().values), fitted.combine)
-        )
+
+        def summarise_batch(batch: Batch) -> Any:
+            kept = batch.weighted()
+            return summarise(kept.values, kept.weights)
+
+        fitted.learn(partitions.fold(summarise_batch, fitted.combine))
     else:
         fitted.fit(head)
     return fitted

@@ -52,7 +52,8 @@ class Canberra(SciPyMetric):
 class _Moments(NamedTuple):
     """What a spread is learnt from."""
 
-    n_rows: int
+    weight: float
+    row_weight: float  # What one observation weighs: 1, or the least weight if that is less.
     mean: Floats
     scatter: Floats  # Sums of products of deviations: a matrix, or only its diagonal.
     low: Floats
@@ -61,7 +62,7 @@ class _Moments(NamedTuple):
     @property
     def spread(self) -> Floats:
         """The covariances, or the variances."""
-        return self.scatter / max(self.n_rows - 1, 1)
+        return self.scatter / max(self.weight - self.row_weight, self.row_weight)
 
 
 class _Whitening(SciPyMetric, LearningMetric):
@@ -71,7 +72,7 @@ class _Whitening(SciPyMetric, LearningMetric):
 
     def fit(self, X: Any) -> Floats:
         rows = super().fit(X)
-        self.learn(self._moments(rows))
+        self.learn(self._moments(rows, np.ones(len(rows))))
         return rows
 
     def fit_both(self, X: Any, Y: Any) -> tuple[Floats, Floats]:
@@ -80,18 +81,22 @@ class _Whitening(SciPyMetric, LearningMetric):
         self.fit(np.vstack([left, right]))
         return self.prepare(left), self.prepare(right)
 
-    def summarise(self, X: Any) -> _Moments:
-        return self._moments(self._read(X))
+    def summarise(self, X: Any, weights: Floats) -> _Moments:
+        return self._moments(self._read(X), weights)
 
     def combine(self, summaries: list[_Moments]) -> _Moments:
-        counts, means, scatters, lows, highs = map(np.array, zip(*summaries, strict=True))
-        mean = np.average(means, axis=0, weights=counts)
-        between = self._scatter((means - mean) * np.sqrt(counts)[:, None])
-        return _Moments(counts.sum(), mean, scatters.sum(0) + between, lows.min(0), highs.max(0))
+        weights, units, means, scatters, lows, highs = map(np.array, zip(*summaries, strict=True))
+        between = self._moments(means, weights)
+        scatter = scatters.sum(0) + between.scatter
+        return _Moments(
+            weights.sum(), units.min(), between.mean, scatter, lows.min(0), highs.max(0)
+        )
 
-    def _moments(self, rows: Floats) -> _Moments:
-        mean = rows.mean(axis=0)
-        return _Moments(len(rows), mean, self._scatter(rows - mean), rows.min(0), rows.max(0))
+    def _moments(self, rows: Floats, weights: Floats) -> _Moments:
+        mean = np.average(rows, axis=0, weights=weights)
+        scatter = self._scatter((rows - mean) * np.sqrt(weights)[:, None])
+        row_weight = weights.min(initial=1)
+        return _Moments(weights.sum(), row_weight, mean, scatter, rows.min(0), rows.max(0))
 
     @abstractmethod
     def _scatter(self, deviations: Floats) -> Floats:
