@@ -22,6 +22,11 @@ def cluster():
     """Two single-threaded worker processes on loopback. A worker that dies is replaced."""
     from distributed import LocalCluster
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",  # None would still serve HTTP, on the fixed port 8787.
+        "scheduler_kwargs": {"dashboard": False},
+        "silence_logs": logging.CRITICAL,
+    }
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers:
         yield workers

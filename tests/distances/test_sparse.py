@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from medoidal import KMedoids, pairwise_distances
 
-ROWS = sparse.random_array((40, 300), density=0.1, format="csr", rng=0)
+ROWS = sparse.random_array((40, 300), density=0.1, format="csr", random_state=0)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])

@@ -25,9 +25,10 @@ def centres(model):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
     [KMeans(), FuzzyCMeans(), KHarmonicMeans(), GaussianMixture()],
-    expected_failed_checks=lambda _: {
+    expected_failed_checks=lambda estimator: {
         f"check_sample_weight_equivalence_on_{kind}_data": "Starts are drawn from the rows."
         for kind in ("dense", "sparse")
+        if not isinstance(estimator, GaussianMixture)  # Its one component has one start.
     },
 )
 def test_scikit_learns_checks(estimator, check):

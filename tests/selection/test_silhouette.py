@@ -79,7 +79,7 @@ def test_weights_that_sum_to_one_change_nothing():
     [
         misspelt_words(3),
         pd.DataFrame({"size": np.arange(36.0), "kind": list("abc") * 12}),
-        sparse.random_array((36, 9), density=0.5, rng=0).tocsr(),
+        sparse.random_array((36, 9), density=0.5, random_state=0).tocsr(),
     ],
     ids=["strings", "table", "sparse"],
 )
