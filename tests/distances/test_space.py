@@ -68,3 +68,12 @@ def test_squares_of_float32_distances_do_not_overflow():
     metric = make_metric("precomputed", None, None)
     items = metric.fit(np.float32([[0, 1e30], [1e30, 0]]))
     assert replace(Space(metric, items, items), squared=True).square()[0, 1] == pytest.approx(1e60)
+
+
+@given(seeds, st.sampled_from([2, 30, 10**6]), st.integers(3, 18))
+def test_nearest_among_many_columns(seed, n_values, count):
+    rng = np.random.default_rng(seed)
+    space, D = space_of(rng.integers(n_values, size=(40, 2)).astype(float))
+    columns = rng.integers(40, size=rng.integers(500, 540))
+    labels, _ = space.nearest(columns, count)
+    np.testing.assert_array_equal(labels, D[:, columns].argsort(axis=1, kind="stable")[:, :count])

@@ -13,7 +13,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
-from medoidal.distances.inputs import as_frame, is_numeric, item_list
+from medoidal.distances.inputs import as_frame, is_number_array, is_numeric, item_list
 from medoidal.distances.metric import Metric, each_tile, fill_pairs, tile_pairs
 from medoidal.distances.pair_cache import PairCache
 from medoidal.distances.vectors import check_feature_count
@@ -137,7 +137,7 @@ def _numeric_table(X: Any) -> Any:
     frame = as_frame(X)
     if frame is not None and is_numeric(frame):
         X = check_array(X, ensure_all_finite=False)
-    if isinstance(X, np.ndarray) and X.ndim > 1 and X.dtype.kind in "biuf":
+    if is_number_array(X) and X.ndim > 1:
         if X.size == 0:
             raise ValueError(
                 f"X holds no items, or they have 0 feature(s): its shape is {X.shape}."
@@ -263,8 +263,6 @@ def function_metric(function: Callable[..., Any], params: dict[str, Any], X: Any
     symmetric = params.pop("symmetric", None)
     if params.pop("batched", False):
         return BatchFunction(function, params, symmetric)
-    if numba.extending.is_jitted(function):
-        table = _numeric_table(X)
-        if isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
-            return CompiledFunction(function, params, symmetric)
+    if numba.extending.is_jitted(function) and is_number_array(_numeric_table(X)):
+        return CompiledFunction(function, params, symmetric)
     return PairFunction(function, params, symmetric)

@@ -14,6 +14,8 @@ from medoidal.runtime.items import is_dask
 
 METRIC_FOR_KIND = {"strings": "levenshtein", "tokens": "levenshtein", "sets": "jaccard"}
 
+_PLAIN = (np.ndarray, list)  # Asking narwhals about these would take a third of a small fit.
+
 
 @dataclass(frozen=True)
 class Objects:
@@ -30,7 +32,19 @@ class Objects:
 
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     """X behind one interface, if it is a pandas, Polars or Arrow table."""
-    return nw.from_native(X, eager_only=True) if is_into_dataframe(X) else None
+    is_frame = not isinstance(X, _PLAIN) and is_into_dataframe(X)
+    return nw.from_native(X, eager_only=True) if is_frame else None
+
+
+def as_series(X: Any) -> nw.Series[Any] | None:
+    """X behind one interface, if it is a column of such a table."""
+    is_series = not isinstance(X, _PLAIN) and is_into_series(X)
+    return nw.from_native(X, series_only=True) if is_series else None
+
+
+def is_number_array(X: Any) -> bool:
+    """Whether X is a NumPy array of truth values or real numbers."""
+    return isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
 
 
 def is_numeric(frame: nw.DataFrame[Any]) -> bool:
@@ -76,8 +90,8 @@ def is_text(value: Any) -> bool:
 
 def item_list(X: Any) -> list[Any]:
     """The items of a list, an array or a series. There is at least one."""
-    if is_into_series(X):
-        X = nw.from_native(X, series_only=True).to_list()
+    if (series := as_series(X)) is not None:
+        X = series.to_list()
     if is_text(X) or isinstance(X, Mapping) or issparse(X) or not hasattr(X, "__getitem__"):
         raise TypeError(f"X must be a list, an array or a series of items, not {type(X).__name__}.")
     if len(X) == 0:
@@ -94,22 +108,22 @@ def single_column(X: Any) -> Any:
 
 def stacked(X: Any) -> Any:
     """A series of vectors, such as a column of embeddings, as rows. Other data is unchanged."""
-    if not is_into_series(X):
+    if (series := as_series(X)) is None:
         return X
-    cells = nw.from_native(X, series_only=True).to_numpy()
+    cells = series.to_numpy()
     return cells.tolist() if cells.dtype == object else cells
 
 
 def data_kind(X: Any) -> str:
     """One of sparse, frame, strings, tokens, sets and numbers, judged by the first telling item."""
-    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":  # Asking narwhals takes 0.1 ms.
+    if is_number_array(X):
         return "numbers"
     if issparse(X) or hasattr(getattr(X, "sparse", None), "to_coo"):  # Or a sparse pandas frame.
         return "sparse"
-    if is_into_dataframe(X):
+    if as_frame(X) is not None:
         return "frame"
-    if is_into_series(X):
-        X = nw.from_native(X, series_only=True).drop_nulls().head(1000).to_list()
+    if (series := as_series(X)) is not None:
+        X = series.drop_nulls().head(1000).to_list()
     if not isinstance(X, Sequence | np.ndarray) or getattr(X, "ndim", 1) == 0:
         return "numbers"
     for item in single_column(X):

@@ -8,7 +8,6 @@ import numpy as np
 from medoidal.distances.registry import MetricChoice, make_metric
 from medoidal.distances.space import Space
 from medoidal.runtime.arrays import Floats
-from medoidal.runtime.checks import check_memory
 from medoidal.runtime.passes import threads
 
 
@@ -38,12 +37,7 @@ def pairwise_distances(
         distance = make_metric(metric, metric_params, X)
         items, targets = [distance.fit(X)] * 2 if Y is None else distance.fit_both(X, Y)
         space = Space(distance, items, targets)
-        shape = len(items), len(space.targets)
-        check_memory(
-            shape[0] * shape[1] * space.dtype.itemsize,
-            f"A matrix of {shape[0]:,} x {shape[1]:,} distances",
-            "KMedoids, medoid and silhouette_score need no matrix.",
-        )
+        space.check_room("KMedoids, medoid and silhouette_score need no matrix.")
         if Y is None and metric != "precomputed":  # Its square would be the caller's own array.
             return space.square()
-        return space.matrix(*map(np.arange, shape))
+        return space.matrix(np.arange(len(items)), np.arange(len(targets)))

@@ -115,7 +115,7 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
     name = str(resolve_metric(metric, X))
     if name not in METRICS:
         check_choice("metric", metric, ["auto", *METRICS])
-    valid = signature(_metric_class(name, X)).parameters
+    valid = signature(_metric_class(name, X)).parameters if params else {}
     for parameter in params:
         if parameter not in valid:
             choices = f"Choose from: {', '.join(valid)}." if valid else "It takes none."

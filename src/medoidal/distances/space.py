@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from medoidal.distances.blocks import Groups, Tiles, block_spans, span_sizes
 from medoidal.distances.metric import Items, Metric
-from medoidal.runtime import lanes
+from medoidal.distances.nearest import Nearest, rank_columns
 from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.checks import check_memory
 from medoidal.runtime.jit import kernel
-from medoidal.runtime.lanes import WIDTH
 from medoidal.runtime.passes import Block, Result, row_blocks, run_pass
 from medoidal.runtime.progress import Meter
 from medoidal.runtime.scratch import Workspace
@@ -22,18 +22,6 @@ _TASK_NANOSECONDS = 1e6
 _MAX_TASK_PAIRS = 2**18  # A task's distances stay in the processor's cache.
 _MIN_TASK_PAIRS = 2**8
 _MIRROR_NANOSECONDS = 3.0  # Above this, copying half of a symmetric matrix beats computing it.
-
-
-class Nearest(NamedTuple):
-    """Each row's nearest columns (as positions among those asked for), nearest first."""
-
-    labels: Indices
-    distances: Floats
-
-    @property
-    def first(self) -> "Nearest":
-        """The very nearest alone, as flat arrays."""
-        return Nearest(self.labels[:, 0], self.distances[:, 0])
 
 
 @dataclass(frozen=True)
@@ -58,6 +46,23 @@ class Space:
         """The type of the distances. Squares could overflow float32."""
         return np.dtype(np.float64) if self.squared else self.metric.dtype(self.items, self.targets)
 
+    @property
+    def nanoseconds(self) -> float:
+        """Roughly what one distance costs."""
+        return self.metric.nanoseconds(self.items)
+
+    @property
+    def stored_matrix(self) -> Floats | None:
+        """The contiguous matrix of all distances, if it exists already."""
+        return None if self.squared else self.metric.stored_matrix(self.items)
+
+    def check_room(self, way_out: str) -> None:
+        """Refuse, before any work, a matrix of all distances that would not fit in memory."""
+        n_rows, n_columns = len(self), len(self.targets)
+        if n_rows * n_columns > _MAX_TASK_PAIRS:  # Asking takes longer than a small matrix does.
+            subject = f"The full matrix of {n_rows:,} x {n_columns:,} distances"
+            check_memory(n_rows * n_columns * self.dtype.itemsize, subject, way_out)
+
     def subset(self, rows: Indices) -> "Space":
         """The space of these rows alone, numbered from 0."""
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
@@ -67,17 +72,19 @@ class Space:
 
     def matrix(self, rows: Indices, columns: Indices) -> Floats:
         """The distance from each row to each column."""
+        if 0 < (size := len(rows) * len(columns)) <= self._task_pairs:
+            return self._tile(rows, columns, np.empty(size, self.dtype))
         values = self.blocks(Groups.single(rows), Groups.single(columns))
         return values.reshape(len(rows), len(columns))
 
     def square(self) -> Floats:
         """The distances among all rows. The caller must not write to them."""
         everything = np.arange(len(self))
-        stored = self.metric.stored_matrix(self.items)
-        if stored is not None and not self.squared:
+        if (stored := self.stored_matrix) is not None:
             self.meter.count(stored.size)
             return stored
-        if not self.metric.symmetric or self.metric.nanoseconds(self.items) < _MIRROR_NANOSECONDS:
+        saving = (self.nanoseconds - _MIRROR_NANOSECONDS) * len(self) ** 2 / 2
+        if not self.metric.symmetric or saving < _TASK_NANOSECONDS / 4:
             return self.matrix(everything, everything)
 
         values = np.empty((len(self), len(self)), self.dtype)
@@ -130,9 +137,8 @@ class Space:
 
         def assign(block: slice) -> None:
             members = np.arange(block.start, block.stop) if rows is None else rows[block]
-            spans = np.array([[0, len(members), 0, len(columns), 0]], np.intp)
-            values = self._compute(Tiles(members, columns, spans), workspace.borrow)
-            _rank_columns(values.reshape(len(members), -1), labels[block], distances[block])
+            values = workspace.borrow(len(members) * len(columns))
+            rank_columns(self._tile(members, columns, values), labels[block], distances[block])
 
         # Kernels rearrange the columns once per block, so a fast one needs many rows to share that.
         fewest_rows = min(self._task_pairs // _MIN_TASK_PAIRS, 128)
@@ -158,7 +164,7 @@ class Space:
 
     @property
     def _task_pairs(self) -> int:
-        pairs = _TASK_NANOSECONDS / self.metric.nanoseconds(self.items)
+        pairs = _TASK_NANOSECONDS / self.nanoseconds
         return int(min(max(pairs, _MIN_TASK_PAIRS), _MAX_TASK_PAIRS))
 
     def _tasks(self, spans: Indices) -> list[Indices]:
@@ -167,6 +173,11 @@ class Space:
             return [spans]
         firsts = np.flatnonzero(np.diff(spans[:, 4] // self._task_pairs, prepend=-1))
         return [spans[first:stop] for first, stop in pairwise([*firsts, len(spans)])]
+
+    def _tile(self, rows: Indices, columns: Indices, out: Floats) -> Floats:
+        """As `matrix`, in one task and in this room."""
+        spans = np.array([[0, len(rows), 0, len(columns), 0]], np.intp)
+        return self._compute(Tiles(rows, columns, spans), lambda _: out).reshape(len(rows), -1)
 
     def _compute(self, tiles: Tiles, room_for: Callable[[int], Floats]) -> Floats:
         """The distances of consecutive tiles, in the array that is given for their number."""
@@ -196,24 +207,3 @@ def _add_columns(
             for column in range(len(span_sums)):
                 span_sums[column] += weight * min(max(line[column], low), high)
             position += len(span_sums)
-
-
-@kernel
-def _rank_columns(values: Floats, labels: Indices, distances: Floats) -> None:
-    """Take out each row's minimum, as often as there are ranks. This overwrites `values`."""
-    n_rows, n_columns = values.shape
-    far, numbers = lanes.filled(values, np.inf), lanes.numbered(values)
-    # Ranks go outermost: a load that follows a store to the same row would stall.
-    for first in range(0, n_rows, 32):
-        for rank in range(labels.shape[1]):
-            for row in range(first, min(first + 32, n_rows)):
-                best, best_start = far, lanes.filled(values, 0)
-                for start in range(0, n_columns, WIDTH):
-                    chunk = lanes.load(values, row * n_columns + start, n_columns - start)
-                    chunk = lanes.if_less(numbers, n_columns - start, chunk, far)
-                    best_start = lanes.if_less(chunk, best, start, best_start)
-                    best = lanes.minimum(chunk, best)
-                distance = lanes.least(best)
-                column = int(lanes.least(lanes.if_less(distance, best, far, best_start + numbers)))
-                labels[row, rank], distances[row, rank] = column, distance
-                values[row, column] = np.inf

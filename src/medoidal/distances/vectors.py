@@ -11,15 +11,16 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
-from medoidal.distances.inputs import METRIC_FOR_KIND, as_frame, data_kind, stacked
+from medoidal.distances.inputs import METRIC_FOR_KIND, as_frame, data_kind, is_number_array, stacked
 from medoidal.distances.metric import Metric
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, Mask, read_only
 from medoidal.runtime.checks import check_memory, finite_range
 from medoidal.runtime.halves import widened
-from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 from medoidal.runtime.passes import row_blocks, run_pass
+from medoidal.runtime.scratch import aligned_empty
 
 # How the kernel folds the differences of a pair into its distance.
 _ROOT_OF_SQUARES, _SQUARES, _HALF_SQUARES, _ABSOLUTES, _LARGEST = range(5)
@@ -30,11 +31,18 @@ _FLOAT64_RANGE = (1e-60, 1e60)
 _PANEL_CELLS = 2**16  # Transposed columns stay in the processor's second-level cache.
 
 
+def _as_numbers(X: Any) -> Array:
+    if type(X) is np.ndarray and is_number_array(X) and X.ndim == 2 and X.size:
+        return X  # scikit-learn's check takes longer than the distances of a hundred rows.
+    table = check_array(stacked(X), dtype="numeric", ensure_all_finite=False, input_name="X")
+    if not is_number_array(table):
+        table = check_array(table, dtype=np.float64, ensure_all_finite=False, input_name="X")
+    return table
+
+
 def as_table(X: Any) -> tuple[Array, float]:
     """Finite numbers in their own type, or float32 for float16, and the size of the largest."""
-    table = check_array(stacked(X), dtype="numeric", ensure_all_finite=False, input_name="X")
-    if table.dtype.kind not in "biuf":
-        table = check_array(table, dtype=np.float64, ensure_all_finite=False, input_name="X")
+    table = _as_numbers(X)
     if table.dtype == np.float16:
         table = widened(table)
     low, high = finite_range(table, "X")
@@ -95,8 +103,7 @@ class TableMetric(Metric):
         return rows
 
     def originals(self, X: Any, indices: Indices) -> Array:
-        rows = super().originals(X if hasattr(X, "shape") else np.asarray(X), indices)
-        return check_array(stacked(rows), dtype="numeric")
+        return _as_numbers(super().originals(X if hasattr(X, "shape") else np.asarray(X), indices))
 
 
 def _better_metric(X: Any, complaint: str) -> str:
@@ -234,13 +241,18 @@ def _finish(total: Lanes, fold: int) -> Lanes:
     return total * 0.5 if fold == _HALF_SQUARES else total
 
 
-@inlined
-def _transpose(right: Floats, columns: Indices, panel: Floats) -> None:
+@helper
+def _transpose(right: Floats, columns: Indices, panel: Floats, depth: int) -> None:
     """Lay columns out as `panel[chunk, feature, lane]`, so that a load gives 16 of one feature."""
-    for column in range(len(columns)):
-        source = columns[column]
-        for feature in range(right.shape[1]):
-            panel[column // WIDTH, feature, column % WIDTH] = right[source, feature]
+    n_features = right.shape[1]
+    for first in range(0, len(columns), WIDTH):
+        for feature in range(0, n_features, WIDTH):
+            corner = first * depth + feature * WIDTH
+            for lane in range(WIDTH):
+                start = columns[min(first + lane, len(columns) - 1)] * n_features + feature
+                values = lanes.convert(panel, lanes.load(right, start, n_features - feature))
+                lanes.store(panel, corner + lane * WIDTH, WIDTH, values)
+            lanes.transpose(panel, corner, WIDTH)
 
 
 @kernel
@@ -256,14 +268,15 @@ def _fill_folded(
     """Work on 4 rows by 16 columns at a time: four independent sums keep the processor busy."""
     n_features = left.shape[1]
     n_chunks = min(max(_PANEL_CELLS // (n_features * WIDTH), 1), 16)
-    panel = np.zeros((n_chunks, n_features, WIDTH), out.dtype)
+    depth = -(-n_features // WIDTH) * WIDTH
+    panel = aligned_empty(n_chunks * depth * WIDTH, out)
     for span in range(len(spans)):
         row_start, row_stop = spans[span, 0], spans[span, 1]
         column_start, column_stop = spans[span, 2], spans[span, 3]
         stride = column_stop - column_start
         for first in range(column_start, column_stop, n_chunks * WIDTH):
             width = min(n_chunks * WIDTH, column_stop - first)
-            _transpose(right, columns[first : first + width], panel)
+            _transpose(right, columns[first : first + width], panel, depth)
             corner = spans[span, 4] + first - column_start - row_start * stride
             for a in range(row_start, row_stop, 4):
                 # Past the end the last row repeats, which rewrites the same values.
@@ -276,7 +289,7 @@ def _fill_folded(
                 for offset in range(0, width, WIDTH):
                     sum_a = sum_b = sum_c = sum_d = lanes.filled(out, 0)
                     for feature in range(n_features):
-                        values = lanes.load(panel, offset * n_features + feature * WIDTH, WIDTH)
+                        values = lanes.load(panel, offset * depth + feature * WIDTH, WIDTH)
                         sum_a = _fold_in(sum_a, values - left[row_a, feature], fold)
                         sum_b = _fold_in(sum_b, values - left[row_b, feature], fold)
                         sum_c = _fold_in(sum_c, values - left[row_c, feature], fold)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from medoidal.distances.blocks import Groups
-from medoidal.distances.space import Nearest, Space
+from medoidal.distances.nearest import Nearest
+from medoidal.distances.space import Space
 from medoidal.medoids.halving import References, shortlist
 from medoidal.medoids.sampling import Sample, draw
 from medoidal.runtime.arrays import NO_ROWS, Floats, Indices

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from medoidal.distances.blocks import Groups
-from medoidal.distances.space import Nearest
+from medoidal.distances.nearest import Nearest
 from medoidal.medoids.problem import Problem, Solution
 from medoidal.medoids.seeding import starting_medoids
 from medoidal.runtime.arrays import Floats, Indices

@@ -5,7 +5,8 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from medoidal.distances.space import Nearest, Space
+from medoidal.distances.nearest import Nearest
+from medoidal.distances.space import Space
 from medoidal.runtime.arrays import Floats, Indices
 
 

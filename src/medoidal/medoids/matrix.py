@@ -9,18 +9,13 @@ from medoidal.distances.space import Space
 from medoidal.medoids.problem import Problem
 from medoidal.medoids.seeding import starting_medoids
 from medoidal.medoids.swapper import Swapper
-from medoidal.runtime.checks import check_memory
 
 
 def swapper_on_full_matrix(problem: Problem, default_init: str, n_sweeps: int) -> Swapper:
     """Compute all distances and choose starting medoids. `n_sweeps` is a guess, for progress."""
     space, n = problem.space, len(problem.space)
-    if space.squared or space.metric.stored_matrix(space.items) is None:
-        check_memory(
-            n * n * space.dtype.itemsize,
-            f"The full matrix of {n:,} x {n:,} distances",
-            'Use method="auto", which needs no matrix.',
-        )
+    if space.stored_matrix is None:
+        space.check_room('Use method="auto", which needs no matrix.')
     space.meter.expect(n * n * (1 + n_sweeps))
     matrix = space.square()
     stored = MatrixRows(matrix, np.arange(n), training=True)

@@ -30,6 +30,11 @@ class Stage(NamedTuple):
         """About how many candidates each judge is measured against."""
         return self.reach * (1 + sum(self.pool))
 
+    @property
+    def n_listed(self) -> int:
+        """How many of its nearest medoids each row needs to know."""
+        return self.reach if self.judges >= self.rows else 1
+
     def n_distances(self, n_clusters: int) -> int:
         """Roughly what the stage costs."""
         return self.contenders * (self.rows * (n_clusters + 8) + self.judges * self.costs_per_judge)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medoidal.distances.blocks import Groups
-from medoidal.distances.space import Nearest
+from medoidal.distances.nearest import Nearest
 from medoidal.medoids.candidates import catchment_centres, cell_centres, far_rows
 from medoidal.medoids.halving import References, central_members
 from medoidal.medoids.ranking import best_first
@@ -50,7 +50,8 @@ def seat_jury(
         judges = population.sample(population.importance(nearest.first), size, rng, medoids)
         near = population.space.nearest(medoids, reach, judges.rows)
     else:
-        judges, near = Sample(np.arange(len(population)), population.weights), nearest
+        judges = Sample(np.arange(len(population)), population.weights)
+        near = Nearest(nearest.labels[:, :reach], nearest.distances[:, :reach])
     # The judges of one cluster work together, so they should lie together in memory.
     order = Groups.by_label(near.labels[:, 0], len(medoids)).members
     return Jury(

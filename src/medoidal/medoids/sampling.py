@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.distances.space import Nearest, Space
+from medoidal.distances.nearest import Nearest
+from medoidal.distances.space import Space
 from medoidal.runtime.arrays import NO_ROWS, Floats, Indices
 from medoidal.runtime.jit import kernel
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal.distances.space import Nearest
+from medoidal.distances.nearest import Nearest
 from medoidal.medoids.fasterpam import fasterpam
 from medoidal.medoids.plan import Stage, plan_stages, start_size
 from medoidal.medoids.problem import Problem, Solution
@@ -17,6 +17,7 @@ from medoidal.medoids.refine import Contender, refine, seat_jury
 from medoidal.medoids.sampling import N_PIVOTS, Population, survey, top_up
 from medoidal.medoids.seeding import starting_medoids
 from medoidal.medoids.swapper import Swapper
+from medoidal.medoids.tracking import Tracker
 from medoidal.runtime.arrays import Floats, Indices
 
 _MATRIX_ROWS = {"fast": 500, "normal": 2000, "thorough": 2000}  # The full matrix, up to here.
@@ -49,13 +50,17 @@ def search(problem: Problem) -> Solution:
     contenders = [] if isinstance(problem.init, str) else [Contender(problem.init, problem.fixed)]
     max_iter = len(stages) if problem.max_iter is None else problem.max_iter
     stages = stages[-max_iter:] if max_iter else stages[:1]
+    on_everyone = [stage for stage in stages if stage.rows == n]
+    tracker = Tracker(problem.space, max((stage.n_listed for stage in on_everyone), default=1))
     for stage in stages:
         known = np.unique(np.concatenate([problem.fixed, *map(np.concatenate, contenders)]))
         arena = _arena(everyone, importance, stage.rows, known, problem)
         contenders = [Contender(*map(arena.numbers_of, each)) for each in contenders]
         contenders = contenders or [_start(problem, arena) for _ in range(stage.contenders)]
         if max_iter:
-            contenders = race(problem, arena.population, contenders, stage)
+            contenders = race(
+                problem, arena.population, contenders, stage, tracker if stage.rows == n else None
+            )
         contenders = [Contender(*(arena.rows[part] for part in each)) for each in contenders]
     found = contenders[0].medoids
     if max_iter and not isinstance(problem.init, str):  # Samples can mislead a very good start.
@@ -107,12 +112,16 @@ def _start(problem: Problem, arena: _Arena) -> Contender:
 
 
 def race(
-    problem: Problem, population: Population, contenders: list[Contender], stage: Stage
+    problem: Problem,
+    population: Population,
+    contenders: list[Contender],
+    stage: Stage,
+    tracker: Tracker | None = None,
 ) -> list[Contender]:
     """Refine the best contenders, offering each the medoids of all."""
     n_judges = stage.judges if stage.judges < stage.rows else len(population)
     count = stage.reach if n_judges >= len(population) else 1
-    nearest = [population.space.nearest(contender.medoids, count) for contender in contenders]
+    nearest = [(tracker or population.space).nearest(each.medoids, count) for each in contenders]
     losses = [np.sum(population.weights * each.first.distances) for each in nearest]
     all_medoids = [contender.medoids for contender in contenders]
 

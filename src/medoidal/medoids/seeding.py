@@ -7,9 +7,10 @@ import numpy as np
 
 from medoidal.distances.blocks import Groups
 from medoidal.medoids.alternate import alternate_with_fames
+from medoidal.medoids.build import build
 from medoidal.medoids.problem import Problem
 from medoidal.medoids.sampling import draw, top_up
-from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.arrays import Indices
 
 _FAMES_ROUNDS = 5  # Later rounds of the randomised loop mostly wander.
 
@@ -43,37 +44,6 @@ def _plus_plus(problem: Problem) -> Indices:
     return top_up(np.array(medoids), k, len(space), problem.rng)
 
 
-def _build(problem: Problem) -> Indices:
-    """PAM's BUILD: each next medoid is the row that lowers the loss most."""
-    space, medoids = problem.space, list(problem.fixed)
-    rows = np.arange(len(space))
-    distances = space.assign(problem.fixed).distances if medoids else np.full(len(rows), np.inf)
-    losses = _clipped_sums(problem, rows, np.zeros(len(rows)), distances)
-    while True:
-        losses[medoids] = np.inf
-        # Running sums round differently for equally good rows; the last such row is R's choice.
-        medoids.append(np.flatnonzero(losses <= losses.min() + 1e-12 * abs(losses.min()))[-1])
-        if len(medoids) == problem.n_clusters:
-            return np.array(medoids)
-        closer = np.minimum(space.matrix(rows, np.array(medoids[-1:]))[:, 0], distances)
-        moved = np.flatnonzero(closer < distances)
-        if 2 * len(moved) > len(rows):
-            losses = _clipped_sums(problem, rows, np.zeros(len(rows)), closer)
-        else:
-            low, high = closer[moved], distances[moved]
-            losses -= _clipped_sums(problem, moved, low, high) - np.sum(
-                problem.weights[moved] * low
-            )
-        distances = closer
-
-
-def _clipped_sums(problem: Problem, rows: Indices, low: Floats, high: Floats) -> Floats:
-    """Each column's weighted sum of these rows' distances to it, each held to its limits."""
-    columns = Groups.single(np.arange(len(problem.space)))
-    limits = np.column_stack([low, high]).astype(np.float64)
-    return problem.space.column_sums(Groups.single(rows), columns, problem.weights[rows], limits)
-
-
 def _heuristic(problem: Problem) -> Indices:
     """The rows with the smallest sums of distances from all others."""
     everything = Groups.single(np.arange(len(problem.space)))
@@ -92,7 +62,7 @@ def _fames(problem: Problem) -> Indices:
 SEEDINGS: dict[str, Callable[[Problem], Indices]] = {
     "random": _random,
     "k-medoids++": _plus_plus,
-    "build": _build,
+    "build": build,
     "heuristic": _heuristic,
     "fames": _fames,
 }

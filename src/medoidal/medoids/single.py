@@ -16,6 +16,7 @@ from medoidal.runtime.checks import Seed, check_choice, check_count, make_genera
 from medoidal.runtime.passes import threads
 
 _EXACT_ROWS = 64  # Up to here the exact answer costs no more than the default's estimate.
+_EXACT_NANOSECONDS = 1e6  # Nor does it take longer, if its distances take no more than this.
 _MAX_REFERENCES = 2**16
 _N_PIVOTS = 6
 _HEAT_COST = 5  # Distances per item for the first round of each later heat.
@@ -64,7 +65,8 @@ def find_medoid(
     everything = Groups.single(np.arange(len(space)))
     if method == "fames":
         return fames_medoids(space, everything, weights, n_axes, rng)[0]
-    is_exact = method == "exact" or len(space) <= _EXACT_ROWS
+    is_small = len(space) <= max(_EXACT_ROWS, (_EXACT_NANOSECONDS / space.nanoseconds) ** 0.5)
+    is_exact = method == "exact" or is_small
     finalists = everything.members if is_exact else _finalists(space, weights, rng)
     return finalists[space.column_sums(everything, Groups.single(finalists), weights).argmin()]
 

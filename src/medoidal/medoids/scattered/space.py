@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from medoidal.distances.metric import Items, Metric
+from medoidal.distances.nearest import Nearest
 from medoidal.distances.registry import MetricChoice, fit_metric_to_partitions
-from medoidal.distances.space import Nearest, Space
+from medoidal.distances.space import Space
 from medoidal.medoids.sampling import Population, survey
 from medoidal.partitions.base import Partitions
 from medoidal.partitions.batch import Batch, joined
