@@ -89,6 +89,10 @@ def great_circle(a, b):
     return 6371.0088 * haversine_distances(np.radians([a]), np.radians([b]))[0, 0]
 
 
+def over_shared_columns(a, b):
+    return np.sqrt(np.nanmean((a - b) ** 2) * len(a))
+
+
 def area_between(a, b):
     """By the midpoint rule. Positions are whole numbers, so no step straddles a line's end."""
     x = (np.arange(max(a[-1, 0], b[-1, 0]) * 200) + 0.5) / 200
@@ -157,6 +161,9 @@ def _vector_cases(rng):
 
     places = rng.uniform([-90, -180], [90, 180], (N_ITEMS, 2))
     yield "haversine", Case("haversine", places, great_circle)
+
+    gappy = np.where(rng.random(rows.shape) < 0.15, np.nan, rows)
+    yield "nan_euclidean", Case("nan_euclidean", gappy, over_shared_columns)
 
 
 def _sparse_cases(rng):

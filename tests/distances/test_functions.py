@@ -40,17 +40,27 @@ def test_no_pair_is_asked_for_twice(n):
     assert len(calls) < 500 * n
 
 
-def test_finding_out_about_symmetry_takes_few_calls():
+def test_guessing_symmetry_costs_a_probe_and_the_last_assignment():
     calls = calls_in_fit(200)
-    assert len(set(calls)) == len(calls) <= len(calls_in_fit(200, symmetric=True)) + 64
+    assert len(set(calls)) == len(calls) <= len(calls_in_fit(200, symmetric=True)) + 64 + 5 * 200
 
 
-def test_a_rare_one_way_pair_can_be_declared():
-    def cost(a, b):
-        return abs(a - b) + 100 * ((a, b) == (3, 4))
+def rarely_one_way(a, b):
+    return abs(a - b) + 100 * ((a, b) in [(7, 6), (102, 103)])
 
-    distances = pairwise_distances(range(200), metric=cost, metric_params={"symmetric": False})
-    assert (distances[3, 4], distances[4, 3]) == (101, 1)
+
+def test_a_matrix_shows_a_rare_one_way_pair():
+    distances = pairwise_distances(range(200), metric=rarely_one_way)
+    assert (distances[7, 6], distances[6, 7], distances[102, 103]) == (101, 1, 101)
+
+
+@pytest.mark.parametrize("method", ["auto", "alternate", "clara"])
+def test_labels_and_loss_are_right_despite_a_rare_one_way_pair(method):
+    X, medoids = list(range(200)), [6, 103]
+    model = KMedoids(3, rarely_one_way, method=method, fixed_medoids=medoids, random_state=0).fit(X)
+    costs = np.array([[rarely_one_way(a, b) for b in model.cluster_centers_] for a in X])
+    assert model.inertia_ == costs.min(axis=1).sum()
+    assert_array_equal(model.labels_, costs.argmin(axis=1))
 
 
 def test_a_full_cache_starts_afresh(monkeypatch):
@@ -147,5 +157,5 @@ def test_other_mistakes_name_their_cause():
         pairwise_distances(ROWS, metric=lambda a, b: None)
     with pytest.raises(ValueError, match=r"must return shape \(1, 1\)"):
         pairwise_distances(ROWS, metric=gap, metric_params={"batched": True})
-    with pytest.raises(ValueError, match="2 features, not 1"):
+    with pytest.raises(ValueError, match=r"has 1 features.*expecting 2"):
         pairwise_distances(ROWS, ROWS[:, :1], metric=gap)

@@ -138,14 +138,6 @@ def test_a_model_holds_no_label_but_the_medoids():
     assert b"person" not in saved
 
 
-def test_gaps_void_the_triangle_inequality():
-    rows = [[0, None], [None, None], [1, None]]
-    whole, gappy = Gower(), Gower()
-    whole.fit([[0, "a"], [1, "b"]])
-    gappy.fit(rows)
-    assert (whole.triangle, gappy.triangle) == (True, False)
-
-
 TABLE = pd.DataFrame({"age": [1, 2], "size": ["S", "M"]})
 
 
@@ -162,7 +154,7 @@ TABLE = pd.DataFrame({"age": [1, 2], "size": ["S", "M"]})
         (partial(gower, TABLE, column_weights={"age": -1}), "weight of column 'age'"),
         (partial(gower, TABLE, column_weights=[0, 0]), "must be positive"),
         (partial(gower, TABLE, TABLE[["age"]]), r"lacks columns.*\['size'\]"),
-        (partial(gower, TABLE, [[1]]), "2 features, not 1"),
+        (partial(gower, TABLE, [[1]]), "has 1 features.*expecting 2"),
         (partial(gower, TABLE[:0]), "rows and columns"),
         (partial(gower, TABLE.assign(age=[1, np.inf])), "'age' is infinite in row 1"),
         (partial(gower, pl.DataFrame({"x": [[1], [2]]})), "'x' holds lists"),

@@ -62,9 +62,6 @@ def test_declared_properties_hold(case):
     assert matrix.min() >= 0
     assert case.metric == "russellrao" or not matrix.diagonal().any()
     assert space.metric.symmetric == np.array_equal(matrix, matrix.T)
-    if space.metric.triangle:
-        detours = (matrix[:, :, None] + matrix[None, :, :]).min(axis=1)
-        assert (matrix <= detours * (1 + 1e-6)).all()
     assert 0 < space.metric.nanoseconds(space.items) < np.inf
 
 

@@ -17,7 +17,7 @@ def test_many_tasks_on_any_number_of_threads(metric):
 
 
 def test_y_must_match_x():
-    with pytest.raises(ValueError, match="2 features, not 3"):
+    with pytest.raises(ValueError, match=r"has 3 features.*expecting 2"):
         pairwise_distances(np.ones((4, 2)), np.ones((4, 3)))
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from medoidal import pairwise_distances
+from medoidal import KMedoids, pairwise_distances
 from medoidal.distances.registry import resolve_metric
 
 
@@ -44,6 +44,11 @@ def test_auto_follows_the_data(X, name):
         ([[1, 2], [3]], "auto", "dtw"),
         ([[1, 2], [3]], "jaccard", "pass Python sets"),
         (np.ones((2, 3, 2)), "auto", "dtw"),
+        ([1, 2, 3], "auto", "flat list of numbers.*reshape"),
+        (pd.Series([1.0, 2.0]), "manhattan", "flat list of numbers"),
+        ([[1, np.nan], [np.nan, 2]], "nan_euclidean", "no column in common.*gower"),
+        ([[1, 2], [np.nan, np.nan]], "nan_euclidean", "Every cell of row 1"),
+        ([[1, np.inf], [np.nan, 2]], "nan_euclidean", "infinity at row 0, column 1"),
     ],
 )
 def test_data_that_does_not_fit_gets_advice(X, metric, advice):
@@ -75,6 +80,19 @@ def test_a_frame_of_one_column_counts_as_its_cells():
 def test_data_without_positions_is_refused(X):
     with pytest.raises(TypeError, match="Convert it first"):
         pairwise_distances(X)
+
+
+@pytest.mark.parametrize("metric", ["auto", "gower"])
+def test_records_get_advice(metric):
+    with pytest.raises(TypeError, match=r"list of dicts.*DataFrame"):
+        pairwise_distances([{"a": 1}, {"a": 2}], metric=metric)
+
+
+def test_column_names_of_mixed_types_are_refused_before_the_search():
+    calls, table = [], pd.DataFrame(np.eye(300, 2), columns=[0, "b"])
+    with pytest.raises(TypeError, match="all input features have string names"):
+        KMedoids(2, lambda a, b: calls.append(1) or abs(a - b).sum()).fit(table)
+    assert len(calls) < 300
 
 
 def test_other_spellings():

@@ -57,7 +57,7 @@ def test_rows_with_no_entries():
 def test_bad_input_names_its_cause():
     with pytest.raises(ValueError, match="NaN or infinity at row 1, column 2"):
         pairwise_distances(sparse.csr_array([[1, 0, 0], [0, 1, np.nan]]))
-    with pytest.raises(ValueError, match="300 features, not 10"):
+    with pytest.raises(ValueError, match=r"has 10 features.*expecting 300"):
         pairwise_distances(ROWS, ROWS[:, :10])
     with pytest.raises(TypeError, match=r"'chebyshev' needs dense data.*cosine"):
         pairwise_distances(ROWS, metric="chebyshev")

@@ -1,7 +1,6 @@
 """The Jensen-Shannon distance between rows of probabilities or counts."""
 
 import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from medoidal.distances.panels import fill_table_panels, line
 from medoidal.distances.vectors import WideVectorMetric
 from medoidal.runtime import lane_math, lanes
 from medoidal.runtime.arrays import Floats, read_only
+from medoidal.runtime.checks import check_number
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import Lanes
 
@@ -19,12 +19,9 @@ from medoidal.runtime.lanes import Lanes
 class JensenShannon(WideVectorMetric):
     """The root of the Jensen-Shannon divergence, after each row is scaled to sum to 1."""
 
-    triangle = True
-
     def __init__(self, base: float = math.e) -> None:
-        if not isinstance(base, Real) or not 1 < float(base) < math.inf:
-            raise ValueError(f"The base of the logarithm must be a number above 1, not {base!r}.")
-        self.base: float = float(base)
+        check_number("The base of the logarithm", base, least=1, strict=True)
+        self.base = float(base)
 
     def _embed(self, rows: Floats) -> Floats:
         """Each row's shares p, followed by its p log2(p)."""

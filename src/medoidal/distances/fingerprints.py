@@ -24,8 +24,6 @@ def _packed(table: Array) -> Array:
 class BitMetric(TableMetric):
     """A distance between tables that need not be widened to floats."""
 
-    triangle = True
-
     def _read(self, X: Any) -> Array:
         return as_table(X)[0]
 
@@ -35,6 +33,14 @@ class BitMetric(TableMetric):
 
 class Jaccard(BitMetric):
     """Of the columns where either row is not zero, the share where just one is."""
+
+    def fit(self, X: Any) -> Array:
+        if isinstance(X, list) and all(map(np.all, X)):
+            raise ValueError(
+                "X holds lists of numbers without a zero. As rows of bits they would all be alike: "
+                "if they list members, pass Python sets."
+            )
+        return super().fit(X)
 
     def _embed(self, rows: Array) -> Array:
         return _packed(rows)

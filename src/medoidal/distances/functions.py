@@ -13,10 +13,16 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
-from medoidal.distances.inputs import as_frame, is_number_array, is_numeric, item_list
+from medoidal.distances.inputs import (
+    as_frame,
+    check_feature_count,
+    data_kind,
+    is_number_array,
+    is_numeric,
+    item_list,
+)
 from medoidal.distances.metric import Metric, each_tile, fill_pairs, tile_pairs
 from medoidal.distances.pair_cache import PairCache
-from medoidal.distances.vectors import check_feature_count
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.items import count_rows, take_rows
 from medoidal.runtime.jit import inlined
@@ -60,10 +66,10 @@ class FunctionMetric(Metric):
         return items
 
     def prepare(self, X: Any) -> NumberedItems:
-        if self.n_features is not None and hasattr(X, "shape"):
-            if len(X.shape) != 2:
-                raise ValueError(f"Expected a table, not shape {X.shape}. Reshape your data.")
-            check_feature_count(self.n_features, X.shape[1])
+        if self.n_features is not None and data_kind(X) != "records":
+            if len(shape := np.shape(X)) != 2:
+                raise ValueError(f"Expected a table, not shape {shape}. Reshape your data.")
+            check_feature_count(self.n_features, shape[1])
         values = self._convert(_numeric_table(X))
         return NumberedItems(values, np.arange(count_rows(values)))
 
@@ -76,8 +82,13 @@ class FunctionMetric(Metric):
     def keep(self, items: NumberedItems, indices: Indices) -> NumberedItems:
         return replace(items[indices], cache=None)
 
+    def strict(self) -> Self:
+        strict = copy(self)
+        strict.symmetric = bool(self.declared_symmetric)
+        return strict
+
     def _probe(self, items: NumberedItems) -> None:
-        """Refuse a similarity, and find out from a few pairs whether direction matters."""
+        """Refuse a similarity, and guess from a few pairs whether direction matters."""
         self.symmetric = bool(self.declared_symmetric)
         count = min(len(items), _PROBED_PAIRS)
         rows = np.arange(count) * len(items) // count
@@ -92,10 +103,6 @@ class FunctionMetric(Metric):
         if self.declared_symmetric is None:
             back = self._paired(items, columns, rows)
             self.symmetric = bool(np.allclose(there, back, rtol=1e-6, atol=0))
-        if items.cache is not None and self.symmetric:
-            # From now on a pair is filed under its lower number first.
-            places, _ = items.cache.claim(self._keys(rows, columns))
-            items.cache.values[places] = there
 
     def _paired(self, items: NumberedItems, rows: Indices, columns: Indices) -> Floats:
         """The distance from each row to the column in the same position."""
@@ -103,11 +110,6 @@ class FunctionMetric(Metric):
         spans = np.column_stack([positions, positions + 1, positions, positions + 1, positions])
         self.fill(items, items, Tiles(rows, columns, spans), distances)
         return distances
-
-    def _keys(self, rows: Indices, columns: Indices) -> Array:
-        if self.symmetric:
-            rows, columns = np.minimum(rows, columns), np.maximum(rows, columns)
-        return (rows.astype(np.int64) << 32) + columns + 1
 
 
 def check_results(left: NumberedItems, right: NumberedItems, tiles: Tiles, out: Floats) -> None:
@@ -149,7 +151,7 @@ def _numeric_table(X: Any) -> Any:
 
 
 class PairFunction(FunctionMetric):
-    """A Python function of two items. A fit calls it at most once for each pair."""
+    """A Python function of two items. A fit calls it at most once for each ordered pair."""
 
     threaded = False
 
@@ -172,11 +174,14 @@ class PairFunction(FunctionMetric):
         if left.cache is None or left.cache is not right.cache:
             out[:] = self._call(left.values[rows], right.values[columns])
         else:
-            row_numbers, column_numbers = left.numbers[rows], right.numbers[columns]
-            places, is_new = left.cache.claim(self._keys(row_numbers, column_numbers))
-            new = np.flatnonzero(is_new & (row_numbers != column_numbers))
-            results = self._call(left.values[rows[new]], right.values[columns[new]])
-            left.cache.values[places[new]] = results
+            sources, targets = left.numbers[rows], right.numbers[columns]
+            # Turning pairs round before the call keeps each entry true to its key's direction.
+            turned = (sources > targets) & self.symmetric
+            sources, targets = np.where(turned, [targets, sources], [sources, targets])
+            places, is_new = left.cache.claim((sources.astype(np.int64) << 32) + targets + 1)
+            new = np.flatnonzero(is_new & (sources != targets))
+            pairs = np.array([left.values[rows[new]], right.values[columns[new]]])
+            left.cache.values[places[new]] = self._call(*np.where(turned[new], pairs[::-1], pairs))
             out[:] = left.cache.values[places]
         check_results(left, right, tiles, out)
 
@@ -227,10 +232,7 @@ class CompiledFunction(FunctionMetric):
 
     def _convert(self, X: Any) -> Array:
         # A function that was compiled for stated types takes only writable arrays.
-        table = np.array(_numeric_table(np.asarray(X)), order="C")
-        if self.n_features is not None:  # The kernel checks no bounds.
-            check_feature_count(self.n_features, table.shape[1] if table.ndim == 2 else 1)
-        return table
+        return np.array(_numeric_table(np.asarray(X)), order="C")
 
     def fill(self, left: NumberedItems, right: NumberedItems, tiles: Tiles, out: Floats) -> None:
         arguments = signature(self.function).bind(None, None, **self.options)

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.hashing import plain, text_hash
-from medoidal.distances.inputs import as_frame, is_missing
+from medoidal.distances.inputs import as_frame, check_feature_count, is_missing
 from medoidal.distances.metric import LearningMetric
 from medoidal.distances.panels import fill_table_panels, line
 from medoidal.distances.tables import Column, table_columns
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats, read_only
-from medoidal.runtime.checks import check_choice
+from medoidal.runtime.checks import check_choice, check_number
 from medoidal.runtime.items import join_rows, take_rows
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import Lanes
@@ -109,7 +108,6 @@ class Gower(LearningMetric):
             cells[:] = coding.scale(measures)
         # A column counts when the sum of its two cells exceeds its floor. NaN never does.
         self.floors = np.array([0.0 if c.type == "asymmetric" else -1.0 for c in self.codings])
-        self.triangle = bool((self.floors < 0).all() and not np.isnan(rows).any())
         return np.ascontiguousarray(rows.T)
 
     def summarise(self, X: Any, weights: Floats | None = None) -> Any:
@@ -146,10 +144,9 @@ class Gower(LearningMetric):
             if absent := [coding.name for coding in self.codings if coding.name not in by_name]:
                 raise ValueError(f"X lacks columns that were there in fit: {absent}.")
             columns = [by_name[coding.name] for coding in self.codings]
-        elif len(columns) == self.n_features:
-            columns = [columns[position] for position in self.used]
         else:
-            raise ValueError(f"Expected rows of {self.n_features} features, not {len(columns)}.")
+            check_feature_count(self.n_features, len(columns))
+            columns = [columns[position] for position in self.used]
         pairs = zip(self.codings, columns, strict=True)
         return [(coding, coding.measure(column)) for coding, column in pairs]
 
@@ -179,8 +176,7 @@ def _by_column(parameter: str, given: Any, names: list[Any]) -> dict[Any, Any]:
 
 def _checked_weights(given: dict[Any, Any], names: list[Any]) -> Floats:
     for name, weight in given.items():
-        if not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
-            raise ValueError(f"The weight of column {name!r} must be 0 or more, not {weight!r}.")
+        check_number(f"The weight of column {name!r}", weight, least=0)
     weights = np.array([given.get(name, 1) for name in names], np.float64)
     if not weights.any():
         raise ValueError("At least one of column_weights must be positive.")

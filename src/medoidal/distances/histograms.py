@@ -82,8 +82,6 @@ def _grey_levels(image: Any) -> Array:
 class MetricHistogram(RaggedMetric):
     """The area between two broken lines. The shorter counts as zero past its end."""
 
-    triangle = True
-
     def prepare(self, X: Any) -> Ragged:
         curves = [np.asarray(item, np.float64) for item in item_list(X)]
         for row, points in enumerate(curves):

@@ -75,6 +75,15 @@ def check_indexable(X: Any) -> None:
         )
 
 
+def check_feature_count(expected: int, found: int, meaning: str = "") -> None:
+    """Refuse new rows of another width than the training rows, in scikit-learn's words."""
+    if found != expected:
+        raise ValueError(
+            f"X has {found} features, but medoidal is expecting {expected} features as input"
+            + (f": {meaning}." if meaning else ".")
+        )
+
+
 def is_missing(value: Any) -> bool:
     """Whether a value is None, NaN, NaT or pandas' NA."""
     if getattr(value, "shape", ()) != ():
@@ -115,7 +124,7 @@ def stacked(X: Any) -> Any:
 
 
 def data_kind(X: Any) -> str:
-    """One of sparse, frame, strings, tokens, sets and numbers, judged by the first telling item."""
+    """Sparse, frame, strings, tokens, sets, records or numbers, by the first telling item."""
     if is_number_array(X):
         return "numbers"
     if issparse(X) or hasattr(getattr(X, "sparse", None), "to_coo"):  # Or a sparse pandas frame.
@@ -131,6 +140,8 @@ def data_kind(X: Any) -> str:
             return "strings"
         if isinstance(item, Set):
             return "sets"
+        if isinstance(item, Mapping):
+            return "records"
         if isinstance(item, Sequence | np.ndarray):
             if len(item) > 0:
                 return "tokens" if any(map(is_text, item)) else "numbers"

@@ -47,7 +47,6 @@ class Levenshtein(RaggedMetric):
 
     def __init__(self, normalized: bool = False) -> None:
         self.normalized = bool(normalized)
-        self.triangle = not normalized
 
     def prepare(self, X: Any) -> Ragged:
         strings = code_points(X)

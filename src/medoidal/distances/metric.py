@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,7 +23,6 @@ class Metric(ABC):
     """
 
     symmetric = True
-    triangle = False  # Whether d(a, c) <= d(a, b) + d(b, c) always holds.
     tabular = True  # Whether the user's data has a fixed set of columns.
     threaded = True  # Whether `fill` releases the GIL and may run on several threads.
 
@@ -54,6 +53,10 @@ class Metric(ABC):
     def dtype(self, left: Items, right: Items) -> np.dtype[Any]:
         """The type of the distances: float32 or float64."""
         return np.dtype(np.float64)
+
+    def strict(self) -> Self:
+        """The same without the guesses that speed up a search, for distances that are reported."""
+        return self
 
     def originals(self, X: Any, indices: Indices) -> Any:
         """These rows of the user's data, as the kind of thing that the user gave."""

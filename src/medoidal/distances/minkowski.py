@@ -1,6 +1,5 @@
 """Minkowski's distance for a power other than 1, 2 and infinity."""
 
-from numbers import Real
 from typing import Any
 
 from medoidal.distances.blocks import Tiles
@@ -8,6 +7,7 @@ from medoidal.distances.panels import fill_table_panels, line
 from medoidal.distances.vectors import WideVectorMetric
 from medoidal.runtime import lane_math, lanes
 from medoidal.runtime.arrays import Floats, read_only
+from medoidal.runtime.checks import check_number
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import Lanes
 
@@ -18,10 +18,8 @@ class Minkowski(WideVectorMetric):
     """The p-th root of the summed p-th powers of the absolute differences."""
 
     def __init__(self, p: float = 2) -> None:
-        if not isinstance(p, Real) or not float(p) >= 0.1:
-            raise ValueError(f"Minkowski's p must be a number of at least 0.1, not {p!r}.")
-        self.p: float = float(p)
-        self.triangle = self.p >= 1
+        check_number("Minkowski's p", p, least=0.1)
+        self.p = float(p)
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
         _fill_minkowski(read_only(left), read_only(right), tuple(tiles), out, self.p)

@@ -36,7 +36,7 @@ def pairwise_distances(
     with threads(n_jobs):
         distance = make_metric(metric, metric_params, X)
         items, targets = [distance.fit(X)] * 2 if Y is None else distance.fit_both(X, Y)
-        space = Space(distance, items, targets)
+        space = Space(distance.strict(), items, targets)
         space.check_room("KMedoids, medoid and silhouette_score need no matrix.")
         if Y is None and metric != "precomputed":  # Its square would be the caller's own array.
             return space.square()

@@ -26,8 +26,6 @@ _ARCSINE_SERIES = tuple(map(float, _ARCSINE_FIT.convert(kind=Polynomial).coef))
 class Haversine(Metric):
     """The great-circle distance in kilometres, from latitude and longitude in degrees."""
 
-    triangle = True
-
     def fit(self, X: Any) -> Floats:
         self.longitude_first = _is_longitude_first(X)
         return self.prepare(X)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
+from medoidal.distances.inputs import check_feature_count
 from medoidal.distances.metric import Metric, fill_pairs
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.checks import finite_range
@@ -51,11 +52,8 @@ class Precomputed(Metric):
             return self.fit(X)  # The condensed training matrix again, as in `fit_transform`.
         matrix = _as_array(X, ensure_2d=True)
         _check_cells(matrix)
-        if matrix.shape[1] != self.n_rows:
-            raise ValueError(
-                f"X has {matrix.shape[1]} features, but KMedoids is expecting {self.n_rows} "
-                "features as input: the distances from each new row to all training rows."
-            )
+        meaning = "the distances from each new row to all training rows"
+        check_feature_count(self.n_rows, matrix.shape[1], meaning)
         return MatrixRows(matrix, np.arange(len(matrix)), training=False)
 
     def fill(self, left: MatrixRows, right: MatrixRows, tiles: Tiles, out: Floats) -> None:

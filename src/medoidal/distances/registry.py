@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from inspect import signature
 from math import inf
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from medoidal.distances import fingerprints, scipy_metrics, sets, sparse, strings, vectors
 from medoidal.distances.distributions import JensenShannon
 from medoidal.distances.functions import function_metric
+from medoidal.distances.gaps import NanEuclidean
 from medoidal.distances.gower import Gower
 from medoidal.distances.histograms import MetricHistogram
 from medoidal.distances.inputs import (
@@ -42,6 +44,7 @@ METRICS: dict[str, type[Metric]] = {
     "minkowski": Minkowski,
     "cosine": vectors.Cosine,
     "correlation": vectors.Correlation,
+    "nan-euclidean": NanEuclidean,
     "gower": Gower,
     "levenshtein": Levenshtein,
     "damerau-levenshtein": strings.DamerauLevenshtein,
@@ -93,7 +96,7 @@ _ALIASES = {
     "tanimoto": "jaccard",
     "matching": "hamming",
 }
-_MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
+_MINKOWSKI_NAMES: dict[Any, str] = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
 
 
 def resolve_metric(metric: MetricChoice, X: Any) -> MetricChoice:
@@ -112,6 +115,11 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
     if callable(metric):
         return function_metric(metric, params, X)
 
+    if data_kind(X) == "records":
+        raise TypeError(
+            "X is a list of dicts. Make it a table first, as with pandas.DataFrame(X), or pass a "
+            "function of two dicts as the metric."
+        )
     name = str(resolve_metric(metric, X))
     if name not in METRICS:
         check_choice("metric", metric, ["auto", *METRICS])
@@ -120,18 +128,8 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
         if parameter not in valid:
             choices = f"Choose from: {', '.join(valid)}." if valid else "It takes none."
             raise ValueError(f"Unknown parameter {parameter!r} for metric {name!r}. {choices}")
-    if name == "minkowski" and (p := Minkowski(**params).p) in _MINKOWSKI_NAMES:
+    if name == "minkowski" and isinstance(p := params.get("p", 2), Real) and p in _MINKOWSKI_NAMES:
         name, params = _MINKOWSKI_NAMES[p], {}
-    if (
-        name == "jaccard"
-        and isinstance(X, list)
-        and data_kind(X) == "numbers"
-        and all(map(np.all, X))
-    ):
-        raise ValueError(
-            "X holds lists of numbers without a zero. As rows of bits they would all be alike: "
-            "if they list members, pass Python sets."
-        )
     if data_kind(X) == "sparse" and name not in VARIANTS["sparse"]:
         raise TypeError(
             f"Metric {name!r} needs dense data, and X is sparse. For sparse rows choose from: "

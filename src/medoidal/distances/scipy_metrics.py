@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medoidal.distances.blocks import Tiles
+from medoidal.distances.inputs import check_feature_count
 from medoidal.distances.metric import LearningMetric, each_tile
-from medoidal.distances.vectors import WideVectorMetric, check_feature_count
+from medoidal.distances.vectors import WideVectorMetric
 from medoidal.runtime.arrays import Array, Floats
 
 
@@ -46,7 +47,6 @@ class Canberra(SciPyMetric):
     """The sum of each absolute difference over the two cells' sizes."""
 
     name = "canberra"
-    triangle = True
 
 
 class _Moments(NamedTuple):
@@ -67,8 +67,6 @@ class _Moments(NamedTuple):
 
 class _Whitening(SciPyMetric, LearningMetric):
     """Euclidean, after dividing out a spread that is given or learnt."""
-
-    triangle = True
 
     def fit(self, X: Any) -> Floats:
         rows = super().fit(X)
@@ -162,21 +160,18 @@ class RogersTanimoto(BooleanSciPyMetric):
     """The share of cells that differ, with those counted twice."""
 
     name = "rogerstanimoto"
-    triangle = True
 
 
 class RussellRao(BooleanSciPyMetric):
     """The share of cells that are not true in both. A row is not at 0 from itself."""
 
     name = "russellrao"
-    triangle = True
 
 
 class SokalSneath(BooleanSciPyMetric):
     """Jaccard's distance with the cells that differ counted twice."""
 
     name = "sokalsneath"
-    triangle = True
 
 
 class Yule(BooleanSciPyMetric):

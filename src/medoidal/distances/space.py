@@ -63,6 +63,10 @@ class Space:
             subject = f"The full matrix of {n_rows:,} x {n_columns:,} distances"
             check_memory(n_rows * n_columns * self.dtype.itemsize, subject, way_out)
 
+    def strict(self) -> "Space":
+        """The space for distances that are reported, as in `Metric.strict`."""
+        return replace(self, metric=self.metric.strict())
+
     def subset(self, rows: Indices) -> "Space":
         """The space of these rows alone, numbered from 0."""
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):

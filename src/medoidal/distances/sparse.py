@@ -14,10 +14,11 @@ from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.hashing import find_slot
+from medoidal.distances.inputs import check_feature_count
 from medoidal.distances.metric import Metric
 from medoidal.distances.panels import fill_panels, line, set_line, zeroed_lines
 from medoidal.distances.ragged import Ragged
-from medoidal.distances.vectors import check_feature_count, check_magnitude
+from medoidal.distances.vectors import check_magnitude
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import helper, inlined, kernel
@@ -61,7 +62,6 @@ class KeyedMetric(Metric):
     fold: int
     scale = 1.0
     n_keys = 2**63
-    triangle = True
     tabular = False
 
     def fill(self, left: Entries, right: Entries, tiles: Tiles, out: Floats) -> None:
@@ -117,7 +117,6 @@ class SparseSquaredEuclidean(SparseMetric):
     """The sum of squared differences."""
 
     fold = _SQUARES
-    triangle = False
 
 
 class SparseManhattan(SparseMetric):

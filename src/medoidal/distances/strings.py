@@ -49,12 +49,10 @@ class SequenceMetric(Metric):
     """One of RapidFuzz's distances. `normalized` divides it by the most that it could be."""
 
     scorer: str
-    triangle = True
     tabular = False
 
     def __init__(self, normalized: bool = False) -> None:
         self.normalized = bool(normalized)
-        self.triangle = self.triangle and not normalized
 
     def fit(self, X: Any) -> Objects:
         items = as_sequences(X)

@@ -11,7 +11,14 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
-from medoidal.distances.inputs import METRIC_FOR_KIND, as_frame, data_kind, is_number_array, stacked
+from medoidal.distances.inputs import (
+    METRIC_FOR_KIND,
+    as_frame,
+    check_feature_count,
+    data_kind,
+    is_number_array,
+    stacked,
+)
 from medoidal.distances.metric import Metric
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, Mask, read_only
@@ -31,7 +38,8 @@ _FLOAT64_RANGE = (1e-60, 1e60)
 _PANEL_CELLS = 2**16  # Transposed columns stay in the processor's second-level cache.
 
 
-def _as_numbers(X: Any) -> Array:
+def as_numbers(X: Any) -> Array:
+    """A table of numbers, which may be NaN or infinite."""
     if type(X) is np.ndarray and is_number_array(X) and X.ndim == 2 and X.size:
         return X  # scikit-learn's check takes longer than the distances of a hundred rows.
     table = check_array(stacked(X), dtype="numeric", ensure_all_finite=False, input_name="X")
@@ -42,7 +50,7 @@ def _as_numbers(X: Any) -> Array:
 
 def as_table(X: Any) -> tuple[Array, float]:
     """Finite numbers in their own type, or float32 for float16, and the size of the largest."""
-    table = _as_numbers(X)
+    table = as_numbers(X)
     if table.dtype == np.float16:
         table = widened(table)
     low, high = finite_range(table, "X")
@@ -68,12 +76,6 @@ def check_magnitude(magnitude: float) -> None:
         )
 
 
-def check_feature_count(expected: int, found: int) -> None:
-    """Refuse new rows of another width than the training rows."""
-    if found != expected:
-        raise ValueError(f"Expected rows of {expected} features, not {found}.")
-
-
 class TableMetric(Metric):
     """A distance between dense rows of numbers."""
 
@@ -81,6 +83,11 @@ class TableMetric(Metric):
         try:
             rows = self._read(X)
         except (TypeError, ValueError) as error:
+            if "got 1D array" in str(error) and data_kind(X) == "numbers":
+                raise ValueError(
+                    "X is a flat list of numbers, and this metric takes rows. Reshape your data: "
+                    "np.reshape(X, (-1, 1)) makes each number a row."
+                ) from None
             if hint := _better_metric(X, str(error)):
                 raise ValueError(f"{str(error).rstrip('.')}. {hint}") from None
             raise
@@ -103,13 +110,13 @@ class TableMetric(Metric):
         return rows
 
     def originals(self, X: Any, indices: Indices) -> Array:
-        return _as_numbers(super().originals(X if hasattr(X, "shape") else np.asarray(X), indices))
+        return as_numbers(super().originals(X if hasattr(X, "shape") else np.asarray(X), indices))
 
 
 def _better_metric(X: Any, complaint: str) -> str:
     """Advice for data that is not a table of numbers, if another metric would take it."""
     if "contains NaN" in complaint:
-        return 'Fill the missing cells, or use metric="gower", which skips them.'
+        return 'Fill the missing cells, or skip them with metric="nan-euclidean" or "gower".'
     if (frame := as_frame(X)) is not None:
         others = [name for name, dtype in frame.schema.items() if not dtype.is_numeric()]
         return f'Columns {others} are not numeric: use metric="gower".' if others else ""
@@ -146,7 +153,6 @@ class Euclidean(VectorMetric):
     """The straight-line distance."""
 
     fold = _ROOT_OF_SQUARES
-    triangle = True
 
 
 class SquaredEuclidean(VectorMetric):
@@ -159,14 +165,12 @@ class Manhattan(VectorMetric):
     """The sum of absolute differences."""
 
     fold = _ABSOLUTES
-    triangle = True
 
 
 class Chebyshev(VectorMetric):
     """The largest absolute difference."""
 
     fold = _LARGEST
-    triangle = True
 
 
 class Cosine(VectorMetric):

@@ -244,6 +244,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self, X: Any, sample_weight: Any, rng: np.random.Generator, meter: Meter
     ) -> None:
         metric, items, weights = fit_metric(self.metric, self.metric_params, X, sample_weight)
+        if metric.tabular and hasattr(X, "columns"):  # Bad names must not cost a whole fit.
+            validate_data(BaseEstimator(), X, skip_check_array=True)
         space = Space(metric, items, items, meter)
         start = read_start(self.init, self.fixed_medoids, int(self.n_clusters), space, rng)
         counts = weights > 0
@@ -321,10 +323,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def _space_to_medoids(self, X: Any) -> tuple[Space, Indices]:
         check_is_fitted(self)
-        # The metric has the better messages for a flat array, and for a matrix without names.
-        is_bare_matrix = self.metric_ == "precomputed" and not hasattr(X, "columns")
-        if self._metric.tabular and getattr(X, "ndim", 2) != 1 and not is_bare_matrix:
-            validate_data(self, X, skip_check_array=True, reset=False)
+        if self._metric.tabular and (hasattr(X, "columns") or hasattr(self, "feature_names_in_")):
+            validate_data(self, X, skip_check_array=True, reset=False)  # The metric checks widths.
         space = Space(self._metric, self._metric.prepare(X), self._medoid_items)
         return space, np.arange(len(self.medoid_indices_))
 

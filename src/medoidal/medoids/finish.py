@@ -18,7 +18,7 @@ def label_rows(
     A medoid that only repeats another moves to the costliest row, while any row has a cost.
     Medoid j always has label j.
     """
-    medoids, slots = medoids.copy(), np.arange(len(medoids))
+    space, medoids, slots = space.strict(), medoids.copy(), np.arange(len(medoids))
     nearest = space.assign(medoids)
     while True:
         is_idle = np.bincount(nearest.labels, minlength=len(medoids)) == 0

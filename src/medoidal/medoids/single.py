@@ -68,7 +68,8 @@ def find_medoid(
     is_small = len(space) <= max(_EXACT_ROWS, (_EXACT_NANOSECONDS / space.nanoseconds) ** 0.5)
     is_exact = method == "exact" or is_small
     finalists = everything.members if is_exact else _finalists(space, weights, rng)
-    return finalists[space.column_sums(everything, Groups.single(finalists), weights).argmin()]
+    sums = space.strict().column_sums(everything, Groups.single(finalists), weights)
+    return finalists[sums.argmin()]
 
 
 def _finalists(space: Space, weights: Floats, rng: np.random.Generator) -> Indices:

@@ -39,7 +39,7 @@ class Tracker:
             return
         slots, depth = np.flatnonzero(moved), self._lists.labels.shape[1]
         fresh = self._space.nearest(medoids[slots], min(depth, len(slots)))
-        labels, distances = (part.copy() for part in self._lists)
+        labels, distances = self._lists.labels.copy(), self._lists.distances.copy()
         _merge(labels, distances, moved, slots[fresh.labels], fresh.distances)
         # Past the end of its old list, a row could have a nearer medoid that was never listed.
         unsure = np.flatnonzero(distances[:, 0] > self._lists.distances[:, -1])

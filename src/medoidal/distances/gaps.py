@@ -1,0 +1,52 @@
+"""The Euclidean distance between rows with missing cells."""
+
+from typing import Any
+
+import numpy as np
+
+from medoidal.distances.blocks import Tiles
+from medoidal.distances.panels import fill_table_panels, line
+from medoidal.distances.vectors import TableMetric, as_numbers, as_vectors
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Floats, read_only
+from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.lanes import Lanes
+
+
+class NanEuclidean(TableMetric):
+    """Euclidean over the columns that both rows have, scaled up as if they had all."""
+
+    def _read(self, X: Any) -> Floats:
+        rows = np.ascontiguousarray(as_numbers(X), np.float64)
+        is_missing = np.isnan(rows)
+        as_vectors(np.where(is_missing, 0, rows))  # Refuses infinity and extreme sizes.
+        if (is_empty := is_missing.all(axis=1)).any():
+            raise ValueError(f"Every cell of row {is_empty.argmax()} is missing. Drop that row.")
+        return rows
+
+    def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
+        _fill_with_gaps(read_only(left), read_only(right), tuple(tiles), out)
+        if np.isnan(out.min()):
+            raise ValueError(
+                "Two rows have no column in common, so nan-euclidean gives them no distance. "
+                'Fill the missing cells, or use metric="gower".'
+            )
+
+    def nanoseconds(self, items: Floats) -> float:
+        return 1 + items.shape[1] / 8
+
+
+@inlined
+def _over_shared_columns(table: Floats, row: int, panel: Floats, n_features: int) -> Lanes:
+    squares = n_shared = lanes.filled(panel, 0)
+    for feature in range(n_features):
+        difference = line(panel, feature) - table[row, feature]
+        square = difference * difference
+        squares = squares + lanes.maximum(square, 0.0)  # The maximum of NaN is 0.
+        n_shared = n_shared + lanes.if_less(-1.0, square, 1.0, 0.0)
+    return lanes.sqrt(squares * n_features / n_shared)
+
+
+@kernel
+def _fill_with_gaps(left: Floats, right: Floats, tiles: Any, out: Floats) -> None:
+    fill_table_panels(_over_shared_columns, left, right, tiles, out, left.shape[1])
