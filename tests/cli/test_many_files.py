@@ -168,6 +168,13 @@ def test_each_file_is_read_in_its_own_way():
     assert summary("predict", "model", "in")["clusters"][0]["size"] == found["clusters"][0]["size"]
 
 
+def test_dates_in_one_file_and_day_counts_in_another_are_refused():
+    rows = customers().with_columns(joined=pl.date(2024, 1, 1 + pl.int_range(60) % 9))
+    rows[:30].write_csv("in/a.csv")
+    rows[30:].with_columns(pl.col("joined").cast(int) + 25569).write_csv("in/b.csv")
+    assert "row 2 of b.csv: '45295' is not a date" in refusal("cluster", "in", "-k", 3)
+
+
 def test_hive_folders_are_clustered_and_mirrored():
     customers().write_parquet("in", partition_by="plan")
     assert summary("cluster", "in", "-k", 3, "-o", "out")["columns"]["plan"] == "category"

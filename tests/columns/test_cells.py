@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from medoidal.columns.cells import Sheet, Spelling
 from medoidal.columns.table import Table
+from medoidal.columns.text import fold, tidy
 
 
 def cells(typed, separator=",", beside=None, **spelling):
@@ -21,6 +22,7 @@ def cells(typed, separator=",", beside=None, **spelling):
         ["1234.5", "-7"],
         [" 1234.50 ", "\N{MINUS SIGN}7"],
         ["1,234.5", "(7)"],
+        ["1234.5", "7-"],
         ["1.234,5", "-7,0"],
         ["1\N{NO-BREAK SPACE}234,5", "-7"],
         ["1'234.5", "-7"],
@@ -90,6 +92,18 @@ def test_a_stray_among_numbers_is_named(stray):
 def test_spellings_of_dates(typed):
     days = (dt.date(2024, 1, 31) - dt.date(1970, 1, 1)).days
     assert cells([typed, "NA"]).dates()[0].to_list() == [days, None]
+
+
+@given(st.lists(st.datetimes(dt.datetime(1000, 1, 1)), min_size=1), st.sampled_from([10, 16, 26]))
+def test_iso_dates_read_the_same_beside_a_gap(moments, length):
+    typed = [moment.isoformat()[:length] for moment in moments]
+    assert cells(typed).dates()[0].equals(cells([*typed, "NA"]).dates()[0].head(-1))
+
+
+@given(st.lists(st.none() | st.text("aZ é\u0301\t\xa0\N{FULLWIDTH DIGIT ONE}", max_size=5)))
+def test_a_column_is_tidied_as_each_cell_would_be(typed):
+    found = tidy(pl.Series(typed, dtype=pl.String)).str.to_lowercase()
+    assert found.to_list() == [cell and fold(cell) for cell in typed]
 
 
 def test_the_order_of_day_and_month_is_never_guessed():

@@ -1,6 +1,9 @@
 import codecs
 import datetime as dt
 import gzip
+import re
+from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -10,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medoidal.files import limits
-from medoidal.files.delimited import split_cells
+from medoidal.files.delimited import _is_regular, split_cells
 from medoidal.files.reading import Reading, read_table
 
 HEADER = "city,people,area\n"
@@ -126,6 +129,13 @@ def test_quoted_cells_come_back_exactly(rows):
     assert split_cells(text, ",").rows() == rows
 
 
+def test_only_text_that_follows_rfc_4180_counts_as_regular():
+    cell = r'(?:"(?:[^"]|"")*"|[^"\r\n,]*)'
+    grammar = re.compile(rf"{cell}(?:(?:,|\r?\n){cell})*")
+    for text in map("".join, product('a",\r\n', repeat=5)):
+        assert _is_regular(text.encode(), ",") == bool(grammar.fullmatch(text)), text
+
+
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
@@ -155,6 +165,21 @@ def test_the_limit_on_size_counts_unpacked_bytes(read, monkeypatch, pack):
     monkeypatch.setattr(limits, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="the limit"):
         read(pack((HEADER + BODY * 99).encode()))
+
+
+@pytest.mark.parametrize("content", ["1,2\n" * 9000, "1,2\n" * 300 + "1," * 999 + "1\n"])
+def test_a_small_file_of_too_many_cells_is_refused(read, monkeypatch, content):
+    monkeypatch.setattr(limits.psutil, "virtual_memory", lambda: SimpleNamespace(total=10**6))
+    with pytest.raises(ValueError, match="cells, too many"):
+        read(content)
+
+
+def test_a_word_in_a_first_row_of_numbers_does_not_make_it_the_header(read):
+    body = "1.5,2.5,3.5,4\n" * 5
+    assert read("dose,0.1,0.5,2\n" + body).cells.columns == ["dose", "0.1", "0.5", "2"]
+    with pytest.raises(ValueError, match=r"Row 1 has 'tbc' .* --no-header"):
+        read("tbc,2.5,-1.5,4\n" + body)
+    assert len(read("tbc,2.5,-1.5,4\n" + body, header=False)) == 6
 
 
 def test_too_many_columns_are_refused(read):

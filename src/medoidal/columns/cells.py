@@ -1,5 +1,6 @@
 """Reading one column's cells as numbers, dates or labels. A cell that does not fit is refused."""
 
+import math
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from medoidal.columns.text import MISSING, MISSING_NUMBER, blanked, cell_text, f
 
 _HEAD_ROWS = 300
 _CUSTOMARY_MARKS: dict[str | None, str] = {",": ".", ";": ","}  # By the separator of cells.
+_LARGEST = 1e100
 _TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -77,7 +79,7 @@ class Cells:
         """The column's values, the fast way, if it is written as a program would write it."""
         typed = self.typed
         if typed.dtype.is_numeric() or typed.dtype == pl.Boolean:
-            return typed.cast(pl.Float64).fill_nan(None)
+            return _nan_as_null(typed.cast(pl.Float64))
         if typed.dtype != pl.String:
             return None
         values = typed.cast(pl.Float64, strict=False)
@@ -86,7 +88,7 @@ class Cells:
             others = Cells(self.sheet, typed.filter(values.is_null()).unique())
             if others.words.count():
                 return None
-        return values.fill_nan(None)
+        return _nan_as_null(values)
 
     def numbers(self, usual_mark: str | None = None) -> tuple[pl.Series, str | None]:
         """The values, and the decimal mark if one was needed."""
@@ -100,8 +102,11 @@ class Cells:
             code = pl.Series([word]).cast(pl.Float64, strict=False).item()
             if code is not None:
                 values = values.set((values == code).fill_null(False), None)
-        if (is_huge := values.abs() > 1e100).any():
-            self.refuse(is_huge, "is too large to cluster. Pass --missing {} to skip such cells.")
+        if values.count() and max(values.max(), -values.min()) > _LARGEST:  # type: ignore[operator, type-var]
+            self.refuse(
+                values.abs() > _LARGEST,
+                "is too large to cluster. Pass --missing {} to skip such cells.",
+            )
         return values, mark
 
     def dates(self, usual_order: str | None = None) -> tuple[pl.Series, str | None]:
@@ -194,3 +199,8 @@ class Cells:
                 "--decimal comma.",
             )
         return mark
+
+
+def _nan_as_null(values: pl.Series) -> pl.Series:
+    """A sum finds a NaN much sooner than an expression does, which counts in a wide table."""
+    return values.fill_nan(None) if math.isnan(values.sum()) else values

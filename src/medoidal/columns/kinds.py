@@ -85,9 +85,11 @@ def _guess_kind(cells: Cells, name: str) -> tuple[Kind, str | None]:
         return "number", None
     if not words.str.contains("[0-9]").any():
         return "category", None
-    if _mostly(words, is_date(words)):
+    dates, numbers = is_date(words), is_number(words)
+    # Numbers among dates are often a spreadsheet's day counts. Reading them as dates names one.
+    if _mostly(words, dates) or (dates.any() and (dates | numbers).all()):
         return "date", None
-    if is_number(words).sum() > len(words) / 2:
+    if numbers.sum() > len(words) / 2:
         return "category", "Read as categories, with many words among the numbers: {} (--numeric)."
     return "category", None
 

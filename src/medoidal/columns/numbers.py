@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5, 1.234,5, 1 234, $12, 15%, (300), 70 kg and 9:30."""
+"""Numbers as people write them: 1,234.5, 1.234,5, 1 234, $12, 15%, (300), 300-, 70 kg and 9:30."""
 
 import re
 
@@ -17,8 +17,10 @@ _PATTERNS = {
     mark: rf"^[+-]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}$"
     for mark, whole in _WHOLE_PART.items()
 }
+_COUNTS = [pl.col("cell").str.contains(form).sum().alias(mark) for mark, form in _PATTERNS.items()]
 _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf)"
 _PRICES_TO_JUDGE = 2_000
+_NEGATIVE = r"^\((.*)\)$|^([0-9].*[0-9]|[0-9])-$"  # As accountants and SAP write it.
 _CLOCK = r"^([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9]))?$"
 _UNIT = r"[0-9] ?([\p{L}°][\p{L}°/]{0,7}[23.]?)$"
 
@@ -29,14 +31,14 @@ def bare_numbers(text: pl.Series) -> pl.Series:
     A cell in another currency keeps its symbol, and so does a unit that some cells lack (5k among
     plain numbers). Neither then reads as a number.
     """
-    if not text.str.contains(r"[^0-9.,+-]").any():
+    if not text.str.contains(r"[^0-9.,+-]|[0-9]-$").any():
         return text
     if (is_clock := text.str.contains(_CLOCK)).any() and is_clock.sum() > text.count() / 2:
         parts = text.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64).fill_null(0)
         hours = parts["1"] + parts["2"] / 60 + parts["3"] / 3600
         return hours.cast(pl.String).zip_with(is_clock.fill_null(False), text).alias(text.name)
     text = text.str.replace_many({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
-    return _without_unit(text).str.replace(r"^\((.*)\)$", "-${1}").str.replace(" ?%$", "e-2")
+    return _without_unit(text).str.replace(_NEGATIVE, "-${1}${2}").str.replace(" ?%$", "e-2")
 
 
 def _without_unit(text: pl.Series) -> pl.Series:
@@ -59,7 +61,7 @@ def is_number(bare: pl.Series) -> pl.Series:
 
 def evident_mark(bare: pl.Series) -> str | None:
     """The decimal mark that more of the cells need, unless either would do."""
-    points, commas = (int(bare.str.contains(pattern).sum()) for pattern in _PATTERNS.values())
+    points, commas = bare.to_frame("cell").select_seq(_COUNTS).row(0)
     return None if points == commas else "." if points > commas else ","
 
 

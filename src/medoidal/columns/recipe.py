@@ -61,7 +61,7 @@ class Column:
         if self.kind == "ordered":
             ranks = {level: rank for rank, level in enumerate(self.levels)}
             values = values.replace_strict(ranks, default=None, return_dtype=pl.Float64)
-        if filled:
+        if filled and values.null_count():
             values = values.fill_null(self.scaling.fill)
         return self.scaling.apply(values.to_numpy())
 

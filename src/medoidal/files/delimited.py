@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from medoidal.files.limits import check_shape
@@ -49,10 +50,10 @@ def split_cells(text: str, separator: str | None) -> pl.DataFrame:
     head = _records(text[:_HEAD_CHARACTERS], separator)
     width = max(map(len, islice(head, _HEAD_ROWS)), default=0) or 1
     check_shape(text.count("\n"), width)
-    if _is_regular(text, separator):
+    if _is_regular(data := text.encode(), separator):
         try:
             return pl.read_csv(
-                text.encode(),
+                data,
                 has_header=False,
                 separator=separator,
                 schema={str(i): pl.String for i in range(width)},
@@ -83,13 +84,22 @@ def _is_spaced_numbers(head: str) -> bool:
     )
 
 
-def _is_regular(text: str, separator: str) -> bool:
+def _is_regular(data: bytes, separator: str) -> bool:
     """Whether quotes and line ends follow RFC 4180. Polars misreads text where they do not."""
-    if '"' not in text and "\r" not in text:
-        return True
-    mark = rf"\x{ord(separator):02x}"
-    cell = rf'(?:"(?:[^"]|"")*"|[^"\r\n{mark}]*)'
-    return pl.Series([text]).str.contains(rf"\A{cell}(?:(?:{mark}|\r?\n){cell})*\z").item()
+    codes = np.frombuffer(data, np.uint8)
+    quotes, returns = (
+        np.flatnonzero(codes == mark) if mark in data else np.empty(0, np.intp) for mark in b'"\r'
+    )
+    # A doubled quote counts as one that closes and one that opens. At the text's ends, clipping
+    # makes a quote its own neighbour.
+    edges = list(f'"\r\n{separator}'.encode())
+    line_ends = returns[np.searchsorted(quotes, returns) % 2 == 0]
+    return bool(
+        len(quotes) % 2 == 0
+        and np.isin(codes.take(quotes[::2] - 1, mode="clip"), edges).all()
+        and np.isin(codes.take(quotes[1::2] + 1, mode="clip"), edges).all()
+        and (codes.take(line_ends + 1, mode="clip") == ord("\n")).all()
+    )
 
 
 def _split_slowly(text: str, separator: str) -> pl.DataFrame:

@@ -122,6 +122,7 @@ class _Head:
     def is_header(self, row: int) -> bool:
         """Whether the row names the columns, as opposed to being their first values."""
         if self.misfits[row].any():
+            self._check_no_stray(row)
             return True
         if self.has_values.any():
             return _counts_up([cell for cell in self.text[row, self.has_values] if cell])
@@ -129,6 +130,16 @@ class _Head:
         columns = [(first, rest) for first, *rest in self.text[row:].T.tolist()]
         recurs = [first in rest for first, rest in columns if len({first, *rest}) <= len(rest)]
         return sum(recurs) <= len(recurs) / 2
+
+    def _check_no_stray(self, row: int) -> None:
+        """Refuse a row whose few words among values may be names, or faults in the data."""
+        values = self.text[row, self.has_values & (self.kinds[row] >= _NUMBER) & ~self.misfits[row]]
+        if len(values) >= self.misfits[row].sum() and not _could_be_names(values.tolist()):
+            word = shortened(self.text[row, self.misfits[row]][0], 30)
+            raise ValueError(
+                f"Row {self.rows[row] + 1} has {word!r} among values, so it may be the header or "
+                "data. Pass --header or --no-header."
+            )
 
     def title_rows(self, top: int, settled: bool) -> int:
         """How many narrow rows above a table without a header are titles, not sparse data."""
@@ -168,6 +179,13 @@ def _kinds(text: pl.Series) -> Array:
     }
     matches = [text.is_in(cells).to_numpy() for cells in looks.values()]  # type: ignore[arg-type]
     return np.select(matches, list(looks), _WORD)
+
+
+def _could_be_names(cells: list[str]) -> bool:
+    """Numbers that name columns, such as years or wavelengths, are in order."""
+    steps = np.diff(pl.Series(cells).cast(pl.Float64, strict=False).to_numpy())
+    is_ordered = (steps > 0).all() or (steps < 0).all()
+    return bool(is_ordered) and (len(cells) > 2 or all(map(str.isdigit, cells)))
 
 
 def _counts_up(cells: Sequence[str]) -> bool:

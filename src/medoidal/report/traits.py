@@ -73,7 +73,7 @@ class _Numbers:
     """How far each cluster's mean lies from that of all rows, in deviations."""
 
     def __init__(self, column: Column, values: pl.Series, labels: Indices, k: int) -> None:
-        self.column, self.values = column, values.to_numpy()
+        self.column, self.values = column, values
         scaled = column.scaled(values, filled=False)
         if values.null_count():
             present = ~np.isnan(scaled)
@@ -87,16 +87,12 @@ class _Numbers:
     def overall(self) -> Floats:
         return _quantiles(self.values, [0.25, 0.75, 0.02, 0.98])
 
-    @cached_property
-    def mean(self) -> float:
-        return float(np.nanmean(self.values))
-
     def trait(self, cluster: int, members: Indices) -> Trait:
         values, is_high = self.values[members], self.shifts[cluster] > 0
         here, overall = _quantiles(values, [0.25, 0.75]), self.overall
         measure, figures = "median", [here[0], overall[0]]
         if here[0] == overall[0] or (here[0] > overall[0]) != is_high:
-            measure, figures = "mean", [np.nanmean(values), self.mean]
+            measure, figures = "mean", [values.mean(), self.values.mean()]
         is_date = self.column.kind == "date"
         verdict = (("low", "high"), ("early", "late"))[is_date][bool(is_high)]
         text: Callable[[float], str] = date_text if is_date else number_text
@@ -146,9 +142,9 @@ class _Categories:
         )
 
 
-def _quantiles(values: Floats, shares: list[float]) -> Floats:
+def _quantiles(values: pl.Series, shares: list[float]) -> Floats:
     """The median, then these quantiles."""
-    ordered = np.sort(values[~np.isnan(values)])
+    ordered = np.sort(values.drop_nulls().to_numpy())
     return np.interp(
         np.multiply([0.5, *shares], len(ordered) - 1), np.arange(len(ordered)), ordered
     )
