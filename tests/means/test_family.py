@@ -238,3 +238,19 @@ def test_no_fit_holds_a_rows_by_clusters_array(estimator):
 def test_verbose_shows_progress(estimator, capsys):
     estimator(3, verbose=True, random_state=0).fit(in_layout("narrow")[0])
     assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("n_features", [3, 70])
+def test_predict_notices_every_bad_cell(n_features):
+    X = np.random.default_rng(0).normal(size=(200, n_features)).astype(np.float32)
+    model = KMeans(5, random_state=0).fit(X)
+    for row, cell, cause in [(0, np.nan, "NaN"), (77, np.inf, "infinity"), (199, -np.inf, "infin")]:
+        spoilt = X.copy()
+        spoilt[row, -1] = cell
+        with pytest.raises(ValueError, match=f"{cause}.* at row {row}"):
+            model.predict(spoilt)
+    # These squares overflow float32.
+    huge = KMeans(2, init=[[-1e13] * n_features, [1e13] * n_features]).fit(
+        np.sign(X[:, :1]) * 1e13 + X
+    )
+    assert_array_equal(huge.predict(np.abs(X[:9]) * 1e20), 1)

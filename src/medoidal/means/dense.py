@@ -13,7 +13,7 @@ MEMORY_WORK = 16  # Fetching a cell from memory takes as long as this many produ
 
 
 class DensePart(Part):
-    """Rows in a C-ordered array."""
+    """Rows in a C-ordered array. `nearest` sets their `errors` too, as they come free."""
 
     def __init__(self, values: Floats, weights: Floats) -> None:
         super().__init__(read_only(values), weights)
@@ -32,6 +32,13 @@ class DensePart(Part):
 
         work = self.n_rows * max(self.n_features, WIDTH) * MEMORY_WORK
         return sum(in_blocks(measure_block, self.n_rows, work))
+
+    def measure_nearest(self, centres: Floats) -> tuple[Array, float]:
+        return self.nearest(centres), self.total_error()
+
+    def total_error(self) -> float:
+        """The weighted sum of `errors`."""
+        return float(np.einsum("i,i", self.weights, self.errors))
 
     def move(
         self,

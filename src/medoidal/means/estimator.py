@@ -13,7 +13,7 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from medoidal.means.inputs import check_width
+from medoidal.means.inputs import check_width, is_float_table
 from medoidal.means.part import Part
 from medoidal.means.rows import as_part
 from medoidal.means.training import Reading, first_if_blank
@@ -36,6 +36,8 @@ class CentreEstimator(
         if partitions := as_partitions(X):
             return serve(self, "predict", partitions, np.int32)
         with threads(self.n_jobs):
+            if (labels := self._label_unread(X)) is not None:
+                return labels
             part, centres, blank = self._read_new(X)
             return first_if_blank(part.nearest(centres), blank)
 
@@ -65,6 +67,21 @@ class CentreEstimator(
 
     def _reading(self) -> Reading:
         return Reading()
+
+    def _label_unread(self, X: Any) -> Array | None:
+        """Labels for rows that need no reading, or None if they do.
+
+        Checking the cells can take as long as labelling them, and a bad one spoils its distances.
+        """
+        centres: Any = getattr(self, "cluster_centers_", None)
+        if not (is_float_table(X) and is_float_table(centres)) or self._reading().spherical:
+            return None
+        is_alike = (X.dtype, X.shape[1]) == (centres.dtype, centres.shape[1])
+        if not is_alike or hasattr(self, "feature_names_in_"):
+            return None
+        part = as_part(X, np.zeros(len(X)))
+        labels = part.nearest(np.require(centres, requirements="W"))
+        return labels if np.isfinite(part.errors.max()) else None
 
     def _read_new(self, X: Any, sample_weight: Any = None) -> tuple[Part, Floats, Mask | None]:
         check_is_fitted(self)

@@ -46,11 +46,15 @@ def _converted(X: Any, accept_sparse: bool) -> Any:
     return _as_csr(X) if accept_sparse and sparse.issparse(X) else as_vectors(X)
 
 
+def is_float_table(X: Any) -> bool:
+    """Whether X has the form that kernels take, whatever is in its cells."""
+    is_table = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.size > 0
+    return is_table and X.flags.c_contiguous and X.flags.aligned
+
+
 def _is_plain(X: Any) -> bool:
     """Whether X is ready for use as it is. scikit-learn's checks take longer than a small fit."""
-    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in _FLOATS or not X.size:
-        return False
-    if not (X.flags.c_contiguous and X.flags.aligned):
+    if not is_float_table(X):
         return False
     cells = read_only(X).reshape(-1)
     sizes = in_blocks(partial(_largest, cells), len(cells), len(cells) * MEMORY_WORK)

@@ -48,12 +48,9 @@ class NarrowPart(DensePart):
     def nearest(self, centres: Floats) -> Array:
         return self._scan_once(centres, _NO_TOTALS).labels
 
-    def measure_nearest(self, centres: Floats) -> tuple[Array, float]:
-        return self._scan_once(centres, _NO_TOTALS).labels, self._error()
-
     def tally(self, centres: Floats) -> tuple[Floats, Floats, float]:
         scan = self._scan_once(centres, _ADD_ROWS)
-        return scan.sums, scan.mass, self._error()
+        return scan.sums, scan.mass, self.total_error()
 
     def bounded(self, n_clusters: int) -> Assignment:
         return _LocalSlack(self, n_clusters, _ADD_ROWS)
@@ -63,9 +60,6 @@ class NarrowPart(DensePart):
         scan.follow(self, centres, np.zeros(len(centres)))
         self.errors = scan.slack
         return scan
-
-    def _error(self) -> float:
-        return float(np.einsum("i,i", self.weights, self.errors))
 
 
 class _LocalSlack(Assignment):
@@ -225,6 +219,7 @@ def _scan(
     found = aligned(3 * TILE, centres, 0.0)
     due = np.empty(2 * _SIFT, np.uintp)
     changed, origins = np.empty(TILE, np.intp), np.empty(TILE, np.intp)
+    is_roomy = lanes.registers(centres) >= 16
     n_due = n_moved = n_measured = 0
     for first in range(start, stop, _SIFT):
         last = min(first + _SIFT, stop)
@@ -243,10 +238,12 @@ def _scan(
                 prefetch(rows, ahead * n_features)
                 prefetch(rows, (ahead + 1) * n_features - 1)
             fill_tile(rows, due, batch, size, tile)
-            for slot in range(0, size, 2 * WIDTH):
+            # With few registers the lower lanes go unused, and the compiler drops their sums.
+            for slot in range(0, size, 2 * WIDTH if is_roomy else WIDTH):
                 upper, lower = _rank_rows(tile, slot, panel, n_centres, n_features)
                 _note(upper, once, margin, found, slot)
-                _note(lower, once, margin, found, slot + WIDTH)
+                if is_roomy:
+                    _note(lower, once, margin, found, slot + WIDTH)
             n_changed = 0
             for slot in range(size):
                 row, label = due[np.uintp(batch + slot)], np.int32(found[np.uintp(slot)])

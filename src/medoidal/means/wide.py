@@ -4,6 +4,8 @@ Distances are summed from differences, in one order whichever routine asks. So t
 far from the origin, and bounds never change a label.
 """
 
+from functools import partial
+
 import numpy as np
 
 from medoidal.means.dense import MEMORY_WORK, DensePart
@@ -36,17 +38,10 @@ class WidePart(DensePart):
         return out
 
     def nearest(self, centres: Floats) -> Array:
-        labels = np.empty(self.n_rows, np.int32)
-        panel = _padded(centres)
-        step = _TILE * max(2**18 // (_TILE * len(centres)), 1)
-
-        def label_block(start: int, stop: int) -> None:
-            for first in range(start, stop, step):
-                out = np.empty((min(step, stop - first), len(centres)), self.dtype)
-                _fill(self.values, panel, first, out)
-                labels[first : first + len(out)] = out.argmin(axis=1)
-
+        labels, errors = np.empty(self.n_rows, np.int32), np.empty(self.n_rows, self.dtype)
+        label_block = partial(_label, self.values, _padded(centres), labels, errors)
         in_blocks(label_block, self.n_rows, self.values.size * (len(centres) + MEMORY_WORK))
+        self.errors = errors
         return labels
 
     def bounded(self, n_clusters: int) -> Assignment:
@@ -110,27 +105,33 @@ def _square_in(values: Lanes, centres: Four, sums: Four) -> Four:
 def _measure_tile(
     tile: Floats, size: int, panel: Floats, squares: Floats, rows: Floats, upcoming: int
 ) -> None:
-    """Every square for a tile's first rows, two rows by four centres at a time.
+    """Every square for a tile's first rows: four centres by as many rows as the registers hold.
 
     Meanwhile the rows from `upcoming` on are fetched, as they are likely to be next.
     """
-    stride = whole_lanes(rows.shape[1])
-    zero = lanes.filled(tile, 0)
-    pitch = len(squares) // _TILE
+    stride, pitch = whole_lanes(rows.shape[1]), len(squares) // _TILE
+    zero, height = lanes.filled(tile, 0), max(lanes.registers(tile) // 8, 1)
     for centre in range(0, len(panel) // stride, 4):
         at = centre * stride
         starts = (at, at + stride, at + 2 * stride, at + 3 * stride)
-        for slot in range(0, size, 2):
-            upper = lower = (zero, zero, zero, zero)
-            ahead = (upcoming + slot + centre // 4 % 2) * rows.shape[1]
+        for slot in range(0, size, height):
+            a = b = c = d = (zero, zero, zero, zero)
+            ahead = (upcoming + slot + centre // 4 % height) * rows.shape[1]
             for feature in range(0, stride, WIDTH):
                 prefetch(rows, ahead + feature)
-                centres = load_four(panel, starts, feature)
-                top = lanes.load(tile, slot * stride + feature, WIDTH)
-                bottom = lanes.load(tile, (slot + 1) * stride + feature, WIDTH)
-                upper, lower = _square_in(top, centres, upper), _square_in(bottom, centres, lower)
-            lanes.store(squares, slot * pitch + centre, 4, totals_of_four(upper))
-            lanes.store(squares, (slot + 1) * pitch + centre, 4, totals_of_four(lower))
+                centres, cell = load_four(panel, starts, feature), slot * stride + feature
+                a = _square_in(lanes.load(tile, cell, WIDTH), centres, a)
+                if height > 1:
+                    b = _square_in(lanes.load(tile, cell + stride, WIDTH), centres, b)
+                if height > 2:
+                    c = _square_in(lanes.load(tile, cell + 2 * stride, WIDTH), centres, c)
+                    d = _square_in(lanes.load(tile, cell + 3 * stride, WIDTH), centres, d)
+            lanes.store(squares, slot * pitch + centre, 4, totals_of_four(a))
+            if height > 1:
+                lanes.store(squares, (slot + 1) * pitch + centre, 4, totals_of_four(b))
+            if height > 2:
+                lanes.store(squares, (slot + 2) * pitch + centre, 4, totals_of_four(c))
+                lanes.store(squares, (slot + 3) * pitch + centre, 4, totals_of_four(d))
 
 
 @inlined
@@ -176,6 +177,37 @@ def _fill(rows: Floats, panel: Floats, start: int, out: Floats) -> None:
                 left = n_centres - centre
                 values = lanes.load(squares, slot * pitch + centre, left)
                 lanes.store(out, (first + slot) * n_centres + centre, left, values)
+
+
+@inlined
+def _nearest_in_line(squares: Floats, corner: int) -> tuple[int, float]:
+    """The first of the least squares in one line of a tile's, and its centre."""
+    pitch = len(squares) // _TILE
+    least = lanes.filled(squares, np.inf)
+    for centre in range(0, pitch, WIDTH):
+        least = lanes.minimum(lanes.load(squares, corner + centre, WIDTH), least)
+    best = lanes.least(least)
+    for centre in range(0, pitch, WIDTH):
+        found = lanes.at_most(lanes.load(squares, corner + centre, WIDTH), best)
+        if found:
+            return centre + lanes.lowest_bit(found), best
+    return 0, best
+
+
+@kernel
+def _label(
+    rows: Floats, panel: Floats, labels: Array, errors: Floats, start: int, stop: int
+) -> None:
+    stride = whole_lanes(rows.shape[1])
+    pitch = whole_lanes(len(panel) // stride)
+    tile, squares = aligned(_TILE * stride, panel, 0.0), aligned(_TILE * pitch, panel, np.inf)
+    for first in range(start, stop, _TILE):
+        size = min(_TILE, stop - first)
+        for slot in range(size):
+            _copy_row(rows, first + slot, tile, slot * stride)
+        _measure_tile(tile, size, panel, squares, rows, first + size)
+        for slot in range(size):
+            labels[first + slot], errors[first + slot] = _nearest_in_line(squares, slot * pitch)
 
 
 @inlined
@@ -235,16 +267,7 @@ def _settle_all(
 ) -> tuple[int, float]:
     """Return the nearest of all centres and its square, and set every bound."""
     n_groups, pitch = lower.shape[1], len(squares) // _TILE
-    least = lanes.filled(squares, np.inf)
-    for centre in range(0, pitch, WIDTH):
-        least = lanes.minimum(lanes.load(squares, corner + centre, WIDTH), least)
-    best = lanes.least(least)
-    label = 0
-    for centre in range(0, pitch, WIDTH):
-        found = lanes.at_most(lanes.load(squares, corner + centre, WIDTH), best)
-        if found:
-            label = centre + lanes.lowest_bit(found)
-            break
+    label, best = _nearest_in_line(squares, corner)
     squares[corner + label] = np.inf
     for group in range(0, n_groups, WIDTH):
         least = lanes.filled(squares, np.inf)

@@ -125,6 +125,18 @@ def numbered(typing: Any, like: Any) -> Any:
 
 
 @intrinsic
+def registers(typing: Any, like: Any) -> Any:
+    """How many lanes in the precision of `like` the processor holds at once. It is a constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        *_, features = context.codegen().magic_tuple()
+        n_bits = 32 * 512 if "+avx512f" in features else 16 * 256  # ARM's 32 x 128 are as many.
+        return context.get_constant(types.intp, n_bits // (WIDTH * like.dtype.bitwidth))
+
+    return types.intp(like), generate
+
+
+@intrinsic
 def least(typing: Any, lanes: Any) -> Any:
     """The smallest of the sixteen values, none of which may be NaN."""
 
