@@ -42,6 +42,13 @@ def test_every_method_reports_truly_on_any_threads(case):
         assert one.inertia_ == pytest.approx(nearest.sum()), method
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("method", METHODS)
+def test_medoids_are_distinct_where_a_row_is_not_at_zero_from_itself(method):
+    model = KMedoids(11, "russellrao", method=method, max_neighbors=5, random_state=0)
+    assert len(set(model.fit(np.tile(np.eye(2), (6, 1))).medoid_indices_)) == 11
+
+
 @every_case
 def test_weights_act_as_repeats(case):
     counts = np.arange(N_ITEMS) % 4

@@ -50,9 +50,12 @@ class TableModel:
 
     Attributes
     ----------
-    recipe : the columns, and how each is read and scaled
-    estimator : the fitted estimator, which takes the recipe's output
-    numbers : the cluster number of each of the estimator's labels; 0 is the largest cluster
+    recipe : Recipe
+        The columns, and how each is read and scaled.
+    estimator : estimator
+        Fitted to the recipe's output.
+    numbers : ndarray of shape (k,)
+        The cluster number of each of the estimator's labels; 0 is the largest cluster.
     """
 
     recipe: Recipe

@@ -83,8 +83,9 @@ def load(path: str | PathLike[str], *, metric: Callable[..., Any] | None = None)
 
     Returns
     -------
-    The fitted estimator. From `--save`, a `TableModel`, whose `predict` takes a frame in the
-    original units and whose `estimator` takes the scaled columns.
+    estimator or TableModel
+        The fitted estimator. From `--save`, a `TableModel`, whose `predict` takes a frame in the
+        original units and whose `estimator` takes the scaled columns.
     """
     unreadable = f"{path} is damaged, or is not a saved model"
     with Path(path).open("rb") as stream:

@@ -76,7 +76,8 @@ class Pulling(Method):
         self.run(max_iter)
         self.take_round()
         with np.errstate(over="ignore"):
-            return self._best, self.loss * np.float64(self._unit) ** self._exponents.of_least
+            unit = np.float64(self._unit) ** self._exponents.of_least
+            return self._best, self.loss * unit if self.loss else 0.0
 
 
 def memberships(part: Part, centres: Floats, exponents: Exponents) -> Floats:

@@ -54,11 +54,13 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     ----------
     n_components : int, default=1
     covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+        A matrix per component, one for all, a diagonal per component, or a variance per component.
     tol : float, default=1e-3
         Stop when the mean log-likelihood changes by less.
     reg_covar : float, default=1e-6
         Added to every variance.
     max_iter : int, default=100
+        The most rounds of one start.
     n_init : int, default=1
         Starts, of which the likeliest is kept.
     init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
@@ -75,7 +77,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     Attributes
     ----------
     weights_, means_, covariances_, precisions_, precisions_cholesky_ : float64 arrays
+        The parameters, shaped as in scikit-learn.
     labels_ : array of shape (n_samples,)
+        Each row's likeliest component.
     converged_ : bool
     n_iter_ : int
     lower_bounds_ : array of shape (n_iter_,)

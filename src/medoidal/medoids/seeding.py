@@ -31,6 +31,7 @@ def _plus_plus(problem: Problem) -> Indices:
     space, k, weights = problem.space, problem.n_clusters, problem.weights
     medoids = list(problem.fixed if len(problem.fixed) else draw(weights, 1, problem.rng))
     distances = space.assign(np.array(medoids)).distances
+    distances[medoids] = 0  # Under russellrao a row is not at 0 from itself, and could come twice.
     rows = np.arange(len(space))
     while len(medoids) < k:
         trials = draw(weights * distances, 2 + int(np.log(k)), problem.rng)

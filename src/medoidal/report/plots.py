@@ -46,12 +46,14 @@ def plot_map(
     Parameters
     ----------
     X : data of any kind that the metric takes
-    labels : the cluster of each row
+    labels : array-like of shape (n,)
+        The cluster of each row.
     medoids : row indices, optional
         Where to put the clusters' labels. By default, each is amid its members.
     metric, metric_params, random_state
         As in `KMedoids`.
-    ax : the axes to draw on; by default, those of a new figure
+    ax : Matplotlib axes, optional
+        Where to draw; by default, in a new figure.
     """
     generator = make_generator(random_state)
     with threads(None):
