@@ -1,7 +1,7 @@
 """A search for slow corners: k-medoids at every size, k, method and metric, beside the peers.
 
-A peer that cannot take all rows in a few seconds gets a random part. Its time is then scaled in
-proportion to the rows, which flatters it, and is marked with a star.
+A peer that cannot take all rows in a few seconds gets a random part. Its time is then scaled up by
+the rows, or by their square if it needs the full matrix, and marked with a star.
 """
 
 import itertools
@@ -38,6 +38,7 @@ class Race(NamedTuple):
     peer: Callable[[Any], Any]
     peer_rows: int
     loss: Callable[[Any], float] | None = None
+    growth: int = 1  # The power of the rows in the peer's time.
 
 
 class Distance(NamedTuple):
@@ -101,8 +102,8 @@ def methods(n: int) -> Iterator[Race]:
             ours, peer = partial(_fit, k, method=method), partial(_on_matrix, solver, k)
             if method == "pam":
                 peer = partial(_on_matrix, partial(solver, init="build"), k)
-            rows = _MATRIX_ROWS if method == "pam" else 10_000
-            yield Race(f"{method}, k={k}", X, ours, peer, rows, partial(_euclidean_loss, X))
+            rows = _MATRIX_ROWS if method == "pam" else 5000
+            yield Race(f"{method}, k={k}", X, ours, peer, rows, partial(_euclidean_loss, X), 2)
 
 
 def serving(n: int) -> Iterator[Race]:
@@ -126,6 +127,7 @@ def single(n: int) -> Iterator[Race]:
             lambda X: [metrics.pairwise_distances(X).sum(axis=0).argmin()],
             _MATRIX_ROWS,
             partial(_euclidean_loss, X),
+            growth=2,
         )
 
 
@@ -212,7 +214,7 @@ def distances(n: int, k: int = 30) -> Iterator[Race]:
             return cross(X, centres).argmin(axis=1)
 
         peer = partial(_on_matrix, _fasterpam, k, cross=cross)
-        yield Race(f"fit, {name}", X, partial(_fit, k, **options), peer, 1000, loss)
+        yield Race(f"fit, {name}", X, partial(_fit, k, **options), peer, 1000, loss, growth=2)
         yield Race(f"predict, {name}", X, model.predict, nearest, 10_000)
         if n < 10**6:
             few = take_rows(X, np.arange(min(n, 1000)))
@@ -227,7 +229,7 @@ def run(race: Race, table: Table) -> float:
     race.ours(take_rows(race.X, np.arange(min(n, 2500))))  # Load the kernels.
     ours, seconds = timed(partial(race.ours, race.X), budget=0.05)
     theirs, peer_seconds = timed(partial(race.peer, take_rows(race.X, part)), budget=0.05)
-    peer_seconds *= n / len(part)
+    peer_seconds *= (n / len(part)) ** race.growth
     loss = race.loss and excess(race.loss(ours) + 1e-9, race.loss(part[theirs]) + 1e-9)
     star = "*" * (len(part) < n)
     table.row(

@@ -12,9 +12,7 @@ from medoidal.runtime.arrays import Array
 from medoidal.runtime.jit import inlined
 
 HASH_BITS = 53  # As many as a float64 holds.
-GOLDEN_RATIO = np.uint64(
-    0x9E3779B97F4A7C15
-)  # Multiplying by it spreads any keys over the high bits.
+GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # Multiplying by it spreads keys over the high bits.
 
 
 def plain(value: Any) -> Any:

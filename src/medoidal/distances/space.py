@@ -21,7 +21,7 @@ from medoidal.runtime.scratch import Workspace
 _TASK_NANOSECONDS = 1e6
 _MAX_TASK_PAIRS = 2**18  # A task's distances stay in the processor's cache.
 _MIN_TASK_PAIRS = 2**8
-_MIRROR_NANOSECONDS = 3.0  # Above this, copying half of a symmetric matrix beats computing it.
+_MIRROR_NANOSECONDS = 5.0  # Above this, copying half of a symmetric matrix beats computing it.
 
 
 @dataclass(frozen=True)

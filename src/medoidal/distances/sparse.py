@@ -16,7 +16,7 @@ from medoidal.distances.blocks import Tiles
 from medoidal.distances.hashing import find_slot
 from medoidal.distances.inputs import check_feature_count
 from medoidal.distances.metric import Metric
-from medoidal.distances.panels import fill_panels, line, set_line, zeroed_lines
+from medoidal.distances.panels import fill_panels, line, zeroed_lines
 from medoidal.distances.ragged import Ragged
 from medoidal.distances.vectors import check_magnitude
 from medoidal.runtime import lanes
@@ -32,9 +32,7 @@ _STAGING_COST = 50
 _MOST_LISTED_KEYS = 2**20 + 2  # Beyond this, keys are hashed.
 
 _Arrays = tuple[Indices, Array, Floats, Floats]  # Bounds, keys, values and sizes.
-_State = tuple[
-    int, float, Array
-]  # The fold, the scale, and a directory of all keys if they are few.
+_State = tuple[int, float, Array]  # The fold, the scale, and a directory of all keys if few.
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class KeyedMetric(Metric):
         _fill_keyed(left.for_kernel(), right.for_kernel(), tuple(tiles), out, state)
 
     def nanoseconds(self, items: Entries) -> float:
-        return 2 + items.rows.mean_length / (8 if self.n_keys <= _MOST_LISTED_KEYS else 3)
+        return 2 + items.rows.mean_length / (14 if self.n_keys <= _MOST_LISTED_KEYS else 3)
 
     def keep(self, items: Entries, indices: Indices) -> Entries:
         return Entries(items.rows[indices].compacted(), items.sizes[indices])
@@ -228,7 +226,7 @@ def _stage(entries: _Arrays, indices: Indices, state: _State) -> tuple[Any, ...]
         for entry in range(np.uintp(bounds[index, 0]), np.uintp(bounds[index, 1])):
             number = directory[_slot(slots, keys[entry])] - base
             lines[np.uintp(number * WIDTH + lane)] = 1.0 if fold == JACCARD else values[entry]
-    return slots, directory, base, lines, sizes, entries, indices, np.empty(WIDTH)
+    return slots, directory, base, lines, sizes
 
 
 @helper
@@ -249,29 +247,38 @@ def _merged_sum(left: _Arrays, row: int, right: _Arrays, column: int, fold: int)
 
 
 @inlined
-def _keyed(entries: _Arrays, index: int, panel: tuple[Any, ...], state: _State) -> Lanes:
-    bounds, keys, values, item_sizes = entries
-    slots, directory, base, lines, sizes, staged_entries, staged, totals = panel
+def _finish(total: Lanes, state: _State) -> Lanes:
     fold, scale, _ = state
-    size, overlap = item_sizes[index], lanes.filled(lines, 0)
+    return lanes.sqrt(total) if fold == _ROOT_OF_SQUARES else total * scale
+
+
+@inlined
+def _keyed(entries: _Arrays, index: int, panel: tuple[Any, ...], state: _State) -> Lanes:
+    """The distances, with -1 for those that have lost too many digits."""
+    bounds, keys, values, item_sizes = entries
+    slots, directory, base, lines, sizes = panel
+    fold = state[0]
+    both, overlap = line(sizes, 0) + item_sizes[index], lanes.filled(lines, 0)
     for entry in range(np.uintp(bounds[index, 0]), np.uintp(bounds[index, 1])):
         value = 1.0 if fold == JACCARD else values[entry]
         others = line(lines, max(directory[_slot(slots, keys[entry])] - base, 0))
         overlap = overlap + _overlap(value, others, fold)
-    both = line(sizes, 0) + size
     total = both - overlap
     if fold == JACCARD:
         return total / lanes.maximum(both - overlap * 0.5, 1.0)
-
-    if lanes.least(total - both * _CANCELLED) < 0:
-        set_line(totals, 0, total)
-        for lane in range(len(staged)):
-            if totals[lane] < (sizes[lane] + size) * _CANCELLED:
-                totals[lane] = _merged_sum(entries, index, staged_entries, staged[lane], fold)
-        total = line(totals, 0)
-    return lanes.sqrt(total) if fold == _ROOT_OF_SQUARES else total * scale
+    return lanes.if_less(total, both * _CANCELLED, -1.0, _finish(total, state))
 
 
 @kernel
 def _fill_keyed(left: _Arrays, right: _Arrays, tiles: Any, out: Floats, state: Any) -> None:
     fill_panels(_stage, _STAGING_COST, _keyed, left, right, tiles, out, state)
+    # Inside `_keyed`, this rare branch would make Numba count references in every call.
+    rows, columns, spans = tiles
+    for span in range(len(spans)):
+        position = spans[span, 4]
+        for row in rows[spans[span, 0] : spans[span, 1]]:
+            for column in columns[spans[span, 2] : spans[span, 3]]:
+                if out[position] < 0:
+                    total = _merged_sum(left, row, right, column, state[0])
+                    lanes.store(out, position, 1, _finish(lanes.filled(out, total), state))
+                position += 1

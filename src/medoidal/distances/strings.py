@@ -80,7 +80,7 @@ class SequenceMetric(Metric):
             block[:] = cdist(*sides, scorer=scorer, dtype=np.float32)
 
     def nanoseconds(self, items: Objects) -> float:
-        return 10 + self.mean_length * (1 + self.mean_length / 32)
+        return 3 + self.mean_length**2 / 64
 
     def dtype(self, left: Objects, right: Objects) -> np.dtype[Any]:
         return np.dtype(np.float32)
@@ -97,9 +97,6 @@ class DamerauLevenshtein(SequenceMetric):
 
     scorer = "DamerauLevenshtein"
 
-    def nanoseconds(self, items: Objects) -> float:
-        return 60 + 2 * self.mean_length**2
-
 
 class Indel(SequenceMetric):
     """The fewest insertions and deletions."""
@@ -113,7 +110,7 @@ class SequenceHamming(SequenceMetric):
     scorer = "Hamming"
 
     def nanoseconds(self, items: Objects) -> float:
-        return 15 + self.mean_length / 4
+        return 7 + self.mean_length / 8
 
 
 class JaroWinkler(SequenceMetric):
@@ -123,3 +120,6 @@ class JaroWinkler(SequenceMetric):
 
     def __init__(self) -> None:
         super().__init__(normalized=True)
+
+    def nanoseconds(self, items: Objects) -> float:
+        return 4 * super().nanoseconds(items)
