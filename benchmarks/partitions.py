@@ -14,8 +14,11 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
+import cloudpickle
+import dask
 import dask.array as da
 import dask.dataframe as dd
+import dask.threaded
 import numpy as np
 import pandas as pd
 import psutil
@@ -24,7 +27,7 @@ from distributed import Client, LocalCluster, wait
 from benchmarks import data
 from benchmarks.kmeans_sets import embeddings, squared_error
 from benchmarks.measure import Table, measure, run_parts, verdict
-from medoidal import KMeans, KMedoids
+from medoidal import FuzzyCMeans, GaussianMixture, KHarmonicMeans, KMeans, KMedoids, choose_k
 
 KINDS = (KMedoids, KMeans)
 PARTITION_ROWS = 500_000
@@ -99,6 +102,43 @@ def quality(options: Any) -> None:
             excesses.append(100 * (scattered / held - 1))
         table.row(name, k, *excesses[-2:])
     verdict("worst loss over that in memory, %", max(excesses), at_most=0.5)
+
+
+class Traffic:
+    """A scheduler that counts passes, and the bytes that each worker gets and the client gets."""
+
+    def __init__(self) -> None:
+        self.passes = self.to_worker = self.to_client = 0
+
+    def __call__(self, graph: Any, keys: Any, **options: Any) -> Any:
+        results = dask.threaded.get(graph, keys, **options)
+        if shared := [task for key, task in graph.items() if "medoidal-shared" in str(key)]:
+            self.passes += sum("medoidal-visit" in str(key) for key in graph) > 1
+            self.to_worker += len(cloudpickle.dumps(shared))
+            self.to_client += len(cloudpickle.dumps(results))
+        return results
+
+
+def traffic(options: Any) -> None:
+    """Passes and bytes of a fit to 16 float32 columns, k = 50, in partitions of 100,000 rows."""
+    fits = {
+        "KMedoids": KMedoids(50, random_state=0).fit,
+        'KMedoids, effort="thorough"': KMedoids(50, effort="thorough", random_state=0).fit,
+        'KMedoids, method="fames"': KMedoids(50, method="fames", random_state=0).fit,
+        "KMeans": KMeans(50, random_state=0).fit,
+        'KMeans, effort="fast"': KMeans(50, effort="fast", random_state=0).fit,
+        "KMeans, breathing=False": KMeans(50, breathing=False, random_state=0).fit,
+        "FuzzyCMeans, m=1.5": FuzzyCMeans(50, m=1.5, random_state=0).fit,
+        "KHarmonicMeans": KHarmonicMeans(50, random_state=0).fit,
+        "GaussianMixture": GaussianMixture(50, random_state=0).fit,
+        "choose_k": partial(choose_k, k_range=range(45, 56), random_state=0),
+    }
+    table = Table(fit="", rows=",", passes="", to_each_worker_MB=".2f", to_client_MB=".1f")
+    for name, fit in fits.items():
+        for n in (1_000_000, 10_000_000)[: 2 if name in ("KMedoids", "KMeans") else 1]:
+            with dask.config.set(scheduler=(seen := Traffic())):
+                fit(da.from_array(data.blobs(n), (100_000, -1), name=False))
+            table.row(name, n, seen.passes, seen.to_worker / 1e6, seen.to_client / 1e6)
 
 
 def mapped(options: Any) -> None:
@@ -208,4 +248,4 @@ def dask_ml(options: Any) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [quality, mapped, parquet, scaling, dask_ml], compile_kernels)
+    run_parts(__doc__, [quality, traffic, mapped, parquet, scaling, dask_ml], compile_kernels)

@@ -17,7 +17,7 @@ from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 from medoidal.runtime.prefetch import prefetch
 
-_TILE = 32  # Rows that are measured against every centre together.
+_TILE = 64  # Rows that are measured against every centre together.
 _SIFT = 256  # Rows whose bounds are loosened together.
 _BOUNDS_PER_FEATURE = 3  # Bounds take at most this many times the memory of the rows.
 

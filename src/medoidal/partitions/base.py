@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import chain
+from math import prod
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.sparse import issparse
 
 from medoidal.partitions.batch import Batch, joined
 from medoidal.runtime.arrays import NO_ROWS, Array, Floats, Indices, running_starts
@@ -195,7 +197,9 @@ def _numbered(numbers: Indices, batch: Batch) -> Batch:
 
 def _glimpse(sizeof: Callable[[Any], int], batch: Batch) -> tuple[Batch, float]:
     head = batch.take(np.arange(min(batch.size, _HEAD_ROWS)))
-    return head, (sizeof(batch.values) + batch.weights.nbytes + batch.numbers.nbytes) / batch.size
+    n_cells = 0 if issparse(batch.values) else prod(getattr(batch.values, "shape", ()))
+    n_bytes = max(sizeof(batch.values), 4 * n_cells)  # Narrower cells are widened to float32.
+    return head, (n_bytes + batch.weights.nbytes + batch.numbers.nbytes) / batch.size
 
 
 def _only(results: list[Result]) -> Result:

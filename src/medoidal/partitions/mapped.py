@@ -13,7 +13,7 @@ from medoidal.runtime.arrays import Array
 from medoidal.runtime.checks import check_weights
 from medoidal.runtime.passes import Result, row_blocks, run_pass
 
-BLOCK_CELLS = 2**23
+BLOCK_CELLS = 2**22
 
 
 def is_large_map(X: Any) -> bool:
