@@ -1,5 +1,6 @@
 """How a table becomes an estimator's input. A saved model repeats this on new rows."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
@@ -143,23 +144,29 @@ class Recipe:
         """Numbers take a column each, and categories one for each level."""
         widths = [len(c.levels) if c.kind == "category" else 1 for c in self.columns]
         starts = np.cumsum([0, *widths])
-        size = 2 * len(values) * int(starts[-1]) * np.dtype(self.dtype).itemsize
+        shape, largest = (len(values), int(starts[-1])), np.finfo(self.dtype).max
+        size = math.prod(shape) * np.dtype(self.dtype).itemsize
         check_memory(size, "The table, with a column for each category,", "Try --metric gower.")
-        transposed = np.empty((starts[-1], len(values)), self.dtype)
+        matrix = np.zeros(shape, self.dtype)
+        # Numbers gather in lines first: filling a matrix column by column is slow.
+        numeric = [i for i, column in enumerate(self.columns) if column.kind != "category"]
+        lines = np.empty((len(numeric), len(values)), self.dtype)
+        line_of = dict(zip(numeric, lines, strict=True))
 
         def fill(number: int) -> None:
             column, cells = self.columns[number], values.to_series(number)
             if column.kind == "category":
-                for line, level in enumerate(column.levels, starts[number]):
-                    transposed[line] = cells.eq_missing(level).to_numpy()
+                codes = cells.cast(pl.Enum(column.levels), strict=False).to_physical()
+                rows = codes.is_not_null().arg_true().to_numpy()
+                matrix[rows, starts[number] + codes.drop_nulls().to_numpy()] = 1
             else:
-                largest = np.finfo(self.dtype).max
-                transposed[starts[number]] = column.scaled(cells, True).clip(-largest, largest)
+                column.scaled(cells, filled=True).clip(-largest, largest, out=line_of[number])
+
+        def transpose(rows: slice) -> None:
+            matrix[rows, starts[numeric]] = lines[:, rows].T
 
         each(fill, range(len(self.columns)))
-        matrix = np.empty(transposed.shape[::-1], self.dtype)
-        blocks = row_blocks(len(matrix), max(2**16 // len(transposed), 64))
-        each(lambda rows: np.copyto(matrix[rows], transposed[:, rows].T), blocks)
+        each(transpose, row_blocks(len(matrix), max(2**16 // shape[1], 64)))
         return matrix
 
     def _find(self, column: Column, table: Table) -> str:

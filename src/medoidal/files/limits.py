@@ -15,9 +15,9 @@ def size_limit() -> int:
 
 
 def fits_in_memory(n_rows: int, n_columns: int) -> bool:
-    """Whether a table of this shape can be clustered in one piece."""
+    """Whether a table of this shape can be clustered in half the machine's memory."""
     peak = n_rows * (_MEMORY_PER_ROW + n_columns * _MEMORY_PER_CELL)
-    return peak <= psutil.virtual_memory().total
+    return peak <= psutil.virtual_memory().total / 2
 
 
 def check_size(n_bytes: int) -> None:

@@ -13,7 +13,7 @@ from medoidal.columns.text import counted, listed
 from medoidal.files.limits import fits_in_memory, size_limit
 from medoidal.files.reading import format_by_name, is_parquet, parquet_shape
 
-_PART_BYTES = 2**26
+_PART_BYTES = 2**25
 _WILDCARD = re.compile(r"[*?[]")
 _HIDDEN = re.compile(r"\.|~\$|_[^=]*$")  # As in Spark, _key=value is a folder of data.
 _DOCUMENT = re.compile(r"(readme|licen[cs]e)(\.\w+)?$", re.IGNORECASE)
