@@ -158,7 +158,10 @@ def end_to_end(names: list[str], folder: Path, n_seeds: int) -> None:
 
 
 def kernels(names: list[str], folder: Path, n_seeds: int) -> None:
-    """The time per cell of a whole matrix, on one thread: the best of the runs."""
+    """The time per cell of a whole matrix, on one thread: the best of the runs.
+
+    We are given X twice, so we compute every cell. Some peers compute half and mirror it.
+    """
     table = Table(data="", peer="", peer_ns=".1f", ours_ns=".1f", speed_up=".1f")
     speed_ups = []
     for name in names:
@@ -169,7 +172,7 @@ def kernels(names: list[str], folder: Path, n_seeds: int) -> None:
         with threadpool_limits(1):
             peer_ns, ours_ns = (
                 min(measure(call).seconds for _ in range(n_seeds)) * 1e9 / n**2
-                for call in (partial(kind.peer_matrix, X, 1), partial(ours, X))
+                for call in (partial(kind.peer_matrix, X, 1), partial(ours, X, X))
             )
         speed_ups.append(peer_ns / ours_ns)
         table.row(name, kind.peer, peer_ns, ours_ns, speed_ups[-1])

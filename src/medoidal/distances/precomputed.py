@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.inputs import check_feature_count
 from medoidal.distances.metric import Metric, fill_pairs
-from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.arrays import Array, Floats, Indices, read_only, running_starts
 from medoidal.runtime.checks import finite_range
 from medoidal.runtime.jit import inlined, kernel
 
@@ -137,16 +137,14 @@ def _check_condensed(values: Array) -> int:
     if np.isfinite(high) and low >= -_ROUNDING * max(high, 0):
         return n_rows
 
-    starts = np.r_[0, np.cumsum(np.arange(n_rows - 1, 0, -1))]
-    culprit = low if np.isfinite(high) else high
-    for row in range(n_rows - 1):
-        cells = values[starts[row] : starts[row + 1]]
-        if (found := np.isnan(cells) | (cells == culprit)).any():
-            break
-    column = row + 1 + int(found.argmax())
-    if np.isfinite(culprit):
-        raise _negative(culprit, row, column)
-    cause = "NaN" if np.isnan(culprit) else "infinity"
+    culprit = int(values.argmin() if np.isfinite(high) else values.argmax())  # Or the first NaN.
+    value = float(values[culprit])
+    starts = running_starts(np.arange(n_rows - 1, 0, -1))
+    row = int(np.searchsorted(starts, culprit, side="right")) - 1
+    column = row + 1 + culprit - int(starts[row])
+    if np.isfinite(value):
+        raise _negative(value, row, column)
+    cause = "NaN" if np.isnan(value) else "infinity"
     raise ValueError(f"{_NAME} contains {cause} at row {row}, column {column}.")
 
 

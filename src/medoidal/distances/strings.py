@@ -73,9 +73,9 @@ class SequenceMetric(Metric):
         module = import_module(f"rapidfuzz.distance.{self.scorer}")
         scorer = module.normalized_distance if self.normalized else module.distance
         for rows, columns, block in each_tile(tiles, out):
-            # RapidFuzz indexes its first list, and streams the second past that.
+            # RapidFuzz indexes its first list, which pays for a transposed copy if that is short.
             sides = [left[rows].values, right[columns].values]
-            if len(rows) > len(columns):
+            if len(rows) > 8 * len(columns):
                 block, sides = block.T, sides[::-1]
             block[:] = cdist(*sides, scorer=scorer, dtype=np.float32)
 

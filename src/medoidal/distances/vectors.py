@@ -1,8 +1,4 @@
-"""Distances between dense rows of numbers.
-
-Every distance is summed from the differences themselves. That runs as fast as the matrix product
-which other libraries use, and unlike it stays accurate far from the origin and gives d(x, x) = 0.
-"""
+"""Distances between dense rows of numbers."""
 
 from typing import Any
 
@@ -10,6 +6,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
+from medoidal.distances import folding
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.inputs import (
     METRIC_FOR_KIND,
@@ -24,18 +21,13 @@ from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, Mask, read_only
 from medoidal.runtime.checks import check_memory, finite_range
 from medoidal.runtime.halves import widened
-from medoidal.runtime.jit import helper, inlined, kernel
+from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 from medoidal.runtime.passes import row_blocks, run_pass
-from medoidal.runtime.scratch import aligned_empty
-
-# How the kernel folds the differences of a pair into its distance.
-_ROOT_OF_SQUARES, _SQUARES, _HALF_SQUARES, _ABSOLUTES, _LARGEST = range(5)
 
 # Magnitudes whose squares neither overflow nor vanish. float64's allow for squaring twice.
 _FLOAT32_RANGE = (1e-10, 1e15)
 _FLOAT64_RANGE = (1e-60, 1e60)
-_PANEL_CELLS = 2**16  # Transposed columns stay in the processor's second-level cache.
 
 
 def as_numbers(X: Any) -> Array:
@@ -140,7 +132,7 @@ class VectorMetric(TableMetric):
     fold: int
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
-        _fill_folded(read_only(left), read_only(right), *tiles, out, self.fold)
+        folding.fill_folded(read_only(left), read_only(right), *tiles, out, self.fold)
 
     def nanoseconds(self, items: Floats) -> float:
         return 0.5 + items.shape[1] * items.itemsize / 200
@@ -152,31 +144,31 @@ class VectorMetric(TableMetric):
 class Euclidean(VectorMetric):
     """The straight-line distance."""
 
-    fold = _ROOT_OF_SQUARES
+    fold = folding.ROOT_OF_SQUARES
 
 
 class SquaredEuclidean(VectorMetric):
     """The sum of squared differences."""
 
-    fold = _SQUARES
+    fold = folding.SQUARES
 
 
 class Manhattan(VectorMetric):
     """The sum of absolute differences."""
 
-    fold = _ABSOLUTES
+    fold = folding.ABSOLUTES
 
 
 class Chebyshev(VectorMetric):
     """The largest absolute difference."""
 
-    fold = _LARGEST
+    fold = folding.LARGEST
 
 
 class Cosine(VectorMetric):
     """One minus the cosine. A row of zeros is at 0 from its like and at 1 from all other rows."""
 
-    fold = _HALF_SQUARES  # Of unit vectors; accurate for small angles, unlike 1 - a.b
+    fold = folding.HALF_SQUARES  # Of unit vectors; accurate for small angles, unlike 1 - a.b
     centred = False
 
     def _embed(self, rows: Floats) -> Floats:
@@ -227,79 +219,3 @@ def _normalise(rows: Floats, centred: bool, unit: Floats, blank: Mask) -> None:
         for feature in range(0, n_features, WIDTH):
             values = lanes.convert(unit, _deviations(rows, row, feature, origin, mean) * scale)
             lanes.store(unit, row * unit.shape[1] + feature, n_features - feature, values)
-
-
-@inlined
-def _fold_in(total: Lanes, difference: Lanes, fold: int) -> Lanes:
-    if fold == _ABSOLUTES:
-        return total + abs(difference)
-    if fold == _LARGEST:
-        return lanes.maximum(total, abs(difference))
-    return total + difference * difference
-
-
-@inlined
-def _finish(total: Lanes, fold: int) -> Lanes:
-    if fold == _ROOT_OF_SQUARES:
-        return lanes.sqrt(total)
-    return total * 0.5 if fold == _HALF_SQUARES else total
-
-
-@helper
-def _transpose(right: Floats, columns: Indices, panel: Floats, depth: int) -> None:
-    """Lay columns out as `panel[chunk, feature, lane]`, so that a load gives 16 of one feature."""
-    n_features = right.shape[1]
-    for first in range(0, len(columns), WIDTH):
-        for feature in range(0, n_features, WIDTH):
-            corner = first * depth + feature * WIDTH
-            for lane in range(WIDTH):
-                start = columns[min(first + lane, len(columns) - 1)] * n_features + feature
-                values = lanes.convert(panel, lanes.load(right, start, n_features - feature))
-                lanes.store(panel, corner + lane * WIDTH, WIDTH, values)
-            lanes.transpose(panel, corner, WIDTH)
-
-
-@kernel
-def _fill_folded(
-    left: Floats,
-    right: Floats,
-    rows: Indices,
-    columns: Indices,
-    spans: Indices,
-    out: Floats,
-    fold: int,
-) -> None:
-    """Work on 4 rows by 16 columns at a time: four independent sums keep the processor busy."""
-    n_features = left.shape[1]
-    n_chunks = min(max(_PANEL_CELLS // (n_features * WIDTH), 1), 16)
-    depth = -(-n_features // WIDTH) * WIDTH
-    panel = aligned_empty(n_chunks * depth * WIDTH, out)
-    for span in range(len(spans)):
-        row_start, row_stop = spans[span, 0], spans[span, 1]
-        column_start, column_stop = spans[span, 2], spans[span, 3]
-        stride = column_stop - column_start
-        for first in range(column_start, column_stop, n_chunks * WIDTH):
-            width = min(n_chunks * WIDTH, column_stop - first)
-            _transpose(right, columns[first : first + width], panel, depth)
-            corner = spans[span, 4] + first - column_start - row_start * stride
-            for a in range(row_start, row_stop, 4):
-                # Past the end the last row repeats, which rewrites the same values.
-                b, c, d = (
-                    min(a + 1, row_stop - 1),
-                    min(a + 2, row_stop - 1),
-                    min(a + 3, row_stop - 1),
-                )
-                row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
-                for offset in range(0, width, WIDTH):
-                    sum_a = sum_b = sum_c = sum_d = lanes.filled(out, 0)
-                    for feature in range(n_features):
-                        values = lanes.load(panel, offset * depth + feature * WIDTH, WIDTH)
-                        sum_a = _fold_in(sum_a, values - left[row_a, feature], fold)
-                        sum_b = _fold_in(sum_b, values - left[row_b, feature], fold)
-                        sum_c = _fold_in(sum_c, values - left[row_c, feature], fold)
-                        sum_d = _fold_in(sum_d, values - left[row_d, feature], fold)
-                    at, count = corner + offset, width - offset
-                    lanes.store(out, at + a * stride, count, _finish(sum_a, fold))
-                    lanes.store(out, at + b * stride, count, _finish(sum_b, fold))
-                    lanes.store(out, at + c * stride, count, _finish(sum_c, fold))
-                    lanes.store(out, at + d * stride, count, _finish(sum_d, fold))

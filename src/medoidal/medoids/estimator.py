@@ -14,6 +14,7 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from medoidal.distances.metric import Metric
 from medoidal.distances.registry import MetricChoice, fit_metric, resolve_metric
 from medoidal.distances.space import Space
 from medoidal.medoids.alternate import alternate, alternate_with_fames
@@ -184,15 +185,18 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        is_matrix = isinstance(self.metric, str) and self.metric == "precomputed"
-        tags.input_tags.pairwise = tags.input_tags.positive_only = is_matrix
-        tags.input_tags.sparse = not is_matrix
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._takes_matrix
+        tags.input_tags.sparse = not self._takes_matrix
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     @property
     def _n_features_out(self) -> int:
         return len(self.medoid_indices_)
+
+    @property
+    def _takes_matrix(self) -> bool:
+        return isinstance(self.metric, str) and self.metric == "precomputed"
 
     def _methods(self) -> dict[str, Callable[[Problem], Solution]]:
         def from_spread_start(
@@ -225,10 +229,9 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def _partitions_to_fit(self, X: Any, sample_weight: Any) -> Partitions | None:
         """A memory map is an ordinary array to the methods that cannot take it in blocks."""
-        is_matrix = isinstance(self.metric, str) and self.metric == "precomputed"
-        if self.method in _ON_PARTITIONS and not is_matrix:
+        if self.method in _ON_PARTITIONS and not self._takes_matrix:
             return as_partitions(X, sample_weight)
-        if is_dask(X) and is_matrix:
+        if is_dask(X) and self._takes_matrix:
             raise ValueError(
                 'metric="precomputed" cannot run on Dask. Pass the items themselves, with a '
                 "metric's name or a function: the default method needs no matrix."
@@ -244,8 +247,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self, X: Any, sample_weight: Any, rng: np.random.Generator, meter: Meter
     ) -> None:
         metric, items, weights = fit_metric(self.metric, self.metric_params, X, sample_weight)
-        if metric.tabular and hasattr(X, "columns"):  # Bad names must not cost a whole fit.
-            validate_data(BaseEstimator(), X, skip_check_array=True)
+        _check_column_names(metric, X)
         space = Space(metric, items, items, meter)
         start = read_start(self.init, self.fixed_medoids, int(self.n_clusters), space, rng)
         counts = weights > 0
@@ -265,6 +267,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self, partitions: Partitions, rng: np.random.Generator, meter: Meter
     ) -> None:
         whole = ScatteredSpace.fitted(self.metric, self.metric_params, partitions, meter)
+        _check_column_names(whole.metric, partitions.head.values)
         start = read_start(self.init, self.fixed_medoids, int(self.n_clusters), whole, rng)
         whole = replace(whole, squared=bool(self.squared))
         sample = first_sample(whole, start.n_clusters, self.effort, start.named, rng)
@@ -332,3 +335,9 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         return float(
             np.sum(weights * distances * distances if self.squared else weights * distances)
         )
+
+
+def _check_column_names(metric: Metric, X: Any) -> None:
+    """Refuse, before the search, names that scikit-learn would refuse to record after it."""
+    if metric.tabular and hasattr(X, "columns"):
+        validate_data(BaseEstimator(), X, skip_check_array=True)
