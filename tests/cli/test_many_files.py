@@ -175,6 +175,13 @@ def test_dates_in_one_file_and_day_counts_in_another_are_refused():
     assert "row 2 of b.csv: '45295' is not a date" in refusal("cluster", "in", "-k", 3)
 
 
+def test_a_header_after_a_file_without_one_is_not_taken_for_a_row():
+    Path("in/a.csv").write_text("red,S\nred,M\nblue,S\n")
+    Path("in/b.csv").write_text("colour,size\nred,S\nred,S\n")
+    assert "b.csv: It seems to have a header, and a.csv" in refusal("cluster", "in", "-k", 2)
+    assert summary("cluster", "in", "-k", 2, "--no-header")["rows"] == 6
+
+
 def test_hive_folders_are_clustered_and_mirrored():
     customers().write_parquet("in", partition_by="plan")
     assert summary("cluster", "in", "-k", 3, "-o", "out")["columns"]["plan"] == "category"

@@ -1,6 +1,5 @@
 """The summary of a clustering, for people and for scripts."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -80,7 +79,7 @@ def _cluster_for_scripts(findings: Findings, cluster: Cluster) -> dict[str, Any]
             **findings.address(cluster.medoid),
             "cells": findings.cells(cluster.medoid, findings.shown_columns, most=10**6),
         },
-        "traits": [{name: asdict(trait)[name] for name in fields} for trait in cluster.traits],
+        "traits": [{name: getattr(trait, name) for name in fields} for trait in cluster.traits],
     }
 
 

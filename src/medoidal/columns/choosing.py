@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from medoidal.columns.cells import Sheet
 from medoidal.columns.kinds import Verdict, judge
-from medoidal.columns.recipe import Column, Kind, each
+from medoidal.columns.recipe import Column, Kind
 from medoidal.columns.table import Table
 from medoidal.columns.text import fold, listed
+from medoidal.columns.threaded import each
 from medoidal.runtime.arrays import Floats
 
 KMER_METRIC = "kmer-jaccard"

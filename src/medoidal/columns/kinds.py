@@ -8,8 +8,9 @@ import polars as pl
 
 from medoidal.columns.cells import Cells
 from medoidal.columns.dates import is_date
+from medoidal.columns.lists import as_lists, holds_numbers
 from medoidal.columns.numbers import bare_numbers, is_number
-from medoidal.columns.recipe import Column, Kind, as_lists, holds_numbers
+from medoidal.columns.recipe import Column, Kind
 from medoidal.columns.text import fold
 
 _SAMPLE_ROWS = 2_000

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from medoidal.columns.lists import as_lists
 from medoidal.columns.model import TableModel
-from medoidal.columns.recipe import Column, Kind, Recipe, as_lists
+from medoidal.columns.recipe import Column, Kind, Recipe
 from medoidal.columns.table import Table
 from medoidal.columns.text import counted
 from medoidal.distances.gower import Coding, Gower

@@ -21,10 +21,11 @@ from medoidal.columns.choosing import (
 )
 from medoidal.columns.kinds import NO, YES
 from medoidal.columns.notes import grouped, left_out_notes, reading_notes, skew_notes
-from medoidal.columns.recipe import NUMERIC, Column, Layout, Recipe, each
+from medoidal.columns.recipe import NUMERIC, Column, Layout, Recipe
 from medoidal.columns.scaling import learn_scaling, mean_gap
 from medoidal.columns.survey import Survey
 from medoidal.columns.text import counted, fold
+from medoidal.columns.threaded import each
 from medoidal.runtime.arrays import Floats, Mask
 
 _LONG_SEQUENCE = 500  # From about here, one edit distance takes microseconds.

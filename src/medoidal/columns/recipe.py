@@ -1,26 +1,26 @@
 """How a table becomes an estimator's input. A saved model repeats this on new rows."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from medoidal.columns.cells import Cells, Sheet
 from medoidal.columns.dates import as_datetimes
+from medoidal.columns.lists import as_lists, holds_numbers
 from medoidal.columns.scaling import Scaling
 from medoidal.columns.table import Table
 from medoidal.columns.text import listed
+from medoidal.columns.threaded import each
 from medoidal.runtime.arrays import Floats, Mask
 from medoidal.runtime.checks import check_memory
-from medoidal.runtime.passes import row_blocks, run_pass
+from medoidal.runtime.passes import row_blocks
 
 Kind = Literal["number", "date", "ordered", "category", "text", "vector", "series", "set"]
 Layout = Literal["matrix", "frame", "rows", "series", "items"]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 NUMERIC: tuple[Kind, ...] = ("number", "date", "ordered")
 
@@ -184,42 +184,6 @@ class Recipe:
                 f"The model needs the column {column.name!r}, and the file has {listed(names, 20)}."
             )
         return name
-
-
-def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """The function's results, from several threads. The first item to fail raises its error."""
-
-    def attempt(item: Item) -> Result | ValueError:
-        try:
-            return function(item)
-        except ValueError as error:
-            return error
-
-    results = []
-    for result in run_pass(attempt, items):
-        if isinstance(result, ValueError):
-            raise result
-        results.append(result)
-    return results
-
-
-def as_lists(typed: pl.Series) -> pl.Series | None:
-    """The column as lists, if it holds lists, or numbers in square brackets."""
-    if isinstance(typed.dtype, pl.Array):
-        return typed.arr.to_list()
-    if isinstance(typed.dtype, pl.List):
-        return typed
-    if typed.dtype != pl.String or not str(typed.first() or "[").lstrip().startswith("["):
-        return None
-    if not typed.count() or not typed.str.contains(r"^\s*\[[-+0-9.eE,\s]*\]\s*$").all():
-        return None
-    numbers = typed.str.extract_all(r"[-+0-9.eE]+")
-    return numbers.cast(pl.List(pl.Float64), strict=False)
-
-
-def holds_numbers(lists: pl.Series) -> bool:
-    """Whether a column's lists hold numbers."""
-    return isinstance(lists.dtype, pl.List) and lists.dtype.inner.is_numeric()
 
 
 def _frame_column(column: Column, values: pl.Series) -> pl.Series:

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from medoidal.columns.dates import date_text
-from medoidal.columns.recipe import Column, each
+from medoidal.columns.recipe import Column
 from medoidal.columns.text import shortened
+from medoidal.columns.threaded import each
 from medoidal.runtime.arrays import Floats, Indices
 
 _MOST_TRAITS = 5

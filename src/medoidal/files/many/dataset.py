@@ -13,17 +13,17 @@ import polars as pl
 from dask.delayed import Delayed, delayed
 
 from medoidal.columns.table import Table
-from medoidal.columns.text import listed
+from medoidal.columns.text import counted, listed
 from medoidal.files.layout import NoRowsError
 from medoidal.files.many.parts import Inputs, Part
 from medoidal.files.reading import Reading, read_table
+from medoidal.partitions.base import FAN_IN
 from medoidal.runtime.passes import threads
 
 Result = TypeVar("Result")
 Remarks = list[tuple[str, str]]  # Notes, each with the file that it is about.
 
 _HEADING_ROWS = 10
-_FAN_IN = 8
 _KEPT_BYTES = 2**25  # Files this small in all are read once, and not on each pass.
 _MOST_REMARKS = 8
 
@@ -49,8 +49,6 @@ class Dataset:
         self.parts = inputs.parts
         heading = _heading(self.parts, reading)
         self.first = heading.table
-        if not self.first.named:
-            reading = replace(reading, header=False)
         self._pieces = [
             delayed(partial(_read_piece, number, part, reading, heading))()
             for number, part in enumerate(self.parts)
@@ -68,7 +66,7 @@ class Dataset:
         """The function's results, merged in order and a few at a time, where they are made."""
         results = self.map(function)
         while True:
-            groups = [results[i : i + _FAN_IN] for i in range(0, len(results), _FAN_IN)]
+            groups = [results[i : i + FAN_IN] for i in range(0, len(results), FAN_IN)]
             results = list(map(delayed(merge), groups))
             if len(results) == 1:
                 return results[0].compute()
@@ -105,7 +103,7 @@ def _read_piece(number: int, part: Part, reading: Reading, heading: Piece) -> Pi
     if (table := _read(part, reading)) is None:
         table = replace(_head(first, 0), notes=("The file has no rows.",))
     with _naming(part):
-        return _with_keys(number, part, _conformed(table, first))
+        return _with_keys(number, part, _conformed(table, first, heading.part.name))
 
 
 def _read(part: Part, reading: Reading) -> Table | None:
@@ -123,13 +121,19 @@ def _head(table: Table, n_rows: int) -> Table:
     return replace(table, cells=table.cells[rows], row_numbers=table.row_numbers[rows])
 
 
-def _conformed(table: Table, first: Table) -> Table:
+def _conformed(table: Table, first: Table, first_file: str) -> Table:
     """The table with the first one's names and order, followed by any columns of its own."""
     wanted, own = first.cells.columns, table.cells.columns
+    if table.named and not first.named:
+        raise ValueError(
+            f"It seems to have a header, and {first_file} has none. Leave out one of the files, "
+            "or pass --header or --no-header."
+        )
     if first.named and not table.named:  # As when `split` has cut one file into many.
         if len(own) != len(wanted):
             raise ValueError(
-                f"It has no header, and {len(own)} columns where the first file has {len(wanted)}."
+                f"It has no header, and {counted(len(own), 'column')} where {first_file} has "
+                f"{len(wanted)}."
             )
         names = dict(zip(own, wanted, strict=True))
     else:
