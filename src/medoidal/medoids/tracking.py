@@ -6,19 +6,22 @@ from medoidal.distances.nearest import Nearest, insert
 from medoidal.distances.space import Space
 from medoidal.runtime.arrays import NO_ROWS, Floats, Indices, Mask
 from medoidal.runtime.jit import kernel
+from medoidal.runtime.lanes import WIDTH
 
 _RENEWAL_NANOSECONDS = 100  # What it costs to renew a row's list, beyond the distances.
+_SPARE_RANKS = 4  # A renewed list is least sure at its end. With these, the loss does not suffer.
 
 
 class Tracker:
-    """Remembers the lists that it gave last, `depth` long or longer.
+    """Remembers the lists that it gave last. `depth` is the longest that will be asked for.
 
     The first of a list is a nearest medoid. A later one may stand in for a medoid that is a little
     nearer, but was not listed before and has not moved.
     """
 
     def __init__(self, space: Space, depth: int = 1) -> None:
-        self._space, self._depth = space, depth
+        self._space = space
+        self._depth = min(depth + _SPARE_RANKS, WIDTH) if depth > 1 else 1  # More would be slow.
         self._medoids, self._lists = NO_ROWS, Nearest(np.empty((0, 0), np.intp), np.empty((0, 0)))
 
     def nearest(self, medoids: Indices, count: int) -> Nearest:
@@ -30,7 +33,7 @@ class Tracker:
         if can_renew and np.mean(moved := medoids != self._medoids) < 0.7:
             self._renew(medoids, moved)
         else:
-            self._lists = space.nearest(medoids, max(count, self._depth))
+            self._lists = space.nearest(medoids, min(max(count, self._depth), len(medoids)))
         self._medoids = medoids
         return self._lists
 
