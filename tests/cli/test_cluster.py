@@ -216,3 +216,9 @@ def test_the_results_of_an_earlier_run_are_left_out(csv, tmp_path):
     run("cluster", csv, "-k", 3, "-o", labelled := tmp_path / "labelled.csv")
     again, fresh = (summary("cluster", path, "-k", 2) for path in (labelled, csv))
     assert again["silhouette"] == fresh["silhouette"]
+
+
+def test_columns_can_be_read_before_scikit_learn_has_loaded():
+    modules = "medoidal.columns.choosing, medoidal.files.many.parts, medoidal.files.writing"
+    script = f"import sys, {modules}; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from medoidal.columns.cells import Sheet, Spelling
-from medoidal.columns.choosing import Wishes
+from medoidal.columns.choosing import Wishes, judge_table
 from medoidal.columns.plan import make_plan
 from medoidal.columns.scaling import learn_scaling, mean_gap
 from medoidal.columns.table import Table
@@ -16,7 +16,8 @@ SIZES = RNG.normal(50, 5, N).round(1)
 
 def plan(columns, spelling=None, /, **wishes):
     table = Table.of(pl.DataFrame(columns))
-    return make_plan(Sheet(table, spelling or Spelling()), Wishes(**wishes))
+    options = Wishes(**wishes)
+    return make_plan(judge_table(Sheet(table, spelling or Spelling()), options), options)
 
 
 def kinds(made):

@@ -7,16 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from medoidal.cli import options
 from medoidal.cli.options import option
-
-if TYPE_CHECKING:
-    from medoidal.columns.table import Table
-    from medoidal.files.reading import Reading
 
 # Loading Rich's formatter would double the time that --help takes.
 app = typer.Typer(
@@ -134,30 +130,36 @@ def cluster(
 ) -> None:
     """Cluster a file's rows, and say what sets each cluster apart."""
     with _one_message():
-        from medoidal.files.reading import Reading
+        from medoidal.columns.cells import Sheet, Spelling
+        from medoidal.columns.choosing import Wishes, judge_table
+        from medoidal.files.many.parts import is_one_table
+        from medoidal.files.reading import Reading, read_table
         from medoidal.files.writing import Output
 
         reading = Reading(format, sheet, separator, encoding, header, skip_rows)
-        table = None if scheduler else _read_while_loading("medoidal.cli.cluster", files, reading)
+        mark = options.DECIMAL_MARKS[decimal]
+        spelling = Spelling(mark, dates, missing or (), not_missing or (), keep_case)
+        wishes = Wishes(
+            columns=columns or (),
+            ignore=ignore or (),
+            categorical=categorical or (),
+            numeric=numeric or (),
+            ordered=ordered or (),
+            weight=weight,
+            scale=scale,
+            metric=metric.lower(),
+        )
+        judged = None
+        if not scheduler and is_one_table(files):
+            with _while_loading("medoidal.cli.cluster", jobs):
+                judged = judge_table(Sheet(read_table(files[0], reading), spelling), wishes)
 
         from medoidal.cli.cluster import Request, cluster_table
         from medoidal.cli.method import Method
-        from medoidal.columns.cells import Spelling
-        from medoidal.columns.choosing import Wishes
 
-        mark = options.DECIMAL_MARKS[decimal]
         request = Request(
-            Spelling(mark, dates, missing or (), not_missing or (), keep_case),
-            Wishes(
-                columns=columns or (),
-                ignore=ignore or (),
-                categorical=categorical or (),
-                numeric=numeric or (),
-                ordered=ordered or (),
-                weight=weight,
-                scale=scale,
-                metric=metric.lower(),
-            ),
+            spelling,
+            wishes,
             Method(
                 name=method.lower(),
                 k=k,
@@ -174,8 +176,8 @@ def cluster(
             model_path=save,
             as_json=as_json,
         )
-        if table is not None:
-            cluster_table(files[0], table, request)
+        if judged is not None:
+            cluster_table(files[0], judged, request)
             return
         from medoidal.cli.many.scheduler import on_dask
 
@@ -207,11 +209,15 @@ def predict(
 ) -> None:
     """Put new rows into a saved model's clusters. Without -o, print one file's as CSV."""
     with _one_message():
-        from medoidal.files.reading import Reading
+        from medoidal.files.many.parts import is_one_table
+        from medoidal.files.reading import Reading, read_table
         from medoidal.files.writing import Output
 
         reading = Reading(format, sheet, separator, encoding, header, skip_rows)
-        table = None if scheduler else _read_while_loading("medoidal.cli.predict", files, reading)
+        table = None
+        if not scheduler and is_one_table(files):
+            with _while_loading("medoidal.cli.predict", None):
+                table = read_table(files[0], reading)
 
         from medoidal.cli.predict import predict_table
         from medoidal.columns.cells import Spelling
@@ -263,22 +269,17 @@ def segment(
         segment_file(image, output, settings, frame, tolerance, as_json)
 
 
-def _read_while_loading(module: str, files: list[Path], reading: "Reading") -> "Table | None":
-    """The input's table, unless it is to be read in parts.
-
-    Polars reads without the GIL, so the second that scikit-learn takes to load is free.
-    """
+@contextmanager
+def _while_loading(module: str, jobs: int | None) -> Iterator[None]:
+    """Polars reads without the GIL, so the second that scikit-learn takes to load is free."""
     from concurrent.futures import ThreadPoolExecutor
 
     from medoidal.cli.terminal import stage
-    from medoidal.files.many.parts import is_one_table
-    from medoidal.files.reading import read_table
+    from medoidal.runtime.passes import threads
 
-    if not is_one_table(files):
-        return None
-    with stage("Reading"), ThreadPoolExecutor(1) as pool:
+    with stage("Reading"), threads(jobs), ThreadPoolExecutor(1) as pool:
         pool.submit(import_module, module)
-        return read_table(files[0], reading)
+        yield
 
 
 @contextmanager

@@ -11,12 +11,11 @@ from medoidal.cli.fitting import fit
 from medoidal.cli.method import Method, numbers_by_size
 from medoidal.cli.summary import print_summary, summary_for_scripts
 from medoidal.cli.terminal import console_for_summary, print_json, stage
-from medoidal.columns.cells import Sheet, Spelling
-from medoidal.columns.choosing import Wishes
+from medoidal.columns.cells import Spelling
+from medoidal.columns.choosing import Judged, Wishes
 from medoidal.columns.model import TableModel
 from medoidal.columns.notes import check_usable, count_gaps, gap_notes
 from medoidal.columns.plan import make_plan
-from medoidal.columns.table import Table
 from medoidal.distances.registry import resolve_metric
 from medoidal.files.atomic import check_outputs, staged
 from medoidal.files.writing import Output
@@ -75,15 +74,15 @@ class Request:
             print_summary(console, findings, written=list(map(str, self.paths)))
 
 
-def cluster_table(file: Path, table: Table, request: Request) -> None:
+def cluster_table(file: Path, judged: Judged, request: Request) -> None:
     """Cluster a file's table, write what was asked for, and print the summary."""
-    output = request.output
+    output, table = request.output, judged.sheet.table
     if output:
         output.check_fits(table)
     check_outputs(request.paths, [file])
     with threads(request.method.jobs):
         source = "standard input" if str(file) == "-" else file.name
-        findings = _find_clusters(source, table, request)
+        findings = _find_clusters(source, judged, request)
         with stage("Writing"), staged() as draft_for:
             request.write_beside_rows(draft_for, findings)
             if output:
@@ -95,10 +94,10 @@ def cluster_table(file: Path, table: Table, request: Request) -> None:
         request.print(findings)
 
 
-def _find_clusters(source: str, table: Table, request: Request) -> Findings:
-    method = request.method
+def _find_clusters(source: str, judged: Judged, request: Request) -> Findings:
+    method, table = request.method, judged.sheet.table
     with stage("Looking at the columns"):
-        plan = make_plan(Sheet(table, request.spelling), request.wishes)
+        plan = make_plan(judged, request.wishes)
         usable = plan.recipe.usable(plan.values)
         check_usable(gaps := count_gaps(plan.recipe, plan.values, usable))
         X, weights = plan.encoded(usable)

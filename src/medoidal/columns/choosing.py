@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from medoidal.columns.cells import Sheet
 from medoidal.columns.kinds import Verdict, judge
@@ -38,6 +39,16 @@ class Wishes:
     needs_means: bool = False  # Whether the method averages rows, so that all must be numbers.
 
 
+class Judged(NamedTuple):
+    """A table with its weights, the verdicts on its columns, and why others have none."""
+
+    sheet: Sheet
+    weight_name: str | None
+    weights: Floats | None
+    verdicts: list[Verdict]
+    left_out: dict[str, str]
+
+
 def weight_column(table: Table, wanted: str) -> str:
     """The column that `--weight` names."""
     names = table.resolve([wanted], "--weight")
@@ -46,7 +57,13 @@ def weight_column(table: Table, wanted: str) -> str:
     return names[0]
 
 
-def read_weights(sheet: Sheet, wanted: str | None) -> tuple[str | None, Floats | None]:
+def judge_table(sheet: Sheet, wishes: Wishes) -> Judged:
+    """Read all columns. Neither the metric nor the method bears on this."""
+    weight_name, weights = _read_weights(sheet, wishes.weight)
+    return Judged(sheet, weight_name, weights, *judge_all(sheet, wishes, weight_name))
+
+
+def _read_weights(sheet: Sheet, wanted: str | None) -> tuple[str | None, Floats | None]:
     """The name and the values of the column of weights, if one is wanted."""
     if wanted is None:
         return None, None

@@ -13,11 +13,10 @@ from medoidal.columns.choosing import (
     RAW_METRICS,
     SET_METRICS,
     TEXT_METRICS,
+    Judged,
     Wishes,
     choose_columns,
-    judge_all,
     named_places,
-    read_weights,
 )
 from medoidal.columns.kinds import NO, YES
 from medoidal.columns.notes import grouped, left_out_notes, reading_notes, skew_notes
@@ -52,17 +51,16 @@ class Plan:
         return X, None if self.weights is None else self.weights[usable]
 
 
-def make_plan(sheet: Sheet, wishes: Wishes, survey: Survey | None = None) -> Plan:
+def make_plan(judged: Judged, wishes: Wishes, survey: Survey | None = None) -> Plan:
     """Decide how to cluster a table. If it is a sample, `survey` is what all rows showed."""
+    sheet, weight_name, weights, verdicts, left_out = judged
     survey = survey or Survey(len(sheet.table))
-    weight_name, weights = read_weights(sheet, wishes.weight)
-    verdicts, left_out = judge_all(sheet, wishes, weight_name)
     asked_for = sheet.table.resolve(wishes.numeric, "--numeric")
     verdicts = [survey.amended(v, is_asked_for=v.column.name in asked_for) for v in verdicts]
     chosen = choose_columns(sheet, verdicts, wishes)
     names = {verdict.column.name for verdict in chosen}
     others = [verdict for verdict in verdicts if verdict.column.name not in names]
-    left_out |= {verdict.column.name: verdict.objection or "not needed" for verdict in others}
+    left_out = left_out | {v.column.name: v.objection or "not needed" for v in others}
     bystanders = [
         (_scaled(verdict.column, verdict.values, "auto", survey), verdict.values)
         for verdict in others

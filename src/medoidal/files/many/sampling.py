@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from medoidal.columns.cells import Sheet, Spelling
-from medoidal.columns.choosing import Wishes
+from medoidal.columns.choosing import Wishes, judge_table
 from medoidal.columns.dates import as_datetimes
 from medoidal.columns.plan import Plan, make_plan
 from medoidal.columns.recipe import Column
@@ -73,7 +73,8 @@ def plan_files(dataset: Dataset, spelling: Spelling, wishes: Wishes) -> Sampled:
         {column.name: column.notation for column in measured},
         {column.name: own for column, own in zip(measured, moments, strict=True)},
     )
-    plan = make_plan(Sheet(rows.table(first, dataset.parts), spelling), wishes, survey)
+    sample = Sheet(rows.table(first, dataset.parts), spelling)
+    plan = make_plan(judge_table(sample, wishes), wishes, survey)
 
     weight = next((column for column in measured if column.name == plan.weight_name), None)
     for column in [*plan.recipe.columns, *filter(None, [weight])]:
