@@ -8,11 +8,13 @@ from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.prefetch import prefetch
 from medoidal.runtime.scratch import aligned_empty
 
 # How the kernel folds the differences of a pair into its distance.
 ROOT_OF_SQUARES, SQUARES, HALF_SQUARES, ABSOLUTES, LARGEST = range(5)
 
+_ROWS_AHEAD = 16  # A cluster's rows lie far apart, so each is a cache miss.
 _PANEL_CELLS = 2**16  # Transposed columns stay in the processor's second-level cache.
 
 
@@ -76,6 +78,9 @@ def fill_folded(
                     min(a + 2, row_stop - 1),
                     min(a + 3, row_stop - 1),
                 )
+                for ahead in range(a + _ROWS_AHEAD, min(a + _ROWS_AHEAD + 4, row_stop)):
+                    prefetch(left, rows[ahead] * n_features)
+                    prefetch(left, rows[ahead] * n_features + min(n_features, WIDTH) - 1)
                 row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
                 for offset in range(0, width, WIDTH):
                     sum_a = sum_b = sum_c = sum_d = lanes.filled(out, 0)

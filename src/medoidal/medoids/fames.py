@@ -12,6 +12,7 @@ from medoidal.distances.blocks import Groups
 from medoidal.distances.space import Space
 from medoidal.medoids.ranking import first_lowest
 from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.jit import kernel
 
 
 class Axis(NamedTuple):
@@ -62,7 +63,8 @@ def find_axes(
         along = np.divide(  # Equation 2. Pivots that coincide span no axis.
             to_first**2 + length**2 - to_second**2, 2 * length, where=length > 0, out=length * 0
         )
-        median = _weighted_medians(clusters, along, weights[members])
+        median = np.empty(len(first))
+        _find_medians(clusters.starts, along, weights[members], median)
         axes.append(Axis(members[first], members[second], to_first[second], median))
         off_centre += axes[-1].off_centre(cluster, to_first, to_second)
     return axes, off_centre
@@ -82,11 +84,29 @@ def _to_pivots(space: Space, clusters: Groups, pivots: Indices) -> Floats:
     return space.blocks(clusters, Groups(pivots, np.arange(len(pivots) + 1))).astype(np.float64)
 
 
-def _weighted_medians(groups: Groups, values: Floats, weights: Floats) -> Floats:
-    """In each group, the lowest value that has half the weight at or below it."""
-    by_value = np.argsort(values)
-    order = Groups.by_label(groups.labels[by_value], len(groups.sizes), by_value).members
-    below = np.concatenate([[0], np.cumsum(weights[order])])
-    halfway = (below[groups.starts[:-1]] + below[groups.starts[1:]]) / 2
-    middle = np.searchsorted(below[1:], halfway)
-    return values[order[np.clip(middle, groups.starts[:-1], groups.starts[1:] - 1)]]
+@kernel
+def _find_medians(starts: Indices, values: Floats, weights: Floats, medians: Floats) -> None:
+    """In each group, the lowest value that has half the weight at or below it.
+
+    This is quickselect, which overwrites the values and the weights.
+    """
+    for group in range(len(medians)):
+        start, stop, wanted = starts[group], starts[group + 1], 0.0
+        for member in range(start, stop):
+            wanted += weights[member] / 2
+        while start < stop:
+            pivot = medians[group] = values[start + 5 * (stop - start) // 13]
+            below = equal = 0.0
+            for member in range(start, stop):
+                below += weights[member] * (values[member] < pivot)
+                equal += weights[member] * (values[member] == pivot)
+            if below < wanted <= below + equal:
+                break
+            side = -1.0 if wanted <= below else 1.0
+            wanted -= (below + equal) * (side > 0)
+            kept = start
+            for member in range(start, stop):
+                value = values[member]
+                values[kept], weights[kept] = value, weights[member]
+                kept += side * value > side * pivot
+            stop = kept
