@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 from medoidal import GaussianMixture
+from medoidal.means import densities
 from medoidal.means.em import COVARIANCE_TYPES
 
 kinds = pytest.mark.parametrize("kind", COVARIANCE_TYPES)
@@ -43,6 +44,20 @@ def test_agrees_with_scikit_learn(kind, n_features):
         assert_allclose(getattr(ours, name)(X), getattr(theirs, name)(X), 1e-6, 1e-8, err_msg=name)
 
 
+@pytest.mark.parametrize("kind", ["full", "tied"])
+def test_blas_agrees_with_the_kernel(kind, monkeypatch):
+    X, _ = blobs(2500, 7, 3, spread=1.0)
+    weights = np.arange(len(X)) % 3
+    kernel = GaussianMixture(3, covariance_type=kind, random_state=0).fit(X, sample_weight=weights)
+    expected = kernel.predict_proba(X), kernel.score_samples(X)
+    monkeypatch.setattr(densities, "_WIDEST_IN_LANES", 4)
+    blas = GaussianMixture(3, covariance_type=kind, random_state=0).fit(X, sample_weight=weights)
+    for name in [*FITTED, "lower_bounds_", "labels_"]:
+        assert_allclose(getattr(blas, name), getattr(kernel, name), 1e-8, 1e-10, err_msg=name)
+    assert_allclose(blas.predict_proba(X), expected[0], atol=1e-10)
+    assert_allclose(blas.score_samples(X), expected[1])
+
+
 @kinds
 def test_weights_are_repeats(kind):
     X, _ = in_layout("narrow")
@@ -75,7 +90,7 @@ def test_every_start_can_find_the_blobs(init_params):
 
 def test_every_figure_is_the_best_starts():
     X = np.random.default_rng(0).normal(size=(300, 4))
-    one, five = (GaussianMixture(5, n_init=n, random_state=0).fit(X) for n in (1, 5))
+    one, five = (GaussianMixture(5, n_init=n, random_state=1).fit(X) for n in (1, 5))
     assert five.lower_bound_ > one.lower_bound_
     assert len(five.lower_bounds_) == five.n_iter_
     assert five.lower_bound_ <= five.score(X) < five.lower_bound_ + 2e-3

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal.means import wide_densities
 from medoidal.means.part import Part, in_blocks
 from medoidal.means.rows import Statistics
 from medoidal.means.softmath import (
@@ -23,6 +24,7 @@ from medoidal.runtime.lane_math import exp2, log2
 from medoidal.runtime.lanes import WIDTH, Lanes
 
 _NO_MOMENTS, _NO_SHARES = np.empty((0, 0, 0)), np.empty((0, 0))
+_WIDEST_IN_LANES = 192
 
 
 class Components(NamedTuple):
@@ -46,6 +48,11 @@ class Components(NamedTuple):
         means = np.array(means, np.float64, order="C")
         return cls(means, padded, log_peaks - n_features / 2 * log(2 * pi))
 
+    @property
+    def suit_blas(self) -> bool:
+        """Whether the matrices are so large that BLAS multiplies by them faster than the kernel."""
+        return self.factors.shape[1] > _WIDEST_IN_LANES
+
     def work(self, n_rows: int) -> float:
         """The work of a pass."""
         return 2 * n_rows * (self.factors.size + 64 * len(self.means))
@@ -62,7 +69,11 @@ def survey_moments(components: Components, part: Part) -> Statistics:
         return _expect(part.values, part.weights, *components, start, stop, moments, *unwanted)
 
     shape = n_components, side if is_full else 2, side
-    moments, likelihood = sum_blocks(add_block, part.n_rows, components.work(part.n_rows), shape)
+    if components.suit_blas:
+        likelihood = wide_densities.add_moments(part, *components, moments := np.zeros(shape))
+    else:
+        work = components.work(part.n_rows)
+        moments, likelihood = sum_blocks(add_block, part.n_rows, work, shape)
     first = moments[:, n_features if is_full else 0]
     second = moments[:, :n_features, :n_features] if is_full else moments[:, 1, :n_features]
     if is_full:
@@ -78,7 +89,10 @@ def evaluate(part: Part, components: Components, with_shares: bool) -> tuple[Flo
     def fill_block(start: int, stop: int) -> None:
         _expect(part.values, part.weights, *components, start, stop, _NO_MOMENTS, *results)
 
-    in_blocks(fill_block, part.n_rows, components.work(part.n_rows))
+    if components.suit_blas:
+        wide_densities.fill_results(part, *components, *results)
+    else:
+        in_blocks(fill_block, part.n_rows, components.work(part.n_rows))
     return results
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from medoidal.means.densities import Components, survey_moments
 from medoidal.means.driver import Method
@@ -39,9 +39,13 @@ def precision_factors(kind: str, covariances: Floats) -> Floats:
         if not (covariances > 0).all():
             raise np.linalg.LinAlgError("A variance is not positive.")
         return 1 / np.sqrt(covariances)
-    roots = np.linalg.cholesky(covariances)
-    factors = [dtrtri(root, lower=True)[0].T for root in roots.reshape(-1, *roots.shape[-2:])]
-    return np.reshape(factors, roots.shape)
+    factors = np.empty(covariances.shape)
+    for index in np.ndindex(covariances.shape[:-2]):
+        root, failed = dpotrf(covariances[index].T, lower=True)
+        if failed:
+            raise np.linalg.LinAlgError("A covariance is not positive definite.")
+        factors[index] = dtrtri(root, lower=True, overwrite_c=True)[0].T
+    return factors
 
 
 class Mixture(NamedTuple):

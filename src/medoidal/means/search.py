@@ -42,6 +42,8 @@ EFFORTS = {
     "normal": Effort(256, 8192, patience=18, precision=1e-4, rounds=10, spare_work=4e10),
     "thorough": Effort(1024, 32768, patience=72, precision=2e-5, rounds=100, spare_work=4e11),
 }
+# A soft method moves the centres anyway, so its start need only have one in each group.
+_FOR_A_START = Effort(256, 8192, patience=3, precision=1e-3, rounds=4, spare_work=4e9)
 
 
 class Plan(NamedTuple):
@@ -80,12 +82,13 @@ def starting_centres(
     rng = make_generator(random_state)
     for start in range(n_starts):
         rows.meter.expect((n_starts - start) * 3 * _TYPICAL_ROUNDS * rows.n_rows * n_clusters)
-        plan = Plan(n_clusters, seeding, Rules(tol=1e-4), breathing=start == 0)
-        yield (
-            _start(rows, plan, rng).centres
-            if from_kmeans
-            else _distinct(rows, _seeds(rows, plan, rng))
-        )
+        plan = Plan(n_clusters, seeding, Rules(tol=1e-4))
+        if not from_kmeans:
+            yield _distinct(rows, _seeds(rows, plan, rng))
+        elif start == 0:
+            yield _distinct(rows, _breathe(rows, plan, _FOR_A_START, rng).centres)
+        else:
+            yield _start(rows, plan, rng).centres
 
 
 def _distinct(rows: Rows, centres: Floats) -> Floats:
@@ -99,15 +102,23 @@ def _distinct(rows: Rows, centres: Floats) -> Floats:
 
 
 def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
-    effort, rules = EFFORTS[plan.effort], plan.rules
-    size = max(effort.rows_per_cluster * plan.n_clusters, effort.least_rows)
-    if rows.is_sparse:
-        size *= _SPARSE_FACTOR
+    effort = EFFORTS[plan.effort]
     if plan.effort == "fast":
-        return _fast_start(rows, rows.affordable(size, plan.n_clusters), plan, rng)
-    if not plan.breathing:
-        return plan.method(rows, _seeds(rows, plan, rng), rules).finish()
+        size = rows.affordable(_sample_size(rows, plan, effort), plan.n_clusters)
+        return _fast_start(rows, size, plan, rng)
+    if plan.breathing:
+        return _finish(rows, _breathe(rows, plan, effort, rng), plan)
+    return plan.method(rows, _seeds(rows, plan, rng), plan.rules).finish()
 
+
+def _sample_size(rows: Rows, plan: Plan, effort: Effort) -> int:
+    size = max(effort.rows_per_cluster * plan.n_clusters, effort.least_rows)
+    return size * _SPARSE_FACTOR if rows.is_sparse else size
+
+
+def _breathe(rows: Rows, plan: Plan, effort: Effort, rng: np.random.Generator) -> Clustering:
+    """The best clustering of a sample."""
+    size, rules = _sample_size(rows, plan, effort), plan.rules
     large = summary(rows, _GROWTH * size, plan.n_clusters, rng)
     small = summary(large, size, plan.n_clusters, rng)
     distances = max(
@@ -124,7 +135,7 @@ def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
         breather.search(finalists)
     if len(breather.best.labels) == rows.n_rows:
         breather.transfer(effort.patience // 3)
-    return _finish(rows, breather.best, plan)
+    return breather.best
 
 
 def _finish(rows: Rows, best: Clustering, plan: Plan) -> Clustering:
