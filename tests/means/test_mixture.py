@@ -90,7 +90,9 @@ def test_every_start_can_find_the_blobs(init_params):
 
 def test_every_figure_is_the_best_starts():
     X = np.random.default_rng(0).normal(size=(300, 4))
-    one, five = (GaussianMixture(5, n_init=n, random_state=1).fit(X) for n in (1, 5))
+    one, five = (
+        GaussianMixture(5, n_init=n, init_params="k-means++", random_state=0).fit(X) for n in (1, 5)
+    )
     assert five.lower_bound_ > one.lower_bound_
     assert len(five.lower_bounds_) == five.n_iter_
     assert five.lower_bound_ <= five.score(X) < five.lower_bound_ + 2e-3

@@ -1,4 +1,4 @@
-"""Lanes of unsigned integers.
+"""Lanes of integers.
 
 Importing this file gives them `& | ^ ~ << >>`. Their sum is `add`, since `+` is for floats.
 """
@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from medoidal.runtime.lanes import _emit_llvm, _extend_builtin, _LanesType, _lanewise
+from medoidal.runtime.lanes import WIDTH, _emit_llvm, _extend_builtin, _LanesType, _lanewise
 
 _PAIRS = [(_LanesType, _LanesType), (_LanesType, types.Integer)]
 _extend_builtin(operator.and_, ir.IRBuilder.and_, *_PAIRS)
@@ -27,6 +27,22 @@ def add(typing: Any, a: Any, b: Any) -> Any:
     return _lanewise(ir.IRBuilder.add, a, b)
 
 
+def _emit_add_products(builder: Any, sums: Any, a: Any, b: Any) -> Any:
+    halves, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
+    products = builder.mul(*(builder.sext(builder.bitcast(each, halves), wide) for each in (a, b)))
+    even, odd = (
+        builder.shuffle_vector(products, products, sums.type(list(range(parity, 2 * WIDTH, 2))))
+        for parity in (0, 1)
+    )
+    return builder.add(sums, builder.add(even, odd))
+
+
+@intrinsic
+def add_products(typing: Any, sums: Any, a: Any, b: Any) -> Any:
+    """Each int32 sum, plus the dot product of the two pairs of int16 in its lane of `a` and `b`."""
+    return _lanewise(_emit_add_products, sums, a, b)
+
+
 @intrinsic
 def count_ones(typing: Any, a: Any) -> Any:
     """The number of set bits in each lane."""
@@ -38,6 +54,7 @@ def as_floats(typing: Any, integers: Any, like: Any) -> Any:
     """The same numbers, in the float type `like`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.uitofp(arguments[0], context.get_value_type(signature.return_type))
+        cast = builder.sitofp if integers.dtype.signed else builder.uitofp
+        return cast(arguments[0], context.get_value_type(signature.return_type))
 
     return _LanesType(like.dtype)(integers, like), generate
