@@ -16,7 +16,7 @@ class FuzzyCMeans(SoftMeans):
     m : float above 1, default=2.0
         The fuzzifier. Near 1 this is k-means; larger values spread the memberships.
     init : str, array of shape (n_clusters, n_features) or callable, default="k-means"
-        "k-means" starts from the result of `KMeans`. Any `init` of `KMeans` works too.
+        "k-means" starts from a short k-means search. Any `init` of `KMeans` works too.
     n_init : int, default=1
         Starts, of which the one with the lowest objective is kept.
     max_iter : int, default=300

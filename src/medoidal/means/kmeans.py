@@ -24,6 +24,8 @@ _BYTES_PER_CENTRE_CELL = 64  # Centres, their sums and the candidates of a breat
 class KMeans(CentreEstimator):
     """k-means for dense or sparse rows, with scikit-learn's interface.
 
+    X may also be a memory map, or a Dask collection, for which per-row results are lazy.
+
     Parameters
     ----------
     n_clusters : int, default=8
