@@ -10,21 +10,21 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from medoidal.runtime.lanes import WIDTH, _emit_llvm, _extend_builtin, _LanesType, _lanewise
+from medoidal.runtime.lane_type import WIDTH, LanesType, emit_llvm, extend_builtin, lanewise
 
-_PAIRS = [(_LanesType, _LanesType), (_LanesType, types.Integer)]
-_extend_builtin(operator.and_, ir.IRBuilder.and_, *_PAIRS)
-_extend_builtin(operator.or_, ir.IRBuilder.or_, *_PAIRS)
-_extend_builtin(operator.xor, ir.IRBuilder.xor, *_PAIRS)
-_extend_builtin(operator.lshift, ir.IRBuilder.shl, *_PAIRS)
-_extend_builtin(operator.rshift, ir.IRBuilder.lshr, *_PAIRS)
-_extend_builtin(operator.invert, ir.IRBuilder.not_, (_LanesType,))
+_PAIRS = [(LanesType, LanesType), (LanesType, types.Integer)]
+extend_builtin(operator.and_, ir.IRBuilder.and_, *_PAIRS)
+extend_builtin(operator.or_, ir.IRBuilder.or_, *_PAIRS)
+extend_builtin(operator.xor, ir.IRBuilder.xor, *_PAIRS)
+extend_builtin(operator.lshift, ir.IRBuilder.shl, *_PAIRS)
+extend_builtin(operator.rshift, ir.IRBuilder.lshr, *_PAIRS)
+extend_builtin(operator.invert, ir.IRBuilder.not_, (LanesType,))
 
 
 @intrinsic
 def add(typing: Any, a: Any, b: Any) -> Any:
     """The sum in each lane, wrapping around."""
-    return _lanewise(ir.IRBuilder.add, a, b)
+    return lanewise(ir.IRBuilder.add, a, b)
 
 
 def _emit_add_products(builder: Any, sums: Any, a: Any, b: Any) -> Any:
@@ -40,13 +40,13 @@ def _emit_add_products(builder: Any, sums: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def add_products(typing: Any, sums: Any, a: Any, b: Any) -> Any:
     """Each int32 sum, plus the dot product of the two pairs of int16 in its lane of `a` and `b`."""
-    return _lanewise(_emit_add_products, sums, a, b)
+    return lanewise(_emit_add_products, sums, a, b)
 
 
 @intrinsic
 def count_ones(typing: Any, a: Any) -> Any:
     """The number of set bits in each lane."""
-    return _lanewise(_emit_llvm("llvm.ctpop.{}"), a)
+    return lanewise(emit_llvm("llvm.ctpop.{}"), a)
 
 
 @intrinsic
@@ -57,4 +57,4 @@ def as_floats(typing: Any, integers: Any, like: Any) -> Any:
         cast = builder.sitofp if integers.dtype.signed else builder.uitofp
         return cast(arguments[0], context.get_value_type(signature.return_type))
 
-    return _LanesType(like.dtype)(integers, like), generate
+    return LanesType(like.dtype)(integers, like), generate

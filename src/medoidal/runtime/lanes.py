@@ -9,66 +9,26 @@ stands for sixteen copies of itself, in the lanes' precision.
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import intrinsic
 
-WIDTH = 16
+from medoidal.runtime.lane_type import (
+    INT32,
+    LanesType,
+    address,
+    call_llvm,
+    emit_llvm,
+    extend_builtin,
+    lanewise,
+    repeat,
+)
+from medoidal.runtime.lane_type import WIDTH as WIDTH
 
 Lanes = Any  # For annotations: values of this type exist only inside compiled code.
-_Emitter = Callable[..., Any]  # Takes an IR builder and vectors, and returns a vector.
-_INT32 = ir.IntType(32)
-
-
-class _LanesType(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Lanes({dtype})")
-
-
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: _LanesType) -> None:
-        element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
-
-
-def _repeat(builder: Any, scalar: Any) -> Any:
-    blank = ir.VectorType(scalar.type, WIDTH)(ir.Undefined)
-    first = builder.insert_element(blank, scalar, _INT32(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, WIDTH)(None))
-
-
-def _call_llvm(builder: Any, name: str, vector: Any, result: Any, arguments: list[Any]) -> Any:
-    name = name.format(f"v{WIDTH}{vector.element.intrinsic_name}")
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
-
-
-def _check_bounds(context: Any, builder: Any, size: Any, start: Any, count: Any) -> None:
-    """Raise IndexError if a used lane is outside the array. Numba checks only its own indexing."""
-    width = count.type(WIDTH)
-    n_used = builder.select(builder.icmp_signed("<", count, width), count, width)
-    with builder.if_then(builder.icmp_signed(">", n_used, count.type(0))):
-        for position in (start, builder.add(start, builder.sub(n_used, count.type(1)))):
-            cgutils.do_boundscheck(context, builder, position, size)
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
-    """The pointer and the mask of used lanes, from `(array, start, count)` arguments."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    if context.enable_boundscheck:
-        _check_bounds(context, builder, array.nitems, arguments[1], arguments[2])
-    vector = ir.VectorType(context.get_value_type(signature.args[0].dtype), WIDTH)
-    pointer = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
-    count = _repeat(builder, builder.trunc(arguments[2], _INT32))
-    used = builder.icmp_signed("<", count.type(list(range(WIDTH))), count)
-    return pointer, used
 
 
 def _is_contiguous(array: Any) -> bool:
@@ -80,14 +40,14 @@ def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
     """`array.flat[start : start + min(count, WIDTH)]`, padded with zeros."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer, used = _address(context, builder, signature, arguments)
+        pointer, used = address(context, builder, signature, arguments)
         vector = context.get_value_type(signature.return_type)
-        operands = [pointer, _INT32(1), used, vector(None)]
-        return _call_llvm(builder, "llvm.masked.load.{}.p0", vector, vector, operands)
+        operands = [pointer, INT32(1), used, vector(None)]
+        return call_llvm(builder, "llvm.masked.load.{}.p0", vector, vector, operands)
 
     if not _is_contiguous(array):
         return None
-    return _LanesType(array.dtype)(array, types.intp, types.intp), generate
+    return LanesType(array.dtype)(array, types.intp, types.intp), generate
 
 
 @intrinsic
@@ -95,11 +55,11 @@ def store(typing: Any, array: Any, start: Any, count: Any, lanes: Any) -> Any:
     """Write the first `min(count, WIDTH)` lanes to `array.flat[start:]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer, used = _address(context, builder, signature, arguments)
-        operands = [arguments[3], pointer, _INT32(1), used]
-        _call_llvm(builder, "llvm.masked.store.{}.p0", arguments[3].type, ir.VoidType(), operands)
+        pointer, used = address(context, builder, signature, arguments)
+        operands = [arguments[3], pointer, INT32(1), used]
+        call_llvm(builder, "llvm.masked.store.{}.p0", arguments[3].type, ir.VoidType(), operands)
 
-    if not _is_contiguous(array) or lanes != _LanesType(array.dtype):
+    if not _is_contiguous(array) or lanes != LanesType(array.dtype):
         return None
     return types.void(array, types.intp, types.intp, lanes), generate
 
@@ -109,9 +69,9 @@ def filled(typing: Any, like: Any, number: Any) -> Any:
     """Sixteen copies of a number, in the precision of the array or lanes `like`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _repeat(builder, arguments[1])
+        return repeat(builder, arguments[1])
 
-    return _LanesType(like.dtype)(like, like.dtype), generate
+    return LanesType(like.dtype)(like, like.dtype), generate
 
 
 @intrinsic
@@ -121,7 +81,7 @@ def numbered(typing: Any, like: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return context.get_value_type(signature.return_type)([float(i) for i in range(WIDTH)])
 
-    return _LanesType(like.dtype)(like), generate
+    return LanesType(like.dtype)(like), generate
 
 
 @intrinsic
@@ -142,7 +102,7 @@ def least(typing: Any, lanes: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = arguments[0].type
-        call = _call_llvm(
+        call = call_llvm(
             builder, "llvm.vector.reduce.fmin.{}", vector, vector.element, [*arguments]
         )
         call.fastmath.add("nnan")
@@ -158,7 +118,7 @@ def widen(typing: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
 
-    return _LanesType(types.float64)(lanes), generate
+    return LanesType(types.float64)(lanes), generate
 
 
 @intrinsic
@@ -169,12 +129,12 @@ def convert(typing: Any, like: Any, lanes: Any) -> Any:
         cast = builder.fpext if like.dtype == types.float64 else builder.fptrunc
         return cast(arguments[1], context.get_value_type(signature.return_type))
 
-    return _LanesType(like.dtype)(like, lanes), generate
+    return LanesType(like.dtype)(like, lanes), generate
 
 
 def _unzip(builder: Any, a: Any, b: Any) -> list[Any]:
     """The even lanes of both vectors, and the odd ones."""
-    positions = ir.VectorType(_INT32, WIDTH)
+    positions = ir.VectorType(INT32, WIDTH)
     return [
         builder.shuffle_vector(a, b, positions(list(range(parity, 2 * WIDTH, 2))))
         for parity in (0, 1)
@@ -189,7 +149,7 @@ def transpose(typing: Any, array: Any, start: Any, pitch: Any) -> Any:
         table, corner, step = arguments
         starts = [builder.add(corner, builder.mul(step, step.type(i))) for i in range(WIDTH)]
         width = step.type(WIDTH)
-        pointers = [_address(context, builder, signature, (table, at, width))[0] for at in starts]
+        pointers = [address(context, builder, signature, (table, at, width))[0] for at in starts]
         vector = ir.VectorType(context.get_value_type(array.dtype), WIDTH)
         rows = [builder.load(pointer, align=1, typ=vector) for pointer in pointers]
         for _ in range(4):  # Each round rotates the eight bits of a cell's position by one.
@@ -210,11 +170,11 @@ def total(typing: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (vector,) = arguments
         while (half := vector.type.count // 2) > 0:
-            positions = ir.VectorType(_INT32, half)
+            positions = ir.VectorType(INT32, half)
             low = builder.shuffle_vector(vector, vector, positions(list(range(half))))
             high = builder.shuffle_vector(vector, vector, positions(list(range(half, 2 * half))))
             vector = builder.fadd(low, high)
-        return builder.extract_element(vector, _INT32(0))
+        return builder.extract_element(vector, INT32(0))
 
     return lanes.dtype(lanes), generate
 
@@ -224,7 +184,7 @@ def at_most(typing: Any, lanes: Any, limit: Any) -> Any:
     """An integer whose bit i is set unless lane i exceeds the number `limit`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flags = builder.fcmp_unordered("<=", arguments[0], _repeat(builder, arguments[1]))
+        flags = builder.fcmp_unordered("<=", arguments[0], repeat(builder, arguments[1]))
         bits = builder.bitcast(flags, ir.IntType(WIDTH))
         return builder.zext(bits, context.get_value_type(types.intp))
 
@@ -241,67 +201,38 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
     return types.intp(types.intp), generate
 
 
-def _lanewise_signature(operands: tuple[Any, ...]) -> Any:
-    """Operands may be any mix of numbers and lanes of one precision."""
-    kinds = {operand for operand in operands if isinstance(operand, _LanesType)}
-    if len(kinds) != 1:
-        return None
-    (lanes,) = kinds
-    return lanes(*(lanes if operand == lanes else lanes.dtype for operand in operands))
-
-
-def _lanewise_generator(emit: _Emitter) -> Callable[..., Any]:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vectors = [
-            argument if isinstance(kind, _LanesType) else _repeat(builder, argument)
-            for kind, argument in zip(signature.args, arguments, strict=True)
-        ]
-        return emit(builder, *vectors)
-
-    return generate
-
-
-def _lanewise(emit: _Emitter, *operands: Any) -> Any:
-    signature = _lanewise_signature(operands)
-    return signature and (signature, _lanewise_generator(emit))
-
-
 def _emit_if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
-
-
-def _emit_llvm(name: str) -> _Emitter:
-    return lambda builder, a: _call_llvm(builder, name, a.type, a.type, [a])
 
 
 @intrinsic
 def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """In each lane, `then if a < b else otherwise`."""
-    return _lanewise(_emit_if_less, a, b, then, otherwise)
+    return lanewise(_emit_if_less, a, b, then, otherwise)
 
 
 @intrinsic
 def minimum(typing: Any, a: Any, b: Any) -> Any:
     """The smaller value in each lane."""
-    return _lanewise(lambda builder, a, b: _emit_if_less(builder, a, b, a, b), a, b)
+    return lanewise(lambda builder, a, b: _emit_if_less(builder, a, b, a, b), a, b)
 
 
 @intrinsic
 def maximum(typing: Any, a: Any, b: Any) -> Any:
     """The larger value in each lane."""
-    return _lanewise(lambda builder, a, b: _emit_if_less(builder, b, a, a, b), a, b)
+    return lanewise(lambda builder, a, b: _emit_if_less(builder, b, a, a, b), a, b)
 
 
 @intrinsic
 def sqrt(typing: Any, a: Any) -> Any:
     """The square root of each lane."""
-    return _lanewise(_emit_llvm("llvm.sqrt.{}"), a)
+    return lanewise(emit_llvm("llvm.sqrt.{}"), a)
 
 
 @intrinsic
 def pair_sums(typing: Any, a: Any, b: Any) -> Any:
     """The sums of neighbouring lanes: eight from `a`, then eight from `b`."""
-    return _lanewise(lambda builder, a, b: builder.fadd(*_unzip(builder, a, b)), a, b)
+    return lanewise(lambda builder, a, b: builder.fadd(*_unzip(builder, a, b)), a, b)
 
 
 def _emit_power_of_two(builder: Any, a: Any) -> Any:
@@ -321,32 +252,18 @@ def _emit_exponent(builder: Any, a: Any) -> Any:
 @intrinsic
 def power_of_two(typing: Any, a: Any) -> Any:
     """2 to the power of each float64 lane, a whole number from -1022 to 1023; 0 for -1023."""
-    return _lanewise(_emit_power_of_two, a)
+    return lanewise(_emit_power_of_two, a)
 
 
 @intrinsic
 def exponent(typing: Any, a: Any) -> Any:
     """The base-2 logarithm of each positive float64 lane, rounded down; -1023 for 0."""
-    return _lanewise(_emit_exponent, a)
+    return lanewise(_emit_exponent, a)
 
 
-def _extend_builtin(
-    builtin: Callable[..., Any], emit: _Emitter, *patterns: tuple[Any, ...]
-) -> None:
-    """Teach a builtin about lanes. Numba's `overload` would compile a function for each use."""
-
-    @infer_global(builtin)
-    class Typing(AbstractTemplate):
-        def generic(self, operands: tuple[Any, ...], keywords: Any) -> Any:
-            return _lanewise_signature(operands)
-
-    for pattern in patterns:
-        lower_builtin(builtin, *pattern)(_lanewise_generator(emit))
-
-
-_PAIRS = [(_LanesType, _LanesType), (_LanesType, types.Float), (types.Float, _LanesType)]
-_extend_builtin(operator.add, ir.IRBuilder.fadd, *_PAIRS)
-_extend_builtin(operator.sub, ir.IRBuilder.fsub, *_PAIRS)
-_extend_builtin(operator.mul, ir.IRBuilder.fmul, *_PAIRS)
-_extend_builtin(operator.truediv, ir.IRBuilder.fdiv, *_PAIRS)
-_extend_builtin(abs, _emit_llvm("llvm.fabs.{}"), (_LanesType,))
+_PAIRS = [(LanesType, LanesType), (LanesType, types.Float), (types.Float, LanesType)]
+extend_builtin(operator.add, ir.IRBuilder.fadd, *_PAIRS)
+extend_builtin(operator.sub, ir.IRBuilder.fsub, *_PAIRS)
+extend_builtin(operator.mul, ir.IRBuilder.fmul, *_PAIRS)
+extend_builtin(operator.truediv, ir.IRBuilder.fdiv, *_PAIRS)
+extend_builtin(abs, emit_llvm("llvm.fabs.{}"), (LanesType,))
