@@ -3,7 +3,8 @@
 import numpy as np
 
 from medoidal.runtime.arrays import Floats, Indices
-from medoidal.runtime.checks import Seed, check_count, make_generator
+from medoidal.runtime.checks import check_count
+from medoidal.runtime.seeds import Seed, make_generator
 
 
 def make_syntcl(

@@ -16,6 +16,7 @@ from medoidal.columns.table import Table
 from medoidal.columns.text import listed
 from medoidal.columns.threaded import each
 from medoidal.runtime.arrays import Floats, Mask
+from medoidal.runtime.memory import check_memory
 from medoidal.runtime.passes import row_blocks
 
 Kind = Literal["number", "date", "ordered", "category", "text", "vector", "series", "set"]
@@ -141,9 +142,6 @@ class Recipe:
 
     def _matrix(self, values: pl.DataFrame) -> Floats:
         """Numbers take a column each, and categories one for each level."""
-        # This brings in scikit-learn, which the command loads while it reads the columns.
-        from medoidal.runtime.checks import check_memory
-
         widths = [len(c.levels) if c.kind == "category" else 1 for c in self.columns]
         starts = np.cumsum([0, *widths])
         shape, largest = (len(values), int(starts[-1])), np.finfo(self.dtype).max

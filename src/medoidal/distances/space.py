@@ -11,8 +11,8 @@ from medoidal.distances.blocks import Groups, Tiles, block_spans, span_sizes
 from medoidal.distances.metric import Items, Metric
 from medoidal.distances.nearest import Nearest, rank_columns
 from medoidal.runtime.arrays import Floats, Indices
-from medoidal.runtime.checks import check_memory
 from medoidal.runtime.jit import kernel
+from medoidal.runtime.memory import check_memory
 from medoidal.runtime.passes import Block, Result, row_blocks, run_pass
 from medoidal.runtime.progress import Meter
 from medoidal.runtime.scratch import Workspace

@@ -19,10 +19,11 @@ from medoidal.distances.inputs import (
 from medoidal.distances.metric import Metric
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, Mask, read_only
-from medoidal.runtime.checks import check_memory, finite_range
+from medoidal.runtime.checks import finite_range
 from medoidal.runtime.halves import widened
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.memory import check_memory
 from medoidal.runtime.passes import row_blocks, run_pass
 
 # Magnitudes whose squares neither overflow nor vanish. float64's allow for squaring twice.

@@ -23,8 +23,8 @@ from medoidal.columns.scaling import Scaling
 from medoidal.files.atomic import staged
 from medoidal.files.codec import Codec
 from medoidal.files.learnt import metric_state, restore_metric
-from medoidal.runtime.checks import check_memory
 from medoidal.runtime.items import is_dask
+from medoidal.runtime.memory import check_memory
 
 VERSION = 1
 _FORMAT = "medoidal model"

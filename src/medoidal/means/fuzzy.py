@@ -4,7 +4,8 @@ from typing import Any
 
 from medoidal.means.memberships import Exponents
 from medoidal.means.soft import SoftMeans
-from medoidal.runtime.checks import Seed, check_number
+from medoidal.runtime.checks import check_number
+from medoidal.runtime.seeds import Seed
 
 
 class FuzzyCMeans(SoftMeans):

@@ -13,10 +13,12 @@ from medoidal.means.rows import HeldRows, Rows, as_part
 from medoidal.means.search import EFFORTS, Plan, search
 from medoidal.means.seeding import resolve_seeding
 from medoidal.means.training import Reading, Training, held_training, pulling, read_training
-from medoidal.runtime.checks import Seed, check_choice, check_count, check_memory, check_number
+from medoidal.runtime.checks import check_choice, check_count, check_number
 from medoidal.runtime.items import is_dask, join_rows
+from medoidal.runtime.memory import check_memory
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
+from medoidal.runtime.seeds import Seed
 
 _BYTES_PER_CENTRE_CELL = 64  # Centres, their sums and the candidates of a breath.
 

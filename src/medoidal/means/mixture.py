@@ -26,17 +26,11 @@ from medoidal.means.search import starting_centres
 from medoidal.means.training import Reading, read_training
 from medoidal.partitions.inputs import as_partitions, serve, total_score
 from medoidal.runtime.arrays import Array, Floats
-from medoidal.runtime.checks import (
-    Seed,
-    check_choice,
-    check_count,
-    check_memory,
-    check_number,
-    check_weights,
-    make_generator,
-)
+from medoidal.runtime.checks import check_choice, check_count, check_number, check_weights
+from medoidal.runtime.memory import check_memory
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
+from medoidal.runtime.seeds import Seed, make_generator
 
 _SEEDINGS = {
     "kmeans": "k-means",

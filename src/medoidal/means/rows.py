@@ -14,11 +14,11 @@ from medoidal.means.sparse import SparsePart
 from medoidal.means.wide import WidePart
 from medoidal.partitions.base import Merge, chained
 from medoidal.runtime.arrays import Floats, Indices
-from medoidal.runtime.checks import seed_from
 from medoidal.runtime.items import join_rows
 from medoidal.runtime.jit import kernel
 from medoidal.runtime.passes import Result
 from medoidal.runtime.progress import Meter
+from medoidal.runtime.seeds import seed_from
 
 Statistics = tuple[Any, ...]
 

@@ -17,7 +17,8 @@ from medoidal.means.seeding import (
     summary,
 )
 from medoidal.runtime.arrays import Floats
-from medoidal.runtime.checks import Seed, check_choice, check_count, make_generator
+from medoidal.runtime.checks import check_choice, check_count
+from medoidal.runtime.seeds import Seed, make_generator
 
 _GROWTH = 4  # From the sample that is searched to the one that judges close races.
 _EAGER_ROUNDS = 20

@@ -11,9 +11,10 @@ from medoidal.means.part import Part
 from medoidal.means.rows import HeldRows, Rows, as_part
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats, Indices
-from medoidal.runtime.checks import check_choice, check_count, seed_from
+from medoidal.runtime.checks import check_choice, check_count
 from medoidal.runtime.jit import kernel
 from medoidal.runtime.lanes import WIDTH
+from medoidal.runtime.seeds import seed_from
 
 Seeding = Callable[[Rows, int, Rules, np.random.Generator], Floats]
 

@@ -13,9 +13,10 @@ from medoidal.means.search import starting_centres
 from medoidal.means.training import read_training
 from medoidal.partitions.inputs import as_partitions, serve
 from medoidal.runtime.arrays import Floats
-from medoidal.runtime.checks import Seed, check_count, check_number
+from medoidal.runtime.checks import check_count, check_number
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
+from medoidal.runtime.seeds import Seed
 
 
 class SoftMeans(CentreEstimator):

@@ -34,10 +34,11 @@ from medoidal.medoids.seeding import SEEDINGS, starting_medoids
 from medoidal.partitions.base import Partitions
 from medoidal.partitions.inputs import as_partitions, serve, total_score
 from medoidal.runtime.arrays import Floats, Indices
-from medoidal.runtime.checks import Seed, check_choice, check_count, check_weights, make_generator
+from medoidal.runtime.checks import check_choice, check_count, check_weights
 from medoidal.runtime.items import is_dask
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import Meter, metered
+from medoidal.runtime.seeds import Seed, make_generator
 
 _ON_PARTITIONS = {"auto": search_partitions, "fames": fames_on_partitions}
 

@@ -12,8 +12,9 @@ from medoidal.medoids.fames import fames_medoids
 from medoidal.medoids.halving import References, central_members, shortlist
 from medoidal.medoids.sampling import survey
 from medoidal.runtime.arrays import Floats, Indices
-from medoidal.runtime.checks import Seed, check_choice, check_count, make_generator
+from medoidal.runtime.checks import check_choice, check_count
 from medoidal.runtime.passes import threads
+from medoidal.runtime.seeds import Seed, make_generator
 
 _EXACT_ROWS = 64  # Up to here the exact answer costs no more than the default's estimate.
 _EXACT_NANOSECONDS = 1e6  # Nor does it take longer, if its distances take no more than this.

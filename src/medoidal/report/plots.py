@@ -10,8 +10,8 @@ from medoidal.distances.registry import MetricChoice, make_metric
 from medoidal.distances.space import Space
 from medoidal.report.projection import project, sample_rows
 from medoidal.runtime.arrays import Array, Floats, Indices
-from medoidal.runtime.checks import Seed, make_generator
 from medoidal.runtime.passes import threads
+from medoidal.runtime.seeds import Seed, make_generator
 from medoidal.selection.silhouette import silhouette_samples
 
 _COLOURS = (

@@ -5,13 +5,10 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import psutil
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array
 
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.passes import row_blocks, run_pass
-
-Seed = int | np.random.RandomState | np.random.Generator | None
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
@@ -68,20 +65,6 @@ def check_some_weight(weights: Floats) -> Floats:
     return weights
 
 
-def make_generator(random_state: Seed) -> np.random.Generator:
-    """A generator from any seed that scikit-learn or NumPy accepts."""
-    if isinstance(random_state, Integral | np.random.Generator):
-        return np.random.default_rng(random_state)
-    return np.random.default_rng(
-        check_random_state(random_state).randint(2**31, size=4, dtype=np.uint32)
-    )
-
-
-def seed_from(rng: np.random.Generator) -> int:
-    """A seed for a pass. Each block joins it with its first row, and so draws apart from others."""
-    return int(rng.integers(2**62))
-
-
 def finite_range(table: Array, name: str) -> tuple[float, float]:
     """The lowest and highest cell of a 2-D array. NaN and infinity are refused, with their cell."""
 
@@ -97,12 +80,3 @@ def finite_range(table: Array, name: str) -> tuple[float, float]:
     blocks = row_blocks(len(table), 2**19 // table.shape[1])
     lows, highs = zip(*run_pass(block_range, blocks), strict=True)
     return min(lows), max(highs)
-
-
-def check_memory(n_bytes: int, subject: str, way_out: str) -> None:
-    """Refuse, before any work, to make something larger than the free memory."""
-    free = psutil.virtual_memory().available
-    if n_bytes > free:
-        raise MemoryError(
-            f"{subject} needs {n_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free. {way_out}"
-        )

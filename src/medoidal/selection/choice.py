@@ -13,9 +13,10 @@ from sklearn.utils.validation import has_fit_parameter
 from medoidal.distances.vectors import TableMetric
 from medoidal.partitions.inputs import as_partitions
 from medoidal.runtime.arrays import Floats
-from medoidal.runtime.checks import Seed, check_choice, check_count, make_generator
+from medoidal.runtime.checks import check_choice, check_count
 from medoidal.runtime.items import take_rows
 from medoidal.runtime.passes import threads
+from medoidal.runtime.seeds import Seed, make_generator
 from medoidal.selection.criteria import CRITERIA, Verdict, peaks
 from medoidal.selection.estimators import (
     checked_estimator,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from medoidal.runtime.arrays import Floats, Indices, read_only
-from medoidal.runtime.checks import check_memory
 from medoidal.runtime.jit import kernel
+from medoidal.runtime.memory import check_memory
 from medoidal.runtime.passes import row_blocks, run_pass
 from medoidal.selection.sample import SMALL, Sample
 from medoidal.selection.widths import widths_from_sums

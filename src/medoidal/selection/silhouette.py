@@ -16,8 +16,9 @@ from medoidal.medoids.arguments import row_indices
 from medoidal.medoids.sampling import draw
 from medoidal.medoids.single import find_medoid
 from medoidal.runtime.arrays import Floats, Indices, Mask, running_starts
-from medoidal.runtime.checks import Seed, check_choice, check_count, make_generator
+from medoidal.runtime.checks import check_choice, check_count
 from medoidal.runtime.passes import threads
+from medoidal.runtime.seeds import Seed, make_generator
 from medoidal.selection.widths import (
     References,
     group_sums,

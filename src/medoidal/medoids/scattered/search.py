@@ -23,7 +23,7 @@ from medoidal.medoids.scattered.space import (
 from medoidal.medoids.search import race, search
 from medoidal.partitions.batch import Batch
 from medoidal.runtime.arrays import Indices
-from medoidal.runtime.checks import seed_from
+from medoidal.runtime.seeds import seed_from
 
 _N_REFERENCES = 200  # Per cluster. They travel to every worker.
 _FIRST_REFERENCES = 64  # Nominees are all central, so it takes more than usual to rank them.

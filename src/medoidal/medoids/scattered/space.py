@@ -16,9 +16,9 @@ from medoidal.medoids.sampling import Population, survey
 from medoidal.partitions.base import Partitions
 from medoidal.partitions.batch import Batch, joined
 from medoidal.runtime.arrays import NO_ROWS, Indices
-from medoidal.runtime.checks import seed_from
 from medoidal.runtime.passes import thread_count, threads
 from medoidal.runtime.progress import Meter
+from medoidal.runtime.seeds import seed_from
 
 _SAMPLE_BYTES = 2**26  # A search holds several samples, each as given and as prepared.
 
