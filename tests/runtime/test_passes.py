@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 from hypothesis import given
@@ -43,3 +44,17 @@ def test_an_error_ends_the_pass_early():
     with threads(2), pytest.raises(KeyError):
         run_pass(fail, range(1000))
     assert len(started) <= 2
+
+
+def test_the_earliest_error_is_raised_though_a_later_block_fails_sooner():
+    later_has_failed = threading.Event()
+
+    def fail(block):
+        if block == 0:
+            later_has_failed.wait(10)
+            time.sleep(0.02)
+        later_has_failed.set()
+        raise ValueError(f"block {block}")
+
+    with threads(2), pytest.raises(ValueError, match="block 0"):
+        run_pass(fail, range(4))

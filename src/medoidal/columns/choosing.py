@@ -10,8 +10,8 @@ from medoidal.columns.kinds import Verdict, judge
 from medoidal.columns.recipe import Column, Kind
 from medoidal.columns.table import Table
 from medoidal.columns.text import fold, listed
-from medoidal.columns.threaded import each
 from medoidal.runtime.arrays import Floats
+from medoidal.runtime.passes import run_pass
 
 KMER_METRIC = "kmer-jaccard"
 TEXT_METRICS = {"levenshtein", "damerau-levenshtein", "indel", "jaro-winkler", KMER_METRIC}
@@ -101,7 +101,7 @@ def judge_all(
         kind = kinds.get(name, "number" if table.source == "array" else None)
         return judge(sheet[name], positions[name], kind, wanted=bool(wanted))
 
-    return each(judge_column, names), left_out
+    return run_pass(judge_column, names), left_out
 
 
 def _parse_order(sheet: Sheet, order: str) -> tuple[str, list[str]]:

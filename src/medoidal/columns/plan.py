@@ -24,8 +24,8 @@ from medoidal.columns.recipe import NUMERIC, Column, Layout, Recipe
 from medoidal.columns.scaling import learn_scaling, mean_gap
 from medoidal.columns.survey import Survey
 from medoidal.columns.text import counted, fold
-from medoidal.columns.threaded import each
 from medoidal.runtime.arrays import Floats, Mask
+from medoidal.runtime.passes import run_pass
 
 _LONG_SEQUENCE = 500  # From about here, one edit distance takes microseconds.
 _EMBEDDING_COLUMNS = 32
@@ -77,7 +77,7 @@ def make_plan(judged: Judged, wishes: Wishes, survey: Survey | None = None) -> P
         columns = list(map(_as_flag, columns))
     layout = _layout(columns, metric, wishes)
     scale = _choose_scale(sheet, columns, values, metric, wishes.scale, notes)
-    columns = each(lambda column: _scaled(column, values[column.name], scale, survey), columns)
+    columns = run_pass(lambda column: _scaled(column, values[column.name], scale, survey), columns)
     spelling = sheet.spelling
     recipe = Recipe(
         columns,

@@ -14,10 +14,9 @@ from medoidal.columns.lists import as_lists, holds_numbers
 from medoidal.columns.scaling import Scaling
 from medoidal.columns.table import Table
 from medoidal.columns.text import listed
-from medoidal.columns.threaded import each
 from medoidal.runtime.arrays import Floats, Mask
 from medoidal.runtime.memory import check_memory
-from medoidal.runtime.passes import row_blocks
+from medoidal.runtime.passes import row_blocks, run_pass
 
 Kind = Literal["number", "date", "ordered", "category", "text", "vector", "series", "set"]
 Layout = Literal["matrix", "frame", "rows", "series", "items"]
@@ -107,7 +106,7 @@ class Recipe:
         def read_column(column: Column) -> pl.Series:
             return column.read(sheet[self._find(column, sheet.table)]).alias(column.name)
 
-        return pl.DataFrame(each(read_column, self.columns))
+        return pl.DataFrame(run_pass(read_column, self.columns))
 
     def usable(self, values: pl.DataFrame) -> Mask:
         """Which rows have enough values to be given a cluster."""
@@ -165,8 +164,8 @@ class Recipe:
         def transpose(rows: slice) -> None:
             matrix[rows, starts[numeric]] = lines[:, rows].T
 
-        each(fill, range(len(self.columns)))
-        each(transpose, row_blocks(len(matrix), max(2**16 // shape[1], 64)))
+        run_pass(fill, range(len(self.columns)))
+        run_pass(transpose, row_blocks(len(matrix), max(2**16 // shape[1], 64)))
         return matrix
 
     def _find(self, column: Column, table: Table) -> str:

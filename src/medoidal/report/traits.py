@@ -10,8 +10,8 @@ import polars as pl
 from medoidal.columns.dates import date_text
 from medoidal.columns.recipe import Column
 from medoidal.columns.text import shortened
-from medoidal.columns.threaded import each
 from medoidal.runtime.arrays import Floats, Indices
+from medoidal.runtime.passes import run_pass
 
 _MOST_TRAITS = 5
 _LEAST_STRENGTH = 0.3  # In deviations. Below this, a difference is hard to see in the rows.
@@ -47,7 +47,7 @@ def find_traits(
         return kind(*pair, labels, len(members))
 
     described = [pair for pair in columns if pair[0].levels or pair[0].kind in ("number", "date")]
-    contrasts = each(contrast, [pair for pair in described if pair[1].count()])
+    contrasts = run_pass(contrast, [pair for pair in described if pair[1].count()])
 
     def strongest(cluster: int) -> list[Trait]:
         strengths = np.array([contrast.strengths[cluster] for contrast in contrasts])
@@ -55,7 +55,7 @@ def find_traits(
         strong = ranked[strengths[ranked] >= _LEAST_STRENGTH]
         return [contrasts[position].trait(cluster, members[cluster]) for position in strong]
 
-    return each(strongest, range(len(members)))
+    return run_pass(strongest, range(len(members)))
 
 
 def number_text(value: float, digits: int = 4) -> str:

@@ -55,6 +55,7 @@ def run_pass(function: Callable[[Block], Result], blocks: Sequence[Block]) -> li
     """`[function(block) for block in blocks]`, on the current threads.
 
     The calling thread works too, so Ctrl-C or an error ends the pass after the running blocks.
+    Blocks start in order, so on any number of threads the error raised is that of the earliest.
     """
     n_threads = min(_thread_count.get(), len(blocks))
     if n_threads <= 1:
@@ -62,16 +63,17 @@ def run_pass(function: Callable[[Block], Result], blocks: Sequence[Block]) -> li
 
     waiting = enumerate(blocks)
     results: dict[int, Result] = {}
-    errors: list[BaseException] = []
+    errors: dict[int, BaseException] = {}
 
     def work() -> None:
+        position = -1
         try:
             for position, block in waiting:
+                results[position] = function(block)
                 if errors:
                     return
-                results[position] = function(block)
         except BaseException as error:
-            errors.append(error)
+            errors[position] = error
 
     others = [Thread(target=work, daemon=True) for _ in range(n_threads - 1)]
     for thread in others:
@@ -81,5 +83,5 @@ def run_pass(function: Callable[[Block], Result], blocks: Sequence[Block]) -> li
     for thread in others:
         thread.join()
     if errors:
-        raise errors[0]
+        raise errors[min(errors)]
     return [results[position] for position in range(len(blocks))]
