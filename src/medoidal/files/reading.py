@@ -80,7 +80,7 @@ def is_parquet(path: Path) -> bool:
 def parquet_shape(path: Path) -> tuple[int, int]:
     """A Parquet file's numbers of rows and columns, from its footer."""
     with _polars_errors(path):
-        frame = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        frame = _scan_parquet(path)
         return frame.select(pl.len()).collect().item(), frame.collect_schema().len()
 
 
@@ -107,8 +107,12 @@ def _read_whole(path: Path, options: Reading) -> Table:
     return replace(table, needs_bom=needs_bom)
 
 
+def _scan_parquet(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+
+
 def _read_rows(path: Path, rows: range) -> Table:
-    cells = pl.scan_parquet(path, glob=False).slice(rows.start, len(rows)).collect()
+    cells = _scan_parquet(path).slice(rows.start, len(rows)).collect()
     return Table(cells, np.arange(rows.start + 1, rows.stop + 1))
 
 

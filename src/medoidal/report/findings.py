@@ -11,6 +11,7 @@ from medoidal.columns.model import Assignment, TableModel
 from medoidal.columns.plan import Plan
 from medoidal.columns.table import Table
 from medoidal.columns.text import cell_text, fold, shortened
+from medoidal.distances.blocks import Groups
 from medoidal.report.traits import Trait, find_traits
 from medoidal.runtime.arrays import Floats, Indices, Mask
 from medoidal.selection.silhouette import silhouette_score
@@ -202,8 +203,8 @@ def silhouette_verdict(silhouette: float) -> str:
 
 
 def _members(labels: Indices) -> list[Indices]:
-    order = np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(labels))[:-1])
+    members, starts = Groups.by_label(labels, int(labels.max()) + 1)
+    return np.split(members, starts[1:-1])
 
 
 def _least(rows: Indices, keys: Floats) -> list[int]:

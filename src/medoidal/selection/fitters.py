@@ -2,8 +2,6 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -114,7 +112,8 @@ class MeanFitter(Fitter):
             # A short breath escapes poor optima, but works on a subsample that may miss light rows.
             start = self._survivors(finer, k, 2)
             rivals = [means(init=start), means(init=start, breathing=True, effort="fast")]
-        with _quietly():
+        # A k that suits the data badly is part of any scan, and no cause for a warning.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fitted = (rival.fit(table, sample_weight=weights) for rival in rivals)
             model = min(fitted, key=lambda rival: rival.inertia_)
             centres, labels = model.cluster_centers_, model.labels_
@@ -138,10 +137,3 @@ class MeanFitter(Fitter):
 def fitter_for(estimator: Any, pool: Pool, rng: np.random.Generator) -> Fitter:
     """The fitter that suits an estimator."""
     return (MedoidFitter if has_medoids(estimator) else MeanFitter)(estimator, pool, rng)
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """A k that suits the data badly is part of any scan, and no cause for a warning."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        yield

@@ -46,7 +46,7 @@ def largest_size(largest_k: int) -> int:
 
 def affordable_size(space: Space, largest_k: int) -> int:
     """Enough rows to judge this many clusters by: more where distances are cheap."""
-    size = np.clip((_POOL_NANOSECONDS / space.metric.nanoseconds(space.items)) ** 0.5, *_ROWS)
+    size = np.clip((_POOL_NANOSECONDS / space.nanoseconds) ** 0.5, *_ROWS)
     return int(max(size, np.interp(size, _ROWS, _ROWS_PER_CLUSTER) * largest_k))
 
 

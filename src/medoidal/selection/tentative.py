@@ -15,9 +15,7 @@ def tentative_centres(rows: Floats, weights: Floats, *, threshold: float = 0.8) 
     The method takes its cosines between z-scores projected on all principal components. That
     projection is a rotation, which changes no cosine, so it is left out.
     """
-    check_number("threshold", threshold, -1)
-    if threshold > 1:
-        raise ValueError(f"threshold is a cosine, so it is at most 1, not {threshold!r}.")
+    check_number("threshold, a cosine,", threshold, -1, most=1)
     centred = (rows - np.average(rows, axis=0, weights=weights)) * (np.ptp(rows, axis=0) > 0)
     deviations = np.sqrt(np.average(centred**2, axis=0, weights=weights))
     scores = centred / np.where(deviations > 0, deviations, 1)

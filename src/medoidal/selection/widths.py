@@ -80,7 +80,7 @@ def group_sums(
 
     total = np.zeros((len(rows), len(starts) - 1))
     # Kernels rearrange a tile's columns once for all its rows, so tiles are tall and narrow.
-    pairs = min(_TILE_NANOSECONDS / space.metric.nanoseconds(space.items), _TILE_SIDE**2)
+    pairs = min(_TILE_NANOSECONDS / space.nanoseconds, _TILE_SIDE**2)
     width = max(int(pairs) // len(rows) // WIDTH, 1) * WIDTH
     tiles = [slice(at, min(at + width, len(members))) for at in range(0, len(members), width)]
     for first, sums in space.run(add_tile, tiles):
