@@ -4,10 +4,11 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from medoidal.columns.cells import Sheet, Spelling
-from medoidal.columns.choosing import Wishes, judge_table
+from medoidal.columns.judging import judge_table
 from medoidal.columns.plan import make_plan
 from medoidal.columns.scaling import learn_scaling, mean_gap
 from medoidal.columns.table import Table
+from medoidal.columns.wishes import Wishes
 
 N = 60
 RNG = np.random.default_rng(0)

@@ -131,7 +131,8 @@ def cluster(
     """Cluster a file's rows, and say what sets each cluster apart."""
     with _one_message():
         from medoidal.columns.cells import Sheet, Spelling
-        from medoidal.columns.choosing import Wishes, judge_table
+        from medoidal.columns.judging import judge_table
+        from medoidal.columns.wishes import Wishes
         from medoidal.files.many.parts import is_one_table
         from medoidal.files.reading import Reading, read_table
         from medoidal.files.writing import Output

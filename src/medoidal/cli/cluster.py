@@ -12,10 +12,12 @@ from medoidal.cli.method import Method, numbers_by_size
 from medoidal.cli.summary import print_summary, summary_for_scripts
 from medoidal.cli.terminal import console_for_summary, print_json, stage
 from medoidal.columns.cells import Spelling
-from medoidal.columns.choosing import Judged, Wishes
+from medoidal.columns.gaps import check_usable, count_gaps
+from medoidal.columns.judging import Judged
 from medoidal.columns.model import TableModel
-from medoidal.columns.notes import check_usable, count_gaps, gap_notes
+from medoidal.columns.notes import gap_notes
 from medoidal.columns.plan import make_plan
+from medoidal.columns.wishes import Wishes
 from medoidal.distances.registry import resolve_metric
 from medoidal.files.atomic import check_outputs, staged
 from medoidal.files.writing import Output

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from medoidal.cli.method import Method, warnings_into
-from medoidal.columns.notes import gaps_by_row
+from medoidal.columns.gaps import gaps_by_row
+from medoidal.columns.phrases import listed
 from medoidal.columns.plan import Plan
-from medoidal.columns.text import listed
 from medoidal.partitions.inputs import for_tasks
 from medoidal.runtime.arrays import Floats
 

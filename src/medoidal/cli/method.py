@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import medoidal
-from medoidal.columns.text import counted
+from medoidal.columns.phrases import counted
 from medoidal.runtime.arrays import Array, Indices
 from medoidal.runtime.checks import check_choice
 

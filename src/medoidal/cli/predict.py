@@ -15,15 +15,15 @@ from medoidal.cli.terminal import (
     stage,
 )
 from medoidal.columns.cells import Spelling
+from medoidal.columns.gaps import Gaps, check_usable
 from medoidal.columns.model import TableModel
-from medoidal.columns.notes import Gaps, check_usable, gap_notes, new_category_notes
+from medoidal.columns.notes import gap_notes, new_category_notes
+from medoidal.columns.phrases import counted, share_text, shortened
 from medoidal.columns.plain import plain_model
 from medoidal.columns.table import Table
-from medoidal.columns.text import counted, shortened
 from medoidal.files.atomic import check_outputs, staged
 from medoidal.files.models import load
 from medoidal.files.writing import Output
-from medoidal.report.traits import share_text
 from medoidal.runtime.passes import threads
 
 

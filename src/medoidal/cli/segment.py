@@ -14,10 +14,9 @@ from medoidal.cli.terminal import (
     print_table,
     stage,
 )
-from medoidal.columns.text import counted, shortened
+from medoidal.columns.phrases import counted, share_text, shortened
 from medoidal.files.atomic import check_outputs, staged
 from medoidal.files.images import image_format, read_image, write_image
-from medoidal.report.traits import share_text
 from medoidal.runtime.arrays import Array
 from medoidal.selection.frame_means import frame_means
 

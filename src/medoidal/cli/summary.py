@@ -7,9 +7,8 @@ from rich.console import Console
 from rich.text import Text
 
 from medoidal.cli.terminal import plain_table, print_notes, print_table
-from medoidal.columns.text import counted, listed, shortened
+from medoidal.columns.phrases import counted, listed, share_text, shortened
 from medoidal.report.findings import Cluster, Findings, silhouette_verdict
-from medoidal.report.traits import share_text
 
 _MOST_CLUSTERS = 50
 _MOST_TRAITS = 3

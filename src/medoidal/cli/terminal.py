@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from medoidal.columns.text import shortened
+from medoidal.columns.phrases import shortened
 
 _PIPED_WIDTH = 120
 

@@ -11,8 +11,9 @@ import polars as pl
 
 from medoidal.columns.dates import DATE_ORDERS, iso_dates, parse_dates
 from medoidal.columns.numbers import bare_numbers, evident_mark, is_number, parse_numbers
+from medoidal.columns.phrases import shortened
 from medoidal.columns.table import Table
-from medoidal.columns.text import MISSING, MISSING_NUMBER, blanked, cell_text, fold, shortened, tidy
+from medoidal.columns.text import MISSING, MISSING_NUMBER, blanked, cell_text, fold, tidy
 
 _HEAD_ROWS = 300
 _CUSTOMARY_MARKS: dict[str | None, str] = {",": ".", ";": ","}  # By the separator of cells.

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from medoidal.columns.cells import Sheet, Spelling
-from medoidal.columns.notes import Gaps, count_gaps
+from medoidal.columns.gaps import Gaps, count_gaps
 from medoidal.columns.recipe import Recipe
 from medoidal.columns.table import Table
 from medoidal.runtime.arrays import Array, Floats, Indices, Mask

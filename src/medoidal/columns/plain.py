@@ -6,9 +6,9 @@ import numpy as np
 
 from medoidal.columns.lists import as_lists
 from medoidal.columns.model import TableModel
+from medoidal.columns.phrases import counted
 from medoidal.columns.recipe import Column, Kind, Recipe
 from medoidal.columns.table import Table
-from medoidal.columns.text import counted
 from medoidal.distances.gower import Coding, Gower
 from medoidal.distances.hashing import plain
 from medoidal.distances.inputs import data_kind, is_missing

@@ -13,17 +13,18 @@ from medoidal.columns.choosing import (
     RAW_METRICS,
     SET_METRICS,
     TEXT_METRICS,
-    Judged,
-    Wishes,
     choose_columns,
     named_places,
 )
+from medoidal.columns.judging import Judged
 from medoidal.columns.kinds import NO, YES
 from medoidal.columns.notes import grouped, left_out_notes, reading_notes, skew_notes
+from medoidal.columns.phrases import counted
 from medoidal.columns.recipe import NUMERIC, Column, Layout, Recipe
 from medoidal.columns.scaling import learn_scaling, mean_gap
 from medoidal.columns.survey import Survey
-from medoidal.columns.text import counted, fold
+from medoidal.columns.text import fold
+from medoidal.columns.wishes import Wishes
 from medoidal.runtime.arrays import Floats, Mask
 from medoidal.runtime.passes import run_pass
 

@@ -11,9 +11,9 @@ import polars as pl
 from medoidal.columns.cells import Cells, Sheet
 from medoidal.columns.dates import as_datetimes
 from medoidal.columns.lists import as_lists, holds_numbers
+from medoidal.columns.phrases import listed
 from medoidal.columns.scaling import Scaling
 from medoidal.columns.table import Table
-from medoidal.columns.text import listed
 from medoidal.runtime.arrays import Floats, Mask
 from medoidal.runtime.memory import check_memory
 from medoidal.runtime.passes import row_blocks, run_pass

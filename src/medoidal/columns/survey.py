@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from medoidal.columns.cells import Cells, Sheet
-from medoidal.columns.choosing import Wishes, judge_all, weight_column
 from medoidal.columns.dates import is_date
+from medoidal.columns.judging import judge_all, weight_column
 from medoidal.columns.kinds import Verdict, judge
 from medoidal.columns.numbers import bare_numbers, is_number
 from medoidal.columns.recipe import Column
+from medoidal.columns.wishes import Wishes
 
 _LEAST_STEPS = 20  # Fewer steps of 1 may be chance.
 

@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from medoidal.columns.text import fold, listed, shortened
+from medoidal.columns.phrases import listed, shortened
+from medoidal.columns.text import fold
 from medoidal.runtime.arrays import Array, Indices
 
 

@@ -1,7 +1,7 @@
-"""Tidying typed text, the words for a missing value, and phrases for messages."""
+"""Tidying typed text, and the words for a missing value."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -39,22 +39,3 @@ def cell_text(column: pl.Series, position: int) -> str:
     """One cell, to be quoted. Python would give a float32 digits that it does not have."""
     cell = column[position]
     return "" if cell is None else str(np.float32(cell) if column.dtype == pl.Float32 else cell)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    """Such as "1 row" or "2,000 rows"."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    """Such as "a, b and c", or "a, b and 9 more"."""
-    shown = list(names)
-    if len(shown) > most:
-        shown[most - 1 :] = [f"{len(shown) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def shortened(text: str, most: int) -> str:
-    """One printable line of at most `most` characters."""
-    line = "".join(c if c.isprintable() else " " for c in text.strip()[: most + 1])
-    return line if len(line) <= most else line[: most - 1] + "\N{HORIZONTAL ELLIPSIS}"

@@ -9,8 +9,9 @@ import polars as pl
 
 from medoidal.columns.dates import is_date
 from medoidal.columns.numbers import bare_numbers, evident_mark, is_number, parse_numbers
+from medoidal.columns.phrases import counted, listed, shortened
 from medoidal.columns.table import Table, unique_name
-from medoidal.columns.text import MISSING, MISSING_NUMBER, counted, fold, listed, shortened, tidy
+from medoidal.columns.text import MISSING, MISSING_NUMBER, fold, tidy
 from medoidal.runtime.arrays import Array, Indices, Mask
 
 _HEAD_ROWS = 100

@@ -9,8 +9,8 @@ from typing import IO, Any
 import polars as pl
 
 from medoidal.columns.numbers import PLAIN_NUMBER
+from medoidal.columns.phrases import listed
 from medoidal.columns.table import Table
-from medoidal.columns.text import listed
 from medoidal.files.layout import find_table
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767

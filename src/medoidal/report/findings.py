@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medoidal.columns.model import Assignment, TableModel
+from medoidal.columns.phrases import shortened
 from medoidal.columns.plan import Plan
 from medoidal.columns.table import Table
-from medoidal.columns.text import cell_text, fold, shortened
+from medoidal.columns.text import cell_text, fold
 from medoidal.distances.blocks import Groups
 from medoidal.report.traits import Trait, find_traits
 from medoidal.runtime.arrays import Floats, Indices, Mask

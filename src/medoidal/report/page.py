@@ -11,11 +11,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from medoidal.columns.text import counted, listed, shortened
+from medoidal.columns.phrases import counted, listed, number_text, share_text, shortened
 from medoidal.report.findings import Findings, silhouette_verdict
 from medoidal.report.plots import colour, draw_silhouette, plot_map
 from medoidal.report.projection import sample_rows
-from medoidal.report.traits import number_text, share_text
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.items import take_rows
 from medoidal.selection.silhouette import silhouette_samples

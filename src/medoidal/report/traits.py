@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from medoidal.columns.dates import date_text
+from medoidal.columns.phrases import number_text, share_text, shortened
 from medoidal.columns.recipe import Column
-from medoidal.columns.text import shortened
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.passes import run_pass
 
@@ -56,18 +56,6 @@ def find_traits(
         return [contrasts[position].trait(cluster, members[cluster]) for position in strong]
 
     return run_pass(strongest, range(len(members)))
-
-
-def number_text(value: float, digits: int = 4) -> str:
-    """A rounded number, without an exponent where people would use none."""
-    if 1000 <= abs(value) < 1e15:
-        return f"{value:.0f}" if 1900 <= value <= 2100 else f"{value:,.0f}"
-    return f"{value:.{digits}g}"
-
-
-def share_text(share: float) -> str:
-    """A percentage that never rounds to none or to all."""
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 class _Numbers:

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from medoidal.columns.cells import Sheet, Spelling
+from medoidal.columns.gaps import Gaps, gaps_by_row
 from medoidal.columns.model import TableModel
-from medoidal.columns.notes import Gaps, gaps_by_row
 from medoidal.columns.recipe import Column
 from medoidal.files.many.dataset import Dataset, Piece
 from medoidal.files.many.excerpts import Excerpt

@@ -18,9 +18,10 @@ from medoidal.cli.many.lazy_rows import lazy_rows
 from medoidal.cli.method import numbers_by_size
 from medoidal.cli.terminal import stage
 from medoidal.columns.cells import Spelling
+from medoidal.columns.gaps import check_usable, count_gaps
 from medoidal.columns.model import Assignment, TableModel
-from medoidal.columns.notes import check_usable, count_gaps, gap_notes
-from medoidal.columns.text import counted
+from medoidal.columns.notes import gap_notes
+from medoidal.columns.phrases import counted
 from medoidal.files.atomic import check_outputs, staged
 from medoidal.files.many.dataset import Dataset, Piece, Remarks, remark_notes
 from medoidal.files.many.mirror import Draft, Mirror

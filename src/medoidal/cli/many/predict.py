@@ -13,8 +13,8 @@ import numpy as np
 from medoidal.cli.predict import checked_gaps, model_for, print_sizes
 from medoidal.cli.terminal import stage
 from medoidal.columns.cells import Spelling
+from medoidal.columns.gaps import Gaps
 from medoidal.columns.model import TableModel
-from medoidal.columns.notes import Gaps
 from medoidal.files.many.dataset import Dataset, Piece, Remarks, remark_notes
 from medoidal.files.many.mirror import Draft, Mirror
 from medoidal.files.many.parts import find_parts

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 from dask.delayed import Delayed, delayed
 
+from medoidal.columns.phrases import counted, listed
 from medoidal.columns.table import Table
-from medoidal.columns.text import counted, listed
 from medoidal.files.layout import NoRowsError
 from medoidal.files.many.parts import Inputs, Part
 from medoidal.files.reading import Reading, read_table

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
-from medoidal.columns.text import counted, listed
+from medoidal.columns.phrases import counted, listed
 from medoidal.files.limits import fits_in_memory, size_limit
 from medoidal.files.reading import format_by_name, is_parquet, parquet_shape
 

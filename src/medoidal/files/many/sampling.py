@@ -14,11 +14,12 @@ import numpy as np
 import polars as pl
 
 from medoidal.columns.cells import Sheet, Spelling
-from medoidal.columns.choosing import Wishes, judge_table
 from medoidal.columns.dates import as_datetimes
+from medoidal.columns.judging import judge_table
 from medoidal.columns.plan import Plan, make_plan
 from medoidal.columns.recipe import Column
 from medoidal.columns.survey import Moments, Survey, measured_columns
+from medoidal.columns.wishes import Wishes
 from medoidal.files.many.dataset import Dataset, Piece, Remarks, remark_notes
 from medoidal.files.many.excerpts import Excerpt
 from medoidal.runtime.arrays import Floats, Indices

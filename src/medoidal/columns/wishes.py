@@ -1,0 +1,19 @@
+"""The command's options on columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The options that override the decisions."""
+
+    columns: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    ordered: Sequence[str] = ()
+    weight: str | None = None
+    scale: str = "auto"
+    metric: str = "auto"
+    needs_means: bool = False  # Whether the method averages rows, so that all must be numbers.
