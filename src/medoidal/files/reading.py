@@ -1,26 +1,22 @@
 """Reading a table from any kind of file that the command takes."""
 
 import codecs
-import gzip
 import io
 import json
 import re
-import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
 
-import chardet
 import numpy as np
 import polars as pl
 
 from medoidal.columns.table import Table
+from medoidal.files.decoding import decode, find_encoding, read_bytes
 from medoidal.files.delimited import find_separator, split_cells
 from medoidal.files.layout import NoRowsError, find_table
-from medoidal.files.limits import check_shape, check_size
+from medoidal.files.limits import check_shape
 from medoidal.files.workbooks import read_workbook
 
 _SUFFIXES = {
@@ -93,14 +89,14 @@ def _polars_errors(path: Path) -> Iterator[None]:
 
 
 def _read_whole(path: Path, options: Reading) -> Table:
-    data = _read_bytes(path)
+    data = read_bytes(path)
     kind = options.format or _SIGNATURES.get(data[:4]) or format_by_name(path)
     if options.sheet is not None and kind != "xlsx":
         raise ValueError(f"--sheet is for workbooks, and {path} is not one.")
     if kind in _BINARY_READERS:
         return _BINARY_READERS[kind](data, options)
-    encoding = options.encoding or _find_encoding(data)
-    text = _decode(data, encoding)
+    encoding = options.encoding or find_encoding(data)
+    text = decode(data, encoding)
     needs_bom = data.startswith(codecs.BOM_UTF8) or not (encoding == "utf-8" or data.isascii())
     del data
     table = _TEXT_READERS[kind or _format_by_content(text, options)](text, options)
@@ -114,29 +110,6 @@ def _scan_parquet(path: Path) -> pl.LazyFrame:
 def _read_rows(path: Path, rows: range) -> Table:
     cells = _scan_parquet(path).slice(rows.start, len(rows)).collect()
     return Table(cells, np.arange(rows.start + 1, rows.stop + 1))
-
-
-def _read_bytes(path: Path) -> bytes:
-    if str(path) == "-":
-        data = _read_within_limit(sys.stdin.buffer)
-    else:
-        check_size(path.stat().st_size)
-        data = path.read_bytes()
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = _read_within_limit(gzip.open(io.BytesIO(data)))  # noqa: SIM115
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"{path} is a damaged gzip file: {error}") from error
-    if not data:
-        raise NoRowsError("The file is empty.")
-    return data
-
-
-def _read_within_limit(stream: IO[bytes] | gzip.GzipFile) -> bytes:
-    buffer = io.BytesIO()
-    while buffer.write(stream.read(2**24)):
-        check_size(buffer.tell())
-    return buffer.getvalue()
 
 
 def _format_by_content(text: str, options: Reading) -> str:
@@ -156,28 +129,6 @@ def _format_by_content(text: str, options: Reading) -> str:
     lines = pl.Series(start.splitlines()[1:-1] or start.splitlines(), dtype=pl.String)
     numbers = lines.str.strip_chars().cast(pl.Float64, strict=False)
     return "csv" if numbers.count() > 0.9 * len(lines) else "lines"
-
-
-def _find_encoding(data: bytes) -> str | None:
-    era = chardet.EncodingEra.MODERN_WEB
-    n_bytes = 2**16 if data.isascii() else len(data)  # A file's one accent may be at its end.
-    found = chardet.detect(data, encoding_era=era, max_bytes=n_bytes, prefer_superset=True)
-    return found["encoding"]
-
-
-def _decode(data: bytes, encoding: str | None) -> str:
-    if encoding is None:
-        raise ValueError(
-            "The file is not a workbook, Parquet or .npy, and it has bytes that text does not. If "
-            "it is text, name its encoding, such as --encoding utf-8."
-        )
-    try:
-        return data.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise ValueError(f"--encoding: there is no encoding {encoding!r}.") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"Line {line} is not {encoding} text. Pass --encoding.") from None
 
 
 def _read_delimited(text: str, options: Reading) -> Table:

@@ -13,8 +13,9 @@ from medoidal.columns.cells import Sheet, Spelling
 from medoidal.columns.gaps import Gaps, gaps_by_row
 from medoidal.columns.model import TableModel
 from medoidal.columns.recipe import Column
-from medoidal.files.many.dataset import Dataset, Piece
+from medoidal.files.many.dataset import Dataset
 from medoidal.files.many.excerpts import Excerpt
+from medoidal.files.many.pieces import Piece
 from medoidal.files.many.sampling import Sampled, part_weights
 from medoidal.report.findings import SHOWN_ROWS, cluster_totals
 from medoidal.runtime.arrays import Floats, Mask

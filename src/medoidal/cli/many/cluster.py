@@ -23,9 +23,11 @@ from medoidal.columns.model import Assignment, TableModel
 from medoidal.columns.notes import gap_notes
 from medoidal.columns.phrases import counted
 from medoidal.files.atomic import check_outputs, staged
-from medoidal.files.many.dataset import Dataset, Piece, Remarks, remark_notes
+from medoidal.files.many.dataset import Dataset
 from medoidal.files.many.mirror import Draft, Mirror
 from medoidal.files.many.parts import find_parts
+from medoidal.files.many.pieces import Piece
+from medoidal.files.many.remarks import Remarks, remark_notes
 from medoidal.files.many.sampling import Sampled, plan_files
 from medoidal.files.reading import Reading
 from medoidal.partitions.inputs import for_tasks

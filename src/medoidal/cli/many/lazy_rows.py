@@ -11,7 +11,8 @@ from dask import array, bag
 from medoidal.cli.fitting import Reweighting
 from medoidal.columns.cells import Sheet, Spelling
 from medoidal.columns.recipe import Column, Recipe
-from medoidal.files.many.dataset import Dataset, Piece
+from medoidal.files.many.dataset import Dataset
+from medoidal.files.many.pieces import Piece
 from medoidal.files.many.sampling import Sampled, part_weights
 from medoidal.runtime.arrays import Floats
 

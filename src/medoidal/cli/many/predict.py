@@ -15,9 +15,11 @@ from medoidal.cli.terminal import stage
 from medoidal.columns.cells import Spelling
 from medoidal.columns.gaps import Gaps
 from medoidal.columns.model import TableModel
-from medoidal.files.many.dataset import Dataset, Piece, Remarks, remark_notes
+from medoidal.files.many.dataset import Dataset
 from medoidal.files.many.mirror import Draft, Mirror
 from medoidal.files.many.parts import find_parts
+from medoidal.files.many.pieces import Piece
+from medoidal.files.many.remarks import Remarks, remark_notes
 from medoidal.files.models import load
 from medoidal.files.reading import Reading
 from medoidal.files.writing import Output

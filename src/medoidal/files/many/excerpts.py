@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from medoidal.columns.table import Table
-from medoidal.files.many.dataset import Piece
 from medoidal.files.many.parts import Part
+from medoidal.files.many.pieces import Piece
 from medoidal.files.writing import flat
 from medoidal.runtime.arrays import Indices, Mask
 

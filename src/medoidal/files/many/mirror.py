@@ -13,8 +13,9 @@ from medoidal.columns.model import Placed
 from medoidal.columns.recipe import Recipe
 from medoidal.columns.table import unique_name
 from medoidal.files.atomic import check_outputs, staged, staged_folder
-from medoidal.files.many.dataset import Piece, Remarks
 from medoidal.files.many.parts import Inputs, Part
+from medoidal.files.many.pieces import Piece
+from medoidal.files.many.remarks import Remarks
 from medoidal.files.reading import format_by_name
 from medoidal.files.writing import FORMATS, Output, named_format
 

@@ -20,8 +20,10 @@ from medoidal.columns.plan import Plan, make_plan
 from medoidal.columns.recipe import Column
 from medoidal.columns.survey import Moments, Survey, measured_columns
 from medoidal.columns.wishes import Wishes
-from medoidal.files.many.dataset import Dataset, Piece, Remarks, remark_notes
+from medoidal.files.many.dataset import Dataset
 from medoidal.files.many.excerpts import Excerpt
+from medoidal.files.many.pieces import Piece
+from medoidal.files.many.remarks import Remarks, remark_notes
 from medoidal.runtime.arrays import Floats, Indices
 
 SAMPLE_ROWS = 100_000
