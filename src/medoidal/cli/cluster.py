@@ -30,7 +30,7 @@ class Request:
     """How to cluster, and what to write."""
 
     spelling: Spelling
-    options: Wishes
+    typed_wishes: Wishes
     method: Method
     output: Output | None
     report: Path | None
@@ -40,10 +40,10 @@ class Request:
     @property
     def wishes(self) -> Wishes:
         """The options on columns, with what the method needs and the metric's proper name."""
-        metric = self.options.metric
+        metric = self.typed_wishes.metric
         if metric != "auto":
             metric = str(resolve_metric(metric, None))
-        return replace(self.options, metric=metric, needs_means=self.method.needs_means)
+        return replace(self.typed_wishes, metric=metric, needs_means=self.method.needs_means)
 
     @property
     def paths(self) -> list[Path]:

@@ -24,24 +24,23 @@ def fit(
     X: Any,
     weights: Floats | None,
     notes: list[str],
-    more: tuple[int, AllRows] | None = None,
+    whole: tuple[int, AllRows] | None = None,
 ) -> tuple[Any, Any]:
     """The fitted estimator, and what `choose_k` returned if k was chosen. This adds to `notes`.
 
-    If X is only a sample, `more` has the number of all rows, and what gives them with weights.
+    If X is only a sample, `whole` has the number of all rows, and what gives them with weights.
     """
 
     def in_memory(reweigh: Reweighting | None) -> tuple[Any, Any]:
         return X, reweigh(X, weights) if reweigh else weights
 
-    n_rows, all_rows = more or (len(X), in_memory)
+    n_rows, all_rows = whole or (len(X), in_memory)
     estimator = method.estimator(plan.metric, plan.metric_params)
     with warnings_into(notes):
         rows, row_weights = all_rows(None)
         estimator, choice = method.fit(estimator, rows, row_weights, n_rows)
-        if plan.recipe.layout == "frame" and (
-            reweigh := _FullerRows.if_needed(estimator, X, weights)
-        ):
+        is_gower = plan.recipe.layout == "frame"
+        if is_gower and (reweigh := _FullerRows.if_needed(estimator, X, weights)):
             again, fairer = all_rows(reweigh)
             estimator.fit(again, sample_weight=fairer)
             estimator.inertia_ = -estimator.score(rows, sample_weight=row_weights)

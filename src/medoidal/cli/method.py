@@ -72,10 +72,10 @@ class Method:
                 f"--method {self.name} does not take --metric {metric}. "
                 "Choose from: euclidean, cosine."
             )
+        metric_params = metric_params | _parse_settings(self.metric_params, "--metric-param")
         given = {
             "metric": None if metric == "euclidean" else metric,
-            "metric_params": metric_params | parse_settings(self.metric_params, "--metric-param")
-            or None,
+            "metric_params": metric_params or None,
             "method": None if self.needs_means or self.name == "kmedoids" else self.name,
             "effort": self.effort and str(self.effort),
         }
@@ -83,7 +83,7 @@ class Method:
             if value is not None and name not in known:
                 flag = _OWN_OPTIONS.get(name, f"--{name}")
                 raise ValueError(f"--method {self.name} does not take {flag}.")
-        extra = parse_settings(self.params, "--param")
+        extra = _parse_settings(self.params, "--param")
         for name in extra:
             if name in _OWN_OPTIONS:
                 raise ValueError(f"Set {name} with {_OWN_OPTIONS[name]}.")
@@ -134,7 +134,7 @@ class Method:
         return candidates
 
 
-def parse_settings(settings: Sequence[str], flag: str) -> dict[str, Any]:
+def _parse_settings(settings: Sequence[str], flag: str) -> dict[str, Any]:
     """NAME=VALUE pairs. A value is JSON, or else text."""
     parsed = {}
     for setting in settings:

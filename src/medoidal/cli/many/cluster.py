@@ -50,7 +50,7 @@ def cluster_files(arguments: Sequence[Path], reading: Reading, request: Request)
         with stage("Describing the clusters"):
             findings = _describe(inputs.title, dataset, sampled, request, estimator, choice, notes)
 
-        # The folder moves first: of all the moves, only its can be refused.
+        # The folder moves into place first, since only that move can be refused.
         with stage("Writing"), staged() as draft_for, ExitStack() as folder:
             request.write_beside_rows(draft_for, findings)
             if mirror:
@@ -68,8 +68,8 @@ def _fit(dataset: Dataset, sampled: Sampled, request: Request, notes: list[str])
         return fit(request.method, plan, X, weights, notes)
     request.method.check_runs_in_parts(plan.metric)
     all_rows = partial(lazy_rows, dataset, sampled, request.spelling, X)
-    more = int(sampled.counts.sum()), all_rows
-    estimator, choice = fit(request.method, plan, X, weights, notes, more)
+    whole = int(sampled.counts.sum()), all_rows
+    estimator, choice = fit(request.method, plan, X, weights, notes, whole)
     if plan.recipe.layout == "frame":  # A saved model should open without pandas.
         estimator.cluster_centers_ = pl.DataFrame(estimator.cluster_centers_)
     return estimator, choice
@@ -116,18 +116,18 @@ def _describe(
         )
     usable = np.ones(len(marks), bool)
     return Findings(
-        title,
-        census.rows.table(dataset.first, dataset.parts),
-        plan,
-        recipe.encode(plan.values),
-        TableModel(recipe, estimator, numbers),
-        Assignment(usable, numbers[labels], marks["distance"].to_numpy(), None),
-        medoids,
-        method.title,
-        choice,
-        method.seed,
-        notes,
-        whole,
+        source=title,
+        table=census.rows.table(dataset.first, dataset.parts),
+        plan=plan,
+        X=recipe.encode(plan.values),
+        model=TableModel(recipe, estimator, numbers),
+        assignment=Assignment(usable, numbers[labels], marks["distance"].to_numpy(), None),
+        medoids=medoids,
+        method=method.title,
+        choice=choice,
+        seed=method.seed,
+        notes=notes,
+        whole=whole,
     )
 
 
