@@ -1,6 +1,7 @@
 """Memory maps and Dask, beside the same fits in memory and dask-ml.
 
-Times include computing the labels. Generated files go to the system's folder for temporary files.
+Times include computing the lazy labels, unless they say otherwise. Generated files go to
+the system's folder for temporary files.
 """
 
 import logging
@@ -73,6 +74,10 @@ def peaks(call: Callable[[], Any], processes: list[psutil.Process]) -> tuple[Any
         done.set()
         watcher.join()
     return result, seconds, np.max(readings, axis=0)
+
+
+def fit_alone(model: Any, X: Any) -> Any:
+    return model.fit(X)
 
 
 def fit_and_label(model: Any, X: Any) -> Any:
@@ -191,11 +196,6 @@ def _write_blobs(paths: list[str]) -> None:
         pd.DataFrame(block).rename(columns=str).to_parquet(path)
 
 
-def median_seconds(call: Callable[[int], Any], n_seeds: int) -> float:
-    time.sleep(0.5)
-    return median(measure(partial(call, seed)).seconds for seed in range(n_seeds))
-
-
 def on_workers(client: Client, X: np.ndarray) -> da.Array:
     blocks = np.array_split(X, len(X) // PARTITION_ROWS)
     pieces = zip(client.scatter(blocks, hash=False), blocks, strict=True)
@@ -207,25 +207,28 @@ def on_workers(client: Client, X: np.ndarray) -> da.Array:
 def scaling(options: Any) -> None:
     """10,000,000 x 16 rows held by the workers, k = 50."""
     X, seconds = data.blobs(10_000_000), {}
-    for kind in KINDS:
-        seconds[kind, 0] = median_seconds(
-            lambda seed, kind=kind: kind(50, random_state=seed).fit(X), options.seeds
-        )
+
+    def time_fits(place: Any, rows: Any, fit: Callable[[Any, Any], Any]) -> None:
+        for kind in KINDS:
+            time.sleep(0.5)
+            fits = [
+                partial(fit, kind(50, random_state=seed), rows) for seed in range(options.seeds)
+            ]
+            seconds[kind, place] = median(measure(each).seconds for each in fits)
+
+    time_fits("memory", X, fit_alone)
     for count in (1, 2):
         with workers(count) as client:
             rows = on_workers(client, X)
-            for kind in KINDS:
-                seconds[kind, count] = median_seconds(
-                    lambda seed, kind=kind, X=rows: fit_and_label(kind(50, random_state=seed), X),
-                    options.seeds,
-                )
-    table = Table(estimator="", in_memory_s=".2f", one_worker_s=".2f", two_workers_s=".2f")
-    for kind in KINDS:
-        table.row(kind.__name__, *(seconds[kind, count] for count in range(3)))
-    for kind in KINDS:
-        held, one, two = (seconds[kind, count] for count in range(3))
-        verdict(f"{kind.__name__}: two workers' time over that in memory", two / held, at_most=2)
-        verdict(f"{kind.__name__}: speed-up from the second worker", one / two, at_least=1.6)
+            for fit in (fit_alone, fit_and_label):
+                time_fits((count, fit), rows, fit)
+    for fit in (fit_alone, fit_and_label):
+        for kind in KINDS:
+            held, one, two = (seconds[kind, at] for at in ("memory", (1, fit), (2, fit)))
+            name = f"{kind.__name__}, {fit.__name__.replace('_', ' ')}"
+            print(f"\n{name}: {held:.2f} s in memory, {one:.2f} s on one worker, {two:.2f} on two")
+            verdict("two workers' time over that in memory", two / held, at_most=2)
+            verdict("speed-up from the second worker", one / two, at_least=1.6)
 
 
 def dask_ml(options: Any) -> None:

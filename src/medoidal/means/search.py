@@ -120,7 +120,8 @@ def _sample_size(rows: Rows, plan: Plan, effort: Effort) -> int:
 def _breathe(rows: Rows, plan: Plan, effort: Effort, rng: np.random.Generator) -> Clustering:
     """The best clustering of a sample."""
     size, rules = _sample_size(rows, plan, effort), plan.rules
-    large = summary(rows, _GROWTH * size, plan.n_clusters, rng)
+    # A larger sample costs less than the pass over partitions that it saves.
+    large = summary(rows, _GROWTH * size * (1 if rows.remembers else 2), plan.n_clusters, rng)
     small = summary(large, size, plan.n_clusters, rng)
     distances = max(
         effort.rounds * large.n_rows * plan.n_clusters,
@@ -136,14 +137,20 @@ def _breathe(rows: Rows, plan: Plan, effort: Effort, rng: np.random.Generator) -
         breather.search(finalists)
     if len(breather.best.labels) == rows.n_rows:
         breather.transfer(effort.patience // 3)
-    return breather.best
+    if rows.remembers:
+        return breather.best
+    return _finish(large, breather.best, plan)
 
 
 def _finish(rows: Rows, best: Clustering, plan: Plan) -> Clustering:
     """Aim at full convergence, but settle for less once that has taken many passes."""
     if not rows.remembers:  # With no bounds, the last rounds cost as much as the first.
         rules = plan.rules._replace(tol=0, least_gain=plan.rules.tol * best.error)
-        return plan.method(rows, best.centres, rules).finish_unmoved()
+        # A first round that only undoes the sample's noise leaves nothing for a second.
+        noise = 0 if plan.effort == "thorough" else 10 * rules.least_gain
+        run = plan.method(rows, best.centres, rules._replace(least_gain=noise)).run(1)
+        run.rules = rules
+        return run.finish_unmoved()
     least_gain = plan.rules.tol * best.error / 100
     run = plan.method(rows, best.centres, plan.rules._replace(tol=0, least_gain=least_gain / 100))
     run.run(min(plan.rules.max_iter, _EAGER_ROUNDS))
