@@ -59,3 +59,10 @@ def test_traits_name_the_columns_that_differ_with_true_figures():
         ["low size (1.5 vs 7)", "kind: a (67% vs 33%)"],
         ["high size (8 vs 7)", "kind: b (100% vs 67%)"],
     ]
+
+
+@pytest.mark.parametrize("order", [["lat", "lon"], ["lon", "lat"]])
+def test_places_have_longitude_across_in_either_order_of_columns(order):
+    places = pl.DataFrame({"lat": [50.0, 51, 52], "lon": [1.0, 2, 3]})[order]
+    ax = plot_map(places, [0, 0, 1], metric="haversine", ax=Figure().add_subplot())
+    assert sorted(ax.collections[0].get_offsets().tolist()) == [[1, 50], [2, 51], [3, 52]]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from medoidal.distances.places import Haversine
 from medoidal.distances.registry import MetricChoice, make_metric
 from medoidal.distances.space import Space
 from medoidal.report.projection import project, sample_rows
@@ -62,8 +63,9 @@ def plot_map(
         names, codes = _coded(labels, len(items))
         marked = np.asarray([] if medoids is None else medoids, np.intp)
         rows = np.concatenate([marked, sample_rows(codes, _MAP_ROWS, generator)])
-        if metric == "haversine":
-            points: Floats = np.asarray(X, np.float64)[rows, ::-1]
+        if isinstance(distance, Haversine):
+            degrees = np.asarray(X, np.float64)[rows]
+            points: Floats = degrees if distance.longitude_first else degrees[:, ::-1]
             caption = "longitude and latitude"
         else:
             points, share = project(Space(distance, items, items), rows, generator)
