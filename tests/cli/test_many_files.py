@@ -122,6 +122,14 @@ def test_the_plan_has_what_a_sample_would_miss(small_sample):
             )
 
 
+def test_weights_count_though_their_column_is_also_clustered_as_categories():
+    split(sorted_groups()[0].select("x", "w"))
+    options = ["-k", 3, "--weight", "w", "--columns", "x,w", "--categorical", "w"]
+    found, expected = (summary("cluster", source, *options) for source in ("in", "one.csv"))
+    for ours, theirs in zip(found["clusters"], expected["clusters"], strict=True):
+        assert ours["weight"] == theirs["weight"] > 0
+
+
 def test_the_report_quotes_the_true_outlier_and_sizes(small_sample):
     rows, _ = sorted_groups()
     rows[1000, "x"] = -9

@@ -83,10 +83,11 @@ def measured_columns(sample: Sheet, wishes: Wishes) -> Sequence[Column]:
     """The columns of numbers and dates, each with the notation that the files share, if any."""
     sheet = _MixedSheet(sample.table, sample.spelling)
     weight_name = wishes.weight and weight_column(sheet.table, wishes.weight)
-    verdicts, left_out = judge_all(sheet, wishes, weight_name)
-    if weight_name in left_out:
-        verdicts.append(judge(sheet[weight_name], 0, "number", wanted=True))
-    return [verdict.column for verdict in verdicts if verdict.column.kind in ("number", "date")]
+    verdicts, _ = judge_all(sheet, wishes, weight_name)
+    columns = [verdict.column for verdict in verdicts if verdict.column.kind in ("number", "date")]
+    if weight_name and all(column.name != weight_name for column in columns):
+        columns.append(judge(sheet[weight_name], 0, "number", wanted=True).column)
+    return columns
 
 
 class _MixedSheet(Sheet):
