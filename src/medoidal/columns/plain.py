@@ -1,5 +1,6 @@
 """A recipe for an estimator that was fitted in Python, and so takes a table's values unscaled."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from medoidal.distances.tables import table_columns
 def plain_model(estimator: Any, table: Table) -> TableModel:
     """The estimator with a recipe for this table. Its labels keep their numbers."""
     # The recipe matches columns by name, and then hands over bare values.
+    estimator = copy(estimator)
     names = vars(estimator).pop("feature_names_in_", None)
     centres = getattr(estimator, "cluster_centers_", getattr(estimator, "means_", None))
     k = getattr(estimator, "n_clusters", None) or estimator.n_components

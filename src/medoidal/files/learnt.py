@@ -1,7 +1,7 @@
 """A fitted KMedoids' metric, rebuilt from its medoids and from what it learnt beyond them.
 
-This is the one place where saved models touch the metrics' private layout. The names in a state
-are part of the file format, and the attributes that they fill are free to change.
+The names in a state are part of the file format. The metrics' attributes that they fill are not,
+and are free to change.
 """
 
 from typing import Any

@@ -20,7 +20,7 @@ from medoidal.files.workbooks import check_sheet, write_workbook
 from medoidal.runtime.passes import run_pass
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet")
-_MOST_ADDED = 4  # Columns.
+_MOST_ADDED_COLUMNS = 4
 _FORMULA = r"^\s*[=+@-]"
 _SIGNED_NUMBER = r"^\s*[+-]\p{Sc}?[.,]?[0-9][0-9.,'\s]*(?:[eE][+-]?[0-9]+)?\s*[%\p{Sc}]?\s*$"
 
@@ -48,7 +48,9 @@ class Output:
         if self.format not in FORMATS:
             raise ValueError(f"Cannot write {self.path}: end its name in .{', .'.join(FORMATS)}.")
         if self.format == "xlsx":
-            check_sheet(len(table), _MOST_ADDED + (0 if self.labels_only else table.cells.width))
+            check_sheet(
+                len(table), _MOST_ADDED_COLUMNS + (0 if self.labels_only else table.cells.width)
+            )
 
     def write(
         self,
@@ -97,10 +99,8 @@ class Output:
             text = [column for column in rows if column.dtype == pl.String]
             counts = run_pass(_count_formulas, text)
             n_guarded = sum(counts) + _count_formulas(header)
-            rows, header = (
-                rows.with_columns(map(_guarded, compress(text, counts))),
-                _guarded(header),
-            )
+            rows = rows.with_columns(map(_guarded, compress(text, counts)))
+            header = _guarded(header)
         separator = "\t" if self.format == "tsv" else ";" if table.separator == ";" else ","
         titles = pl.DataFrame([header.to_list()], orient="row")
         has_bom = table.needs_bom and bool(self.file)

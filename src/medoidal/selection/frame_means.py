@@ -8,7 +8,7 @@ from medoidal.distances.vectors import as_table
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.checks import check_count, check_number
 
-FRAMES = (300, 150, 100, 50, 30, 10, 5)
+_FRAMES = (300, 150, 100, 50, 30, 10, 5)
 _FRAMES_PER_SIDE = 8
 _TOLERANCE = 0.15  # Of the range of the image's values, in each channel.
 
@@ -52,8 +52,8 @@ def frame_means(image: Any, frame: int | None = None, tolerance: float | None = 
     """
     table, height, width = read_pixels(image)
     if frame is None:
-        fitting = (side for side in FRAMES if side * _FRAMES_PER_SIDE <= min(height, width))
-        frame = next(fitting, FRAMES[-1])
+        fitting = (side for side in _FRAMES if side * _FRAMES_PER_SIDE <= min(height, width))
+        frame = next(fitting, _FRAMES[-1])
     check_count("frame", frame)
     if tolerance is None:
         tolerance = _TOLERANCE * (float(table.max()) - float(table.min())) * table.shape[1] ** 0.5

@@ -69,7 +69,7 @@ def _offspring(genes: Array, fitness: Floats, rng: np.random.Generator) -> Array
 
 
 def _separation(scan: Scan, weights: Sequence[float], k: int) -> float:
-    """The review's fitness: centres far apart, tight clusters, and even sizes."""
+    """Yadav and Sharma's fitness: centres far apart, tight clusters, and even sizes."""
     fit, masses = scan.fit(k), scan.sample.weights
     sizes = np.bincount(fit.labels, masses, k)
     radii = np.bincount(fit.labels, masses * scan.fitter.radii(fit), k)
