@@ -1,7 +1,10 @@
 """What holds for every estimator on every kind of Dask collection."""
 
+import pickle
+
 import dask
 import dask.array as da
+import dask.bag as db
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -70,6 +73,37 @@ class TestBothFamilies:
             both = frame.assign(cluster=labels)[["group", "cluster"]].compute()
             assert adjusted_rand_score(both["group"], both["cluster"]) == 1
 
+    @pytest.mark.parametrize("step", ["merge", "set_index", "shuffle", "repartition"])
+    def test_weights_and_labels_follow_their_rows_through_a_shuffle(self, make, step):
+        keys = np.random.default_rng(0).integers(50, size=len(X))
+        frame = dd.from_pandas(FRAME.assign(group=GROUPS, key=keys).iloc[::9], 6)
+        frame = {
+            "merge": lambda: frame.merge(dd.from_pandas(pd.DataFrame({"key": range(50)}), 6)),
+            "set_index": lambda: frame.set_index("key"),
+            "shuffle": lambda: frame.shuffle("key"),
+            "repartition": lambda: frame.repartition(npartitions=4),
+        }[step]()
+        rows = frame[["a", "b", "c"]]
+        one = make(1).fit(rows, sample_weight=frame["group"] == 2)
+        assert_allclose(one.cluster_centers_[0], X[GROUPS == 2].mean(axis=0), atol=0.5)
+        both = frame.assign(cluster=make(4).fit(rows).labels_).compute()
+        assert adjusted_rand_score(both["group"], both["cluster"]) == 1
+
+    def test_a_pickle_holds_neither_the_data_nor_its_functions(self, make):
+        model = make(4).fit(scattered(X).map_blocks(lambda block: block))
+        pickled = pickle.dumps(model)
+        assert len(pickled) < 10_000
+        assert_array_equal(pickle.loads(pickled).predict(X), model.labels_.compute())
+
+    def test_a_lazy_call_that_cannot_work_fails_at_once(self, make):
+        model = make(4).fit(X[::100])
+        with pytest.raises(ValueError, match="2 features, but the fit had 3"):
+            model.predict(scattered(X)[:, :2])
+        with pytest.raises(ValueError, match="not the pandas frame"):
+            model.set_output(transform="pandas").transform(scattered(X))
+        with pytest.raises(TypeError, match="not a name"):
+            model.fit(scattered(FRAME), sample_weight="a")
+
     def test_a_tiny_far_group_gets_a_cluster(self, make):
         rows = X.copy()
         rows[30_000:30_002] += 1e5
@@ -124,6 +158,11 @@ def test_choose_k(estimator):
     assert choice.k == 4
     assert choice.stability.min() > 0.9
     assert adjusted_rand_score(choice.estimator.labels_.compute(), GROUPS) == 1
+
+
+def test_a_bags_partitions_need_not_be_lists():
+    model = KMedoids(1, lambda a, b: abs(a - b)).fit(db.range(101, 4))
+    assert model.cluster_centers_ == [50]
 
 
 def test_what_cannot_run_on_dask_names_what_can():

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import (
-    BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
     TransformerMixin,
@@ -17,14 +16,14 @@ from medoidal.means.inputs import check_width, is_float_table
 from medoidal.means.part import Part
 from medoidal.means.rows import as_part
 from medoidal.means.training import Reading, first_if_blank
-from medoidal.partitions.inputs import as_partitions, serve, total_score
+from medoidal.partitions.inputs import PartitionsEstimator, as_partitions, serve, total_score
 from medoidal.runtime.arrays import Array, Floats, Mask
 from medoidal.runtime.checks import check_weights
 from medoidal.runtime.passes import threads
 
 
 class CentreEstimator(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, PartitionsEstimator
 ):
     """A clusterer that gives each row to the nearest of its `cluster_centers_`."""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
@@ -24,7 +24,7 @@ from medoidal.means.inputs import check_cluster_count, check_width, read_centres
 from medoidal.means.rows import HeldRows, Rows, as_part
 from medoidal.means.search import starting_centres
 from medoidal.means.training import Reading, read_training
-from medoidal.partitions.inputs import as_partitions, serve, total_score
+from medoidal.partitions.inputs import PartitionsEstimator, as_partitions, serve, total_score
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.checks import check_choice, check_count, check_number, check_weights
 from medoidal.runtime.memory import check_memory
@@ -41,7 +41,7 @@ _SEEDINGS = {
 _COPIES_OF_MATRICES = 12  # Held at once during a round.
 
 
-class GaussianMixture(DensityMixin, BaseEstimator):
+class GaussianMixture(DensityMixin, PartitionsEstimator):
     """A mixture of Gaussians fitted by EM, with scikit-learn's interface and row weights.
 
     Parameters

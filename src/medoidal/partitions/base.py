@@ -89,7 +89,7 @@ class Partitions(ABC):
     def map_rows(
         self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
     ) -> Any:
-        """The function's result for every row, as an array of the source's kind."""
+        """The function's result for every row, in a collection that suits the source."""
 
     @abstractmethod
     def hold(self, read: Callable[[Batch], Batch] | None = None) -> Self:

@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any
 
 from numpy.typing import DTypeLike
+from sklearn import get_config
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from medoidal.partitions.base import Partitions, chained
@@ -13,6 +15,14 @@ from medoidal.partitions.batch import Batch
 from medoidal.partitions.mapped import MappedPartitions, is_large_map
 from medoidal.runtime.items import is_dask
 from medoidal.runtime.passes import threads
+
+
+class PartitionsEstimator(BaseEstimator):
+    """An estimator that also takes partitions."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Lazy labels hold the graph of all the data, so copies and pickles go without them."""
+        return {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
 
 
 def as_partitions(X: Any, sample_weight: Any = None) -> Partitions | None:
@@ -28,6 +38,8 @@ def serve(
     estimator: Any, method: str, partitions: Partitions, dtype: DTypeLike, *shape: int
 ) -> Any:
     """The method's result for each row, of this shape: lazy for Dask, and an array for a map."""
+    if is_dask(partitions.source):
+        _check_lazy_call(estimator, method, partitions.source)
     with threads(estimator.n_jobs):
         return partitions.map_rows(getattr(for_tasks(estimator), method), dtype, shape)
 
@@ -37,6 +49,21 @@ def total_score(estimator: Any, method: str, partitions: Partitions) -> Any:
     score = getattr(for_tasks(estimator), method)
     with threads(estimator.n_jobs):
         return sum(partitions.fold(partial(_scored, score), chained))
+
+
+def _check_lazy_call(estimator: Any, method: str, X: Any) -> None:
+    """Refuse now what would otherwise fail only when the result is computed."""
+    outputs = {"transform": get_config()["transform_output"]}
+    outputs |= getattr(estimator, "_sklearn_output_config", {})
+    if (output := outputs.get(method, "default")) != "default":
+        raise ValueError(
+            f"transform gives a lazy Dask array, not the {output} frame that set_output asks for. "
+            'Call set_output(transform="default").'
+        )
+    if getattr(X, "ndim", 1) == 2:
+        width = len(X.columns) if hasattr(X, "columns") else X.shape[1]
+        if abs(width - getattr(estimator, "n_features_in_", width)) > 0:  # NaN if unknown.
+            raise ValueError(f"X has {width} features, but the fit had {estimator.n_features_in_}.")
 
 
 def _scored(score: Callable[..., Any], batch: Batch) -> list[Any]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
+from numbers import Real
 from typing import Any, Self
 from uuid import uuid4
 
 import dask
 import dask.array
+import dask.bag
 import dask.threaded
 import numpy as np
 import psutil
@@ -15,6 +17,7 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.sizeof import sizeof
 from dask.task_spec import DataNode, List, Task, TaskRef
+from dask.utils import is_dataframe_like, is_series_like
 from numpy.typing import DTypeLike
 
 from medoidal.partitions.base import FAN_IN, Merge, Partitions, Place, rows_or_nothing
@@ -31,6 +34,11 @@ _MOST_LOCAL_BYTES = 2**30
 
 # Samples travel inside the graph on purpose: scattered data would be lost with its worker.
 _LARGE_GRAPHS = {"distributed.admin.large-graph-warning-threshold": "4GB"}
+
+# Tuning would join small partitions, and the local shuffle orders rows anew on every run. Weights
+# and results would then no longer line up with the rows.
+_STEADY_ROWS: dict[str, Any] = {"optimization.tune.active": False}
+_STEADY_SHUFFLE = {"dataframe.shuffle.method": "tasks"}
 
 
 class DaskPartitions(Partitions):
@@ -50,6 +58,15 @@ class DaskPartitions(Partitions):
         return _compute(graph, _add(graph, "count", [(count_rows, at) for at in self._pieces]))
 
     def map_rows(
+        self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
+    ) -> Any:
+        if row_shape or not is_dataframe_like(self.source) | is_series_like(self.source):
+            return self._as_array(function, dtype, row_shape)
+        # Only a series of the frame's own making stays in line with it through a shuffle.
+        nothing = np.empty(0, dtype)
+        return self.source.map_partitions(partial(_indexed, function, nothing), meta=(None, dtype))
+
+    def _as_array(
         self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
     ) -> dask.array.Array:
         graph, name, nothing = dict(self._graph), _name("rows"), np.empty((0, *row_shape), dtype)
@@ -114,7 +131,7 @@ class DaskPartitions(Partitions):
     def _weight_pieces(self) -> tuple[Graph, dict[int, Any]]:
         """The weights, cut as the rows are."""
         weights, places = self._sample_weight, self._unweighed_places
-        if weights is None or np.isscalar(weights):
+        if weights is None or isinstance(weights, Real):
             return {}, {place.number: weights for place in places}
         if is_dask(weights):
             column = DaskPartitions(weights, None)
@@ -122,7 +139,7 @@ class DaskPartitions(Partitions):
                 raise ValueError(
                     f"sample_weight has {column.n_rows:,} rows, but X has {self.n_rows:,}."
                 )
-            weights = column.map_rows(_as_weights, np.float64)
+            weights = column._as_array(_as_weights, np.float64)
         else:
             weights = dask.array.from_array(check_weights(weights, self.n_rows), -1, name=False)
         graph, pieces = _pieces(weights.rechunk((tuple(place.size for place in places),)))
@@ -135,9 +152,10 @@ def _pieces(X: Any) -> tuple[Graph, list[TaskRef]]:
         raise TypeError(f"Expected a Dask array, frame, series or bag of rows, not {X!r}.")
     if isinstance(X, dask.array.Array):
         pieces = X.rechunk(dict.fromkeys(range(1, X.ndim), -1)).to_delayed().ravel()
+    elif isinstance(X, dask.bag.Bag):
+        pieces = X.map_partitions(_listed).to_delayed()
     else:
-        # Tuning would join small partitions, and results would no longer line up with X.
-        with dask.config.set({"optimization.tune.active": False}):
+        with dask.config.set(_STEADY_ROWS | ({} if _client() else _STEADY_SHUFFLE)):
             pieces = X.to_delayed()
     return dict(pieces[0].dask), [TaskRef(piece.key) for piece in pieces]
 
@@ -187,6 +205,16 @@ def _room() -> float:
         _WORKER_FILL * (worker["memory_limit"] or np.inf) - worker["metrics"]["memory"]
         for worker in client.scheduler_info(n_workers=-1)["workers"].values()
     )
+
+
+def _listed(items: Iterable[Any]) -> list[Any]:
+    return list(items)
+
+
+def _indexed(function: Callable[[Any], Array], nothing: Array, frame: Any) -> Any:
+    import pandas
+
+    return pandas.Series(rows_or_nothing(function, nothing, frame, 0, None), frame.index)
 
 
 def _as_weights(values: Any) -> Array:

@@ -44,6 +44,10 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     """As `check_weights`, for a part of the rows, which may have no weight at all."""
     if sample_weight is None:
         return np.ones(n_rows)
+    if isinstance(sample_weight, str):
+        raise TypeError(
+            f"sample_weight takes the weights, such as X[{sample_weight!r}], not a name."
+        )
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
     weights = check_array(
