@@ -173,3 +173,21 @@ def test_booleans_match_their_text():
 def test_a_stray_word_does_not_turn_numbers_into_categories():
     with pytest.raises(ValueError, match=r"'a' holds numbers, and also '\?'"):
         gower(pd.DataFrame({"a": [1, 2, "?", 100]}))
+
+
+def test_weights_change_no_columns_type():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        mixed = rng.permutation(np.array([*"abcdefghijkl" * 2, *range(16)], object))
+        X = pd.DataFrame({"mixed": mixed, "x": rng.random(40), "id": [*range(39), "x"]})
+        model = KMedoids(2, "gower", metric_params={"column_weights": {"id": 0}}, random_state=0)
+        expected = model.fit(X).transform(X)
+        assert_allclose(model.fit(X, sample_weight=2).transform(X), expected)
+
+
+def test_durations_count_as_numbers():
+    seconds = np.array([1.5, np.nan, 86_400, -3, 10])
+    as_numbers = pd.DataFrame({"t": seconds, "kind": list("aabbc")})
+    as_durations = as_numbers.assign(t=pd.to_timedelta(seconds, "s"))
+    for frame in (as_durations, pl.from_pandas(as_durations)):
+        assert_allclose(pairwise_distances(frame), pairwise_distances(as_numbers))

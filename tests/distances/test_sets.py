@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from metric_cases import kmers, set_jaccard
 from numpy.testing import assert_allclose
 
-from medoidal import pairwise_distances
+from medoidal import KMedoids, load, pairwise_distances, save
 from medoidal.distances.hashing import text_hash
 
 members = st.integers(-2, 2) | st.sampled_from([1.0, 0.5, True, "1", "a", b"a", (1, "a"), None])
@@ -37,3 +37,13 @@ def test_bad_input_names_its_cause():
         pairwise_distances(["abc"], metric="jaccard")
     with pytest.raises(TypeError, match="members of a set"):
         pairwise_distances([{object()}])
+
+
+def test_long_dna_gets_longer_kmers_and_a_saved_model_keeps_them(tmp_path):
+    rng = np.random.default_rng(0)
+    a, b = ("".join(rng.choice(list("ACGT"), 100_000)) for _ in range(2))
+    assert pairwise_distances([a, b], metric="kmer-jaccard")[0, 1] > 0.97
+    weights = [0.1, 0.1, 1]
+    model = KMedoids(1, "kmer-jaccard").fit([a, b, a[:1000]], sample_weight=weights)
+    save(model, tmp_path / "model")
+    assert load(tmp_path / "model").transform([a[:2000]]) == model.transform([a[:2000]])

@@ -1,8 +1,9 @@
 """Gower's distance between rows of a mixed table, as R's `daisy` defines it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,6 +79,11 @@ class Coding:
         return _PRESENCE[label]
 
 
+class _Summary(NamedTuple):
+    rows: Any  # Those that hold a column's extremes, or one of its ranks.
+    nominal: frozenset[Any]  # So few rows could make these columns seem numeric.
+
+
 class Gower(LearningMetric):
     """The weighted mean of the columns' distances, over the columns that both rows have.
 
@@ -91,43 +97,50 @@ class Gower(LearningMetric):
     ) -> None:
         self.column_types, self.column_weights = column_types, column_weights
 
-    def fit(self, X: Any) -> Floats:
+    def fit(self, X: Any, nominal: frozenset[Any] = frozenset()) -> Floats:
         columns = table_columns(X)
-        names = [column.name for column in columns]
-        types = _by_column("column_types", self.column_types, names)
-        weights = _checked_weights(_by_column("column_weights", self.column_weights, names), names)
-
+        weights, learnt = self._learn_columns(columns, nominal)
         self.n_features, self.named = len(columns), as_frame(X) is not None
         self.used = np.flatnonzero(weights)
         self.weights = weights[self.used] / weights.max()
         self.codings: list[Coding] = []
         rows = np.empty((len(self.used), len(columns[0].source)))
-        for position, cells in zip(self.used, rows, strict=True):
-            coding, measures = _learn(columns[position], types.get(names[position]))
+        for (coding, measures), cells in zip(learnt, rows, strict=True):
             self.codings.append(coding)
             cells[:] = coding.scale(measures)
-        # A column counts when the sum of its two cells exceeds its floor. NaN never does.
-        self.floors = np.array([0.0 if c.type == "asymmetric" else -1.0 for c in self.codings])
         return np.ascontiguousarray(rows.T)
 
-    def summarise(self, X: Any, weights: Floats | None = None) -> Any:
-        """The rows that hold a column's extremes, or one of its ranks."""
-        columns = table_columns(X)
-        types = _by_column("column_types", self.column_types, [column.name for column in columns])
+    def summarise(self, X: Any, weights: Floats) -> _Summary:
+        return self._summary(X, frozenset())
+
+    def combine(self, summaries: list[_Summary]) -> _Summary:
+        rows, nominal = zip(*summaries, strict=True)
+        return self._summary(join_rows(rows), frozenset().union(*nominal))
+
+    def learn(self, summary: _Summary) -> None:
+        self.fit(*summary)
+
+    def _summary(self, X: Any, nominal: frozenset[Any]) -> _Summary:
         telling = [0]
-        for column in columns:
-            coding, measures = _learn(column, types.get(column.name))
+        for coding, measures in self._learn_columns(table_columns(X), nominal)[1]:
+            if coding.type == "nominal" and coding.holds != "nothing":
+                nominal |= {coding.name}
             if coding.ranked:
                 telling += np.unique(measures, return_index=True)[1].tolist()
             elif not np.isnan(measures).all():
                 telling += [int(np.nanargmin(measures)), int(np.nanargmax(measures))]
-        return take_rows(X, np.unique(telling))
+        return _Summary(take_rows(X, np.unique(telling)), nominal)
 
-    def combine(self, summaries: list[Any]) -> Any:
-        return self.summarise(join_rows(summaries))
-
-    def learn(self, summary: Any) -> None:
-        self.fit(summary)
+    def _learn_columns(
+        self, columns: list[Column], nominal: frozenset[Any]
+    ) -> tuple[Floats, Iterator[tuple[Coding, Floats]]]:
+        """Every column's weight, and the coding and measures of each that has any."""
+        names = [column.name for column in columns]
+        types = _by_column("column_types", self.column_types, names)
+        types |= dict.fromkeys(nominal, "nominal")
+        weights = _checked_weights(_by_column("column_weights", self.column_weights, names), names)
+        used = compress(columns, weights)
+        return weights, (_learn(column, types.get(column.name)) for column in used)
 
     def fit_both(self, X: Any, Y: Any) -> tuple[Floats, Floats]:
         self.fit(X)
@@ -151,7 +164,9 @@ class Gower(LearningMetric):
         return [(coding, coding.measure(column)) for coding, column in pairs]
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
-        state = read_only(self.weights), read_only(self.floors)
+        # A column counts when the sum of its two cells exceeds its floor. NaN never does.
+        floors = np.array([0.0 if each.type == "asymmetric" else -1.0 for each in self.codings])
+        state = read_only(self.weights), read_only(floors)
         _fill_gower(read_only(left), read_only(right), tuple(tiles), out, state)
 
     def nanoseconds(self, items: Floats) -> float:

@@ -36,21 +36,40 @@ class SetJaccard(KeyedMetric):
 class KmerJaccard(KeyedMetric):
     """Jaccard's distance between the sets of substrings of length k.
 
-    A string shorter than k is its own single k-mer.
+    A string shorter than k is its own single k-mer. By default k is 8, or more where unrelated
+    strings would share many k-mers by chance, as long DNA does.
     """
 
     fold = JACCARD
 
-    def __init__(self, k: int = 8) -> None:
-        check_count("k", k)
-        self.k = int(k)
+    def __init__(self, k: int | None = None) -> None:
+        if k is not None:
+            check_count("k", k)
+        self.k = int(k or 0)
 
     def prepare(self, X: Any) -> Entries:
-        bounds, codes = code_points(X).for_kernel()
+        return self._kmers(code_points(X))
+
+    def fit(self, X: Any) -> Entries:
+        strings = code_points(X)
+        self.k = self.k or _telling_length(strings)
+        return self._kmers(strings)
+
+    def _kmers(self, strings: Ragged) -> Entries:
+        bounds, codes = strings.for_kernel()
         counts = np.maximum(bounds[:, 1] - bounds[:, 0] - self.k + 1, 1)
         keys = np.empty(counts.sum(), np.int64)
         _hash_kmers(bounds, codes, self.k, keys)
         return _as_sets(Ragged.from_lengths(counts, keys))
+
+
+def _telling_length(strings: Ragged) -> int:
+    """The least k, from 8 to 32, at which a string holds under 5% of the likely k-mers."""
+    (codes,) = strings.arrays
+    shares = np.bincount(codes) / max(len(codes), 1)
+    chance_of_match = float(np.clip(shares @ shares, 1e-9, 0.99))
+    needed = np.log(20 * strings.mean_length + 1) / -np.log(chance_of_match)
+    return int(np.clip(np.ceil(needed), 8, 32))
 
 
 def _member_key(member: Any) -> int:

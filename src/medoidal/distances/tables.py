@@ -82,6 +82,8 @@ class Column:
             numbers = source.cast(nw.Float64).to_numpy().astype(np.float64)
         elif not isinstance(source, list) and source.dtype in (nw.Datetime, nw.Date):
             numbers = source.dt.timestamp("us").cast(nw.Float64).to_numpy().astype(np.float64)
+        elif not isinstance(source, list) and source.dtype == nw.Duration:
+            numbers = source.dt.total_microseconds().cast(nw.Float64).to_numpy().astype(np.float64)
         else:
             numbers = np.array([self._number(cell) for cell in self.cells()], np.float64)
         if np.isinf(numbers).any():

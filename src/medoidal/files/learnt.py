@@ -13,6 +13,7 @@ from medoidal.distances.metric import Items
 from medoidal.distances.precomputed import MatrixRows, Precomputed
 from medoidal.distances.registry import make_metric
 from medoidal.distances.scipy_metrics import SciPyMetric
+from medoidal.distances.sets import KmerJaccard
 
 _CODING_FIELDS = ("name", "type", "holds", "labels", "ranked", "low", "high")
 
@@ -33,7 +34,7 @@ def metric_state(estimator: Any) -> dict[str, Any]:
         return {"training_rows": metric.n_rows, "square": metric.tabular}
     if isinstance(metric, SciPyMetric):
         return {"params": metric.options}
-    return {}
+    return {"params": {"k": metric.k}} if isinstance(metric, KmerJaccard) else {}
 
 
 def restore_metric(estimator: Any, state: dict[str, Any]) -> None:
@@ -48,7 +49,6 @@ def restore_metric(estimator: Any, state: dict[str, Any]) -> None:
         metric.used = np.array([column["position"] for column in columns])
         metric.weights = np.array([column["weight"] for column in columns], np.float64)
         metric.codings = [Coding(**{name: c[name] for name in _CODING_FIELDS}) for c in columns]
-        metric.floors = np.array([0.0 if c.type == "asymmetric" else -1.0 for c in metric.codings])
         items = metric.prepare(medoids)
     elif isinstance(metric, Precomputed):
         metric.n_rows, metric.tabular = state["training_rows"], state["square"]
