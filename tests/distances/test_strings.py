@@ -83,3 +83,13 @@ def test_bad_input_names_its_cause(metric, X, Y, message):
 def test_a_very_long_string_is_refused():
     with pytest.raises(ValueError, match="kmer-jaccard"):
         pairwise_distances(["a" * (MAX_LENGTH + 1)])
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+def test_a_few_long_strings_have_the_distances_that_they_have_among_many(normalized):
+    rng = np.random.default_rng(0)
+    texts = ["".join(rng.choice(list("ab\u00e9\U0001f600"), 1100 + 7 * i)) for i in range(12)]
+    options = {"metric": "levenshtein", "metric_params": {"normalized": normalized}}
+    few = pairwise_distances(texts[:2], texts[1:4], **options)
+    many = pairwise_distances(texts[:2], texts, **options)
+    assert_array_equal(few, many[:, 1:4])

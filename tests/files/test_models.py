@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn.cluster
 from hypothesis import given
@@ -163,3 +164,14 @@ CELLS = st.one_of(
 def test_values_survive_strict_json(value):
     codec = Codec({})
     assert codec.decode(json.loads(json.dumps(codec.encode(value), allow_nan=False))) == value
+
+
+def test_odd_medoids_load(tmp_path):
+    words = pd.arrays.ArrowExtensionArray(pa.array(list("aabc")).dictionary_encode())
+    for metric, X in [
+        ("gower", pd.DataFrame({"word": words, "x": [0, 1, 2, 9]})),
+        ("hamming", [[], [], ["a"], []]),
+    ]:
+        model = KMedoids(1, metric).fit(X)
+        save(model, tmp_path / "model")
+        np.testing.assert_array_equal(load(tmp_path / "model").transform(X), model.transform(X))

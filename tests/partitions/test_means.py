@@ -77,3 +77,10 @@ def test_the_default_takes_few_passes():
     with dask.config.set(scheduler=counting):
         KMeans(12, random_state=0).fit(rows)
     assert len(graphs) < 20
+
+
+def test_lazy_distances_have_the_type_that_they_have_in_memory():
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    model = KMeans(3, random_state=0).fit(X.astype(np.float32))
+    for rows in (X, X.astype(np.float32), X.astype(np.int8), X.astype(np.int64)):
+        assert model.transform(scattered(rows)).compute().dtype == model.transform(rows).dtype

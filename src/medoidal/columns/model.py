@@ -64,6 +64,8 @@ class TableModel:
 
     def predict(self, frame: Any) -> Indices:
         """The cluster of each row of a frame in its original units, or -1 if it has no values."""
+        if hasattr(frame, "map_partitions"):
+            raise TypeError("For a Dask frame, call frame.map_partitions(model.predict).")
         if hasattr(frame, "iloc"):  # Polars needs PyArrow to convert pandas' own types.
             frame = {str(name): _plain_cells(frame[name]) for name in frame}
         with threads(None):

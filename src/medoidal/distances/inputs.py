@@ -135,6 +135,7 @@ def data_kind(X: Any) -> str:
         X = series.drop_nulls().head(1000).to_list()
     if not isinstance(X, Sequence | np.ndarray) or getattr(X, "ndim", 1) == 0:
         return "numbers"
+    kind = "numbers"
     for item in single_column(X):
         if is_text(item):
             return "strings"
@@ -145,6 +146,7 @@ def data_kind(X: Any) -> str:
         if isinstance(item, Sequence | np.ndarray):
             if len(item) > 0:
                 return "tokens" if any(map(is_text, item)) else "numbers"
+            kind = "tokens"  # Rows of numbers are never empty.
         elif not is_missing(item):
-            break
-    return "numbers"
+            return "numbers"
+    return kind

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from medoidal.distances.blocks import Tiles
+from medoidal.distances.metric import tile_pairs
 from medoidal.distances.panels import fill_panels, line, set_line
 from medoidal.distances.ragged import Ragged, RaggedMetric
 from medoidal.distances.strings import as_sequences
@@ -28,6 +29,7 @@ _BASE = 128
 _PLACES_LINE = 3 * _BASE
 _TABLE_LINES = _PLACES_LINE + 1
 _STAGING_COST = 12
+_LONG = 1000  # Converting such strings costs nothing beside their distance.
 
 
 def code_points(X: Any) -> Ragged:
@@ -37,6 +39,11 @@ def code_points(X: Any) -> Ragged:
         raise ValueError(f"Expected strings, not {strings[0]!r}.")
     codes = np.frombuffer("".join(strings).encode("utf-32-le", "surrogatepass"), "<u4")
     return Ragged.from_lengths(np.fromiter(map(len, strings), np.intp, len(strings)), codes)
+
+
+def _strings(items: Ragged, indices: Indices) -> list[str]:
+    pieces = (items.arrays[0][start:stop] for start, stop in items.bounds[indices])
+    return [piece.tobytes().decode("utf-32-le", "surrogatepass") for piece in pieces]
 
 
 class Levenshtein(RaggedMetric):
@@ -58,9 +65,22 @@ class Levenshtein(RaggedMetric):
         return strings
 
     def fill(self, left: Ragged, right: Ragged, tiles: Tiles, out: Floats) -> None:
+        is_long = min(left.mean_length, right.mean_length) > _LONG
+        if is_long and np.diff(tiles.spans[:, :4])[:, ::2].max() < WIDTH // 2:
+            self._fill_by_pairs(left, right, tiles, out)  # Most lanes would stand idle.
+            return
         carries = np.empty((max(left.longest, right.longest), 2, WIDTH), np.uint32)
         state = carries, self.normalized
         _fill_levenshtein(left.for_kernel(), right.for_kernel(), tuple(tiles), out, state)
+
+    def _fill_by_pairs(self, left: Ragged, right: Ragged, tiles: Tiles, out: Floats) -> None:
+        from rapidfuzz.distance.Levenshtein import distance
+        from rapidfuzz.process import cpdist
+
+        ones, others = map(_strings, (left, right), tile_pairs(tiles))
+        out[:] = cpdist(ones, others, scorer=distance)
+        if self.normalized:
+            out /= np.maximum([*map(len, ones)], [*map(len, others)]).clip(1).astype(out.dtype)
 
     def nanoseconds(self, items: Ragged) -> float:
         return 1 + items.mean_length * (1 + items.mean_length // _WORD) / 3

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from medoidal.distances.inputs import check_indexable
 from medoidal.distances.registry import MetricChoice, make_metric
 from medoidal.distances.space import Space
 from medoidal.runtime.arrays import Floats
@@ -33,6 +34,7 @@ def pairwise_distances(
     """
     if metric == "precomputed" and Y is not None:
         raise ValueError('With metric="precomputed", X holds the distances and Y must be None.')
+    check_indexable(Y)
     with threads(n_jobs):
         distance = make_metric(metric, metric_params, X)
         items, targets = [distance.fit(X)] * 2 if Y is None else distance.fit_both(X, Y)

@@ -49,7 +49,7 @@ class Precomputed(Metric):
 
     def prepare(self, X: Any) -> MatrixRows:
         if not self.tabular and np.shape(X) == (self.n_rows * (self.n_rows - 1) // 2,):
-            return self.fit(X)  # The condensed training matrix again, as in `fit_transform`.
+            return Precomputed().fit(X)  # The condensed matrix again, as in `fit_transform`.
         matrix = _as_array(X, ensure_2d=True)
         _check_cells(matrix)
         meaning = "the distances from each new row to all training rows"

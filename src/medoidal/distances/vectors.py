@@ -23,6 +23,7 @@ from medoidal.runtime.checks import finite_range
 from medoidal.runtime.halves import widened
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.magnitude import is_float_table, magnitude_of
 from medoidal.runtime.memory import check_memory
 from medoidal.runtime.passes import row_blocks, run_pass
 
@@ -46,6 +47,8 @@ def as_table(X: Any) -> tuple[Array, float]:
     table = as_numbers(X)
     if table.dtype == np.float16:
         table = widened(table)
+    if is_float_table(table) and (magnitude := magnitude_of(table)) < np.inf:
+        return table, magnitude
     low, high = finite_range(table, "X")
     return table, max(-low, high)
 

@@ -101,7 +101,7 @@ class Codec:
         if dependencies.is_pandas_dataframe(value):
             return {"pandas_frame": self.encode([[cells for _, cells in value.items()]])}
         if dependencies.is_pandas_series(value):
-            kind = str(value.dtype)
+            kind = _name_of(value.dtype)
             if kind == "category":
                 kind = [value.cat.categories.tolist(), value.cat.ordered]  # type: ignore[assignment]
             cells = [None if gap else cell for cell, gap in zip(value, value.isna(), strict=True)]
@@ -141,6 +141,15 @@ def _sparse_rows(kind: Any, data: Array, indices: Array, starts: Array, shape: A
     rows = kind((data, indices, starts), shape=shape)
     rows.check_format()
     return rows
+
+
+def _name_of(dtype: Any) -> str:
+    """A name that pandas reads back. It reads none for Arrow's dictionaries and decimals."""
+    try:
+        import_module("pandas").api.types.pandas_dtype(str(dtype))
+    except (TypeError, NotImplementedError):
+        return "object"
+    return str(dtype)
 
 
 def _pandas_series(cells: list[Any], kind: Any, name: Any, index: list[Any]) -> Any:

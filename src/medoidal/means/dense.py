@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from medoidal.means.part import Part, in_blocks
+from medoidal.means.blocks import in_blocks
+from medoidal.means.part import Part
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import inlined, kernel

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from medoidal.means import wide_densities
-from medoidal.means.part import Part, in_blocks
+from medoidal.means.blocks import in_blocks
+from medoidal.means.part import Part
 from medoidal.means.rows import Statistics
 from medoidal.means.softmath import (
     add_products,

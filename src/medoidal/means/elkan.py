@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from medoidal.means.blocks import in_blocks
 from medoidal.means.dense import MEMORY_WORK
-from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
+from medoidal.means.part import Assignment, Part, rounding_margin
 from medoidal.means.sieve import Sieve, sieve_for
 from medoidal.means.tiles import aligned, whole_lanes
 from medoidal.means.wide_tiles import (

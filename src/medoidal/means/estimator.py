@@ -12,13 +12,14 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from medoidal.means.inputs import check_width, is_float_table
+from medoidal.means.inputs import check_width
 from medoidal.means.part import Part
 from medoidal.means.rows import as_part
 from medoidal.means.training import Reading, first_if_blank
 from medoidal.partitions.inputs import PartitionsEstimator, as_partitions, serve, total_score
 from medoidal.runtime.arrays import Array, Floats, Mask
 from medoidal.runtime.checks import check_weights
+from medoidal.runtime.magnitude import is_float_table
 from medoidal.runtime.passes import threads
 
 

@@ -1,6 +1,5 @@
 """Users' tables and numbers, checked and put in the form that the kernels take."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,10 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from medoidal.distances.vectors import as_vectors, normalise
-from medoidal.means.dense import MEMORY_WORK
-from medoidal.means.part import in_blocks
-from medoidal.runtime import lanes
-from medoidal.runtime.arrays import Floats, Mask, read_only
+from medoidal.runtime.arrays import Floats, Mask
 from medoidal.runtime.checks import check_count
-from medoidal.runtime.jit import kernel
-from medoidal.runtime.lanes import WIDTH
+from medoidal.runtime.magnitude import is_float_table, magnitude_of
 
-_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _PLAIN_SIZES = (1e-9, 1e14)  # Well within what either dtype can square.
 
 
@@ -46,29 +40,9 @@ def _converted(X: Any, accept_sparse: bool) -> Any:
     return _as_csr(X) if accept_sparse and sparse.issparse(X) else as_vectors(X)
 
 
-def is_float_table(X: Any) -> bool:
-    """Whether X has the form that kernels take, whatever is in its cells."""
-    is_table = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.size > 0
-    return is_table and X.flags.c_contiguous and X.flags.aligned
-
-
 def _is_plain(X: Any) -> bool:
     """Whether X is ready for use as it is. scikit-learn's checks take longer than a small fit."""
-    if not is_float_table(X):
-        return False
-    cells = read_only(X).reshape(-1)
-    sizes = in_blocks(partial(_largest, cells), len(cells), len(cells) * MEMORY_WORK)
-    return _PLAIN_SIZES[0] < max(sizes) < _PLAIN_SIZES[1]
-
-
-@kernel
-def _largest(cells: Floats, start: int, stop: int) -> float:
-    """The largest absolute value; infinity if there is a NaN."""
-    largest = lanes.filled(cells, 0)
-    for at in range(start, stop, WIDTH):
-        sizes = abs(lanes.load(cells, at, stop - at))
-        largest = lanes.maximum(largest, lanes.minimum(sizes, np.inf))
-    return -lanes.least(0.0 - largest)
+    return is_float_table(X) and _PLAIN_SIZES[0] < magnitude_of(X) < _PLAIN_SIZES[1]
 
 
 def _as_csr(X: Any) -> Any:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal.means.blocks import in_blocks
 from medoidal.means.driver import Method
-from medoidal.means.part import Part, in_blocks
+from medoidal.means.part import Part
 from medoidal.means.rows import Rows, Statistics
 from medoidal.means.softmath import (
     add_products,

@@ -4,15 +4,9 @@ import numpy as np
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.vectors import Euclidean, SquaredEuclidean
+from medoidal.means.blocks import THREADED_WORK, in_blocks, in_waves
 from medoidal.means.dense import DensePart, add_row
-from medoidal.means.part import (
-    THREADED_WORK,
-    Assignment,
-    Part,
-    in_blocks,
-    rounding_margin,
-    streamed,
-)
+from medoidal.means.part import Assignment, Part, rounding_margin
 from medoidal.means.slack import spend_slack
 from medoidal.means.tiles import PITCH, TILE, aligned, fill_tile, whole_lanes
 from medoidal.runtime import lanes
@@ -96,7 +90,7 @@ class _LocalSlack(Assignment):
             n_moved, self._n_measured = _scan(*task, *bounds, *notes, 0, part.n_rows)
         else:
             n_moved = self._n_measured = 0
-            blocks = streamed(scan_block, part.n_rows, work, self.sums.nbytes)
+            blocks = in_waves(scan_block, part.n_rows, work, self.sums.nbytes)
             for reach, sums, mass, moved, measured in blocks:
                 np.maximum(self._reach, reach, out=self._reach)
                 self.sums += sums

@@ -39,7 +39,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort(192, 2048, patience=1, precision=1e-2, rounds=0, spare_work=0),
+    "fast": Effort(192, 2048, patience=1, precision=1e-2, rounds=6, spare_work=0),
     "normal": Effort(256, 8192, patience=18, precision=1e-4, rounds=10, spare_work=4e10),
     "thorough": Effort(1024, 32768, patience=72, precision=2e-5, rounds=100, spare_work=4e11),
 }
@@ -176,8 +176,9 @@ def _train(rows: Rows, sample: HeldRows, plan: Plan, rng: np.random.Generator) -
     effort, rules = EFFORTS["fast"], plan.rules
     centres = _seeds(sample if plan.seeding is plus_plus else rows, plan, rng)
     if plan.breathing:
-        distances = 6 * sample.n_rows * plan.n_clusters
-        breather = Breather(sample.gathered(), rules, Breaths(1, effort.precision, distances), rng)
+        distances = effort.rounds * sample.n_rows * plan.n_clusters
+        breaths = Breaths(effort.patience, effort.precision, distances)
+        breather = Breather(sample.gathered(), rules, breaths, rng)
         breather.search([centres])
         centres = breather.best.centres
         rules = rules._replace(tol=0, least_gain=rules.tol * breather.best.error)

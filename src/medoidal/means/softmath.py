@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from medoidal.means.part import streamed
+from medoidal.means.blocks import in_waves
 from medoidal.means.rows import Statistics, merged
 from medoidal.means.tiles import PITCH, TILE, Four, fill_tile, load_four, totals_of_four
 from medoidal.runtime import lanes
@@ -23,7 +23,7 @@ def sum_blocks(
         totals = np.zeros(shape)
         return totals, add_block(start, stop, totals)
 
-    return merged(streamed(block_totals, n_rows, work, 8 * int(np.prod(shape))))
+    return merged(in_waves(block_totals, n_rows, work, 8 * int(np.prod(shape))))
 
 
 def in_fours(count: int) -> int:

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.means.part import Assignment, Part, in_blocks, rounding_margin
+from medoidal.means.blocks import in_blocks
+from medoidal.means.part import Assignment, Part, rounding_margin
 from medoidal.means.slack import spend_slack
 from medoidal.means.tiles import aligned
 from medoidal.runtime import lanes

@@ -18,7 +18,7 @@ Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 @kernel
 def aligned(size: int, like: Array, value: float) -> Any:
-    """The same, filled with a value."""
+    """An array that starts on a cache line, filled with a value."""
     cells = aligned_empty(size, like)
     for cell in range(size):
         cells[cell] = value

@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from medoidal.means.blocks import in_blocks
 from medoidal.means.dense import MEMORY_WORK, DensePart
 from medoidal.means.elkan import Elkan
-from medoidal.means.part import Assignment, in_blocks
+from medoidal.means.part import Assignment
 from medoidal.means.sieve import Sieve, sieve_for
 from medoidal.means.tiles import aligned, whole_lanes
 from medoidal.means.wide_tiles import (

@@ -32,7 +32,7 @@ from medoidal.medoids.scattered.space import ScatteredSpace
 from medoidal.medoids.search import search
 from medoidal.medoids.seeding import SEEDINGS, starting_medoids
 from medoidal.partitions.base import Partitions
-from medoidal.partitions.inputs import as_partitions, serve, total_score
+from medoidal.partitions.inputs import PartitionsEstimator, as_partitions, serve, total_score
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.checks import check_choice, check_count, check_weights
 from medoidal.runtime.items import is_dask
@@ -43,8 +43,12 @@ from medoidal.runtime.seeds import Seed, make_generator
 _ON_PARTITIONS = {"auto": search_partitions, "fames": fames_on_partitions}
 
 
-class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KMedoids(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, PartitionsEstimator
+):
     """Cluster around k of the data's own items, under any distance.
+
+    X may also be a memory map, or a Dask collection, for which per-row results are lazy.
 
     Parameters
     ----------
@@ -290,7 +294,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.medoid_indices_, self.n_iter_ = rows.numbers[medoids], n_iter
         self.labels_ = serve(self, "predict", partitions, np.intp)
         slots = np.arange(len(medoids))
-        if (space.nearest(medoids, rows=medoids).first.labels != slots).any():
+        is_frame = hasattr(self.labels_, "index")  # Its rows have no fixed positions to set.
+        if not is_frame and (space.nearest(medoids, rows=medoids).first.labels != slots).any():
             self.labels_[self.medoid_indices_] = slots  # Identical medoids keep a cluster each.
 
     def _problem(

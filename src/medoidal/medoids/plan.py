@@ -45,14 +45,18 @@ def start_size(n: int, k: int) -> int:
     return max(min(isqrt(3 * n), 350), 5 * k)
 
 
+def is_most(size: int, n: int) -> bool:
+    """Whether a sample is so much of the rows that it would add noise and save little."""
+    return 1.3 * size > n
+
+
 def plan_stages(n: int, k: int, effort: str) -> list[Stage]:
     """Stages on growing samples. The last one offers every row as a candidate."""
     planner = {"fast": _fast, "normal": _race if k <= _RACE_LIMIT else _solo, "thorough": _thorough}
     stages = []
     for stage in planner[effort](n, k):
-        # A sample of most of the rows adds noise and saves little.
-        rows = n if 1.3 * stage.rows > n else stage.rows
-        judges = rows if 1.3 * stage.judges > rows else stage.judges
+        rows = n if is_most(stage.rows, n) else stage.rows
+        judges = rows if is_most(stage.judges, rows) else stage.judges
         judges = min(judges, max(_MAX_COSTS // stage.costs_per_judge, 8 * k))
         stages.append(stage._replace(rows=rows, judges=judges, reach=min(stage.reach, k)))
     return stages

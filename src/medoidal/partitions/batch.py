@@ -34,8 +34,11 @@ class Batch(NamedTuple):
     def including(self, *others: "Batch") -> "Batch":
         """These rows and the others, once each and in order. Those added have no weight."""
         added = [other._replace(weights=np.zeros(other.size)) for other in others]
-        every = joined([self, *added])
-        return every.take(np.unique(every.numbers, return_index=True)[1])
+        return joined([self, *added]).in_order()
+
+    def in_order(self) -> "Batch":
+        """The rows by their numbers, with the first of any repeats."""
+        return self.take(np.unique(self.numbers, return_index=True)[1])
 
     def generator(self, seed: int) -> np.random.Generator:
         """This partition's own chance in a pass."""

@@ -5,6 +5,7 @@ from copy import copy
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 from sklearn import get_config
 from sklearn.base import BaseEstimator
@@ -40,6 +41,8 @@ def serve(
     """The method's result for each row, of this shape: lazy for Dask, and an array for a map."""
     if is_dask(partitions.source):
         _check_lazy_call(estimator, method, partitions.source)
+        if dtype == np.float32 and not _fits_float32(partitions.source):
+            dtype = np.float64
     with threads(estimator.n_jobs):
         return partitions.map_rows(getattr(for_tasks(estimator), method), dtype, shape)
 
@@ -64,6 +67,12 @@ def _check_lazy_call(estimator: Any, method: str, X: Any) -> None:
         width = len(X.columns) if hasattr(X, "columns") else X.shape[1]
         if abs(width - getattr(estimator, "n_features_in_", width)) > 0:  # NaN if unknown.
             raise ValueError(f"X has {width} features, but the fit had {estimator.n_features_in_}.")
+
+
+def _fits_float32(X: Any) -> bool:
+    dtypes = X.dtypes if hasattr(X, "columns") else [getattr(X, "dtype", None)]
+    numeric = (each for each in dtypes if isinstance(each, np.dtype) and each.kind in "iuf")
+    return all(np.can_cast(each, np.float32) for each in numeric)
 
 
 def _scored(score: Callable[..., Any], batch: Batch) -> list[Any]:

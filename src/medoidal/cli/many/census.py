@@ -20,7 +20,7 @@ from medoidal.files.many.sampling import Sampled, part_weights
 from medoidal.report.findings import SHOWN_ROWS, cluster_totals
 from medoidal.runtime.arrays import Floats, Mask
 
-_FEWEST_DRAWN = 20  # From each cluster, however small its share of the sample.
+_FEWEST_DRAWN = 20  # From each cluster, however few of its rows have weight.
 
 
 class Census(NamedTuple):
@@ -88,7 +88,8 @@ def _merge(share: float, censuses: Sequence[Census]) -> Census:
 
 def _is_drawn(share: float) -> pl.Expr:
     lot = pl.col("lot")
-    return (lot < share) | (lot <= lot.bottom_k(_FEWEST_DRAWN).max().over("label"))
+    lowest = lot.bottom_k(_FEWEST_DRAWN).max().over("label", pl.col("weight") > 0)
+    return (lot < share) | (lot <= lowest)
 
 
 def _is_kept(marks: pl.DataFrame, share: float) -> Mask:

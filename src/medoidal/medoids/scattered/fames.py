@@ -30,7 +30,7 @@ def fames_on_partitions(
     k, n_fixed = problem.n_clusters, len(problem.fixed)
     max_iter = FAMES_MAX_ROUNDS if problem.max_iter is None else problem.max_iter
     seen = sample.take(starting_medoids(problem, default="k-medoids++"))
-    start, seen = seen.numbers, seen.including()
+    start, seen = seen.numbers, seen.in_order()
     whole.meter.expect((max_iter + 2) * len(whole) * (k + 2 * problem.n_axes))
 
     def take_round(numbers: Indices, is_last: bool) -> tuple[float, Indices]:

@@ -12,6 +12,7 @@ from medoidal.distances.metric import Items, Metric
 from medoidal.distances.nearest import Nearest
 from medoidal.distances.registry import MetricChoice, fit_metric_to_partitions
 from medoidal.distances.space import Space
+from medoidal.medoids.plan import is_most
 from medoidal.medoids.sampling import Population, survey
 from medoidal.partitions.base import Partitions
 from medoidal.partitions.batch import Batch, joined
@@ -78,7 +79,7 @@ class ScatteredSpace:
 
     def sample(self, size: int, rng: np.random.Generator, named: Indices) -> Batch:
         """The named rows and about `size` others, in order. Few rows come whole."""
-        if len(self) <= 1.3 * size:
+        if is_most(size, len(self)):
             drawn = self.partitions.fold(Batch.weighted, joined)
         else:
             drawn = self.visit(partial(_draw_by_pivots, size, seed_from(rng))).sample

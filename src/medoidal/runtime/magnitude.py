@@ -1,0 +1,33 @@
+"""The size of a table's largest cell, in one pass."""
+
+import numpy as np
+
+from medoidal.runtime import lanes
+from medoidal.runtime.arrays import Floats, read_only
+from medoidal.runtime.jit import kernel
+from medoidal.runtime.lanes import WIDTH
+from medoidal.runtime.passes import row_blocks, run_pass
+
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+def is_float_table(X: object) -> bool:
+    """Whether X has the form that kernels take, whatever is in its cells."""
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in _FLOATS:
+        return False
+    return X.size > 0 and X.flags.c_contiguous and X.flags.aligned
+
+
+def magnitude_of(table: Floats) -> float:
+    """The largest absolute value in a float table; infinity if there is a NaN."""
+    cells = read_only(table).reshape(-1)
+    return max(run_pass(lambda block: _largest(cells[block]), row_blocks(len(cells), 2**20)))
+
+
+@kernel
+def _largest(cells: Floats) -> float:
+    largest = lanes.filled(cells, 0)
+    for at in range(0, len(cells), WIDTH):
+        sizes = abs(lanes.load(cells, at, len(cells) - at))
+        largest = lanes.maximum(largest, lanes.minimum(sizes, np.inf))
+    return -lanes.least(0.0 - largest)
