@@ -1,5 +1,7 @@
 """What dense rows share, however many columns they have."""
 
+from functools import partial
+
 import numpy as np
 
 from medoidal.means.blocks import in_blocks
@@ -51,13 +53,9 @@ class DensePart(Part):
         mass: Floats,
     ) -> None:
         # Threads share out the clusters, so that each sum takes its rows in their order.
-        def move_block(first: int, stop: int) -> None:
-            _move(self.values, weights, moved, before, after, first, stop, sums, mass)
-
-        if self.n_features < 4 * WIDTH:
-            move_block(0, len(mass))
-        else:
-            in_blocks(move_block, len(mass), len(moved) * self.n_features * MEMORY_WORK)
+        work = len(moved) * self.n_features * MEMORY_WORK if self.n_features >= 4 * WIDTH else 0
+        task = self.values, weights, moved, before, after, sums, mass
+        in_blocks(partial(_move, *task), len(mass), work)
 
 
 @kernel
@@ -105,10 +103,10 @@ def _move(
     moved: Indices,
     before: Array,
     after: Array,
-    first: int,
-    stop: int,
     sums: Floats,
     mass: Floats,
+    first: int,
+    stop: int,
 ) -> None:
     for position in range(len(moved)):
         row, upcoming = moved[position], moved[min(position + 2, len(moved) - 1)]

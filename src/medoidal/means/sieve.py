@@ -34,7 +34,7 @@ class Sieve(NamedTuple):
 def sieve_for(centres: Floats, n_rows: int) -> Sieve | None:
     """None, unless a sieve would speed up so many rows."""
     n_centres, n_features = centres.shape
-    pays = min(n_centres, n_rows) >= _FEWEST and centres.size >= _FEWEST_CELLS
+    pays = centres.size >= _FEWEST_CELLS and min(n_centres, n_rows) >= _FEWEST
     if not pays or n_features > _MOST_FEATURES:
         return None
     origin = np.zeros(-(-n_features // WIDTH) * WIDTH, centres.dtype)

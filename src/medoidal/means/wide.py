@@ -48,7 +48,8 @@ class WidePart(DensePart):
         return labels
 
     def bounded(self, n_clusters: int) -> Assignment:
-        return Elkan(self, n_clusters)
+        is_tiny = self.values.size * n_clusters < 2**17  # Bounds cost more than they save.
+        return (Assignment if is_tiny else Elkan)(self, n_clusters)
 
 
 @kernel

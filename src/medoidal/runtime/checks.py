@@ -19,7 +19,8 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
 
 def check_count(name: str, value: Any, least: int = 1) -> None:
     """Refuse anything but a whole number from `least` up."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+    is_whole = type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+    if not is_whole or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
@@ -27,7 +28,7 @@ def check_number(
     name: str, value: Any, least: float, most: float = np.inf, strict: bool = False
 ) -> None:
     """Refuse anything but a finite number in a range, which leaves out `least` if `strict`."""
-    number = float(value) if isinstance(value, Real) else np.nan
+    number = float(value) if isinstance(value, (float, int, Real)) else np.nan
     if not least <= number <= most or number == np.inf or (strict and number == least):
         lower = f"above {least:g}" if strict else f"of at least {least:g}"
         upper = f" and at most {most:g}" if most < np.inf else ""

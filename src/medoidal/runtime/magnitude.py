@@ -9,6 +9,7 @@ from medoidal.runtime.lanes import WIDTH
 from medoidal.runtime.passes import row_blocks, run_pass
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+_BLOCK_CELLS = 2**20
 
 
 def is_float_table(X: object) -> bool:
@@ -21,7 +22,9 @@ def is_float_table(X: object) -> bool:
 def magnitude_of(table: Floats) -> float:
     """The largest absolute value in a float table; infinity if there is a NaN."""
     cells = read_only(table).reshape(-1)
-    return max(run_pass(lambda block: _largest(cells[block]), row_blocks(len(cells), 2**20)))
+    if len(cells) <= _BLOCK_CELLS:
+        return _largest(cells)
+    return max(run_pass(lambda block: _largest(cells[block]), row_blocks(len(cells), _BLOCK_CELLS)))
 
 
 @kernel

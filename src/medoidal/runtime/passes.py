@@ -31,7 +31,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     """Run the passes inside on `n_jobs` threads: None or -1 is every core, -2 all but one."""
     if n_jobs is None:
         n_jobs = -1
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+    if not isinstance(n_jobs, (int, Integral)) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     token = _thread_count.set(n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs))
     try:

@@ -31,7 +31,8 @@ class Meter:
         """Record computed distances."""
         with self._lock:
             self.n_distances += n_distances
-        self.advance(n_distances)
+        if self._bar is not None:
+            self.advance(n_distances)
 
 
 @contextmanager
