@@ -113,6 +113,8 @@ def _their_scan(X: np.ndarray) -> float:
 
 def compile_kernels() -> None:
     for dtype in (np.float32, np.float64):
+        wide = SHAPES["float64"](2000).astype(dtype)
+        medoidal.KMeans(600).fit(wide).predict(wide)
         for X in (SHAPES["sorted"](40_000).astype(dtype), SHAPES["float64"](400).astype(dtype)):
             for kind in (medoidal.FuzzyCMeans, medoidal.GaussianMixture):
                 kind(3).fit(X).predict_proba(X)
