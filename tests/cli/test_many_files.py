@@ -130,6 +130,13 @@ def test_weights_count_though_their_column_is_also_clustered_as_categories():
         assert ours["weight"] == theirs["weight"] > 0
 
 
+def test_the_silhouette_sees_the_few_rows_that_have_weight(small_sample):
+    split(sorted_groups()[0].select("x", "y", w=(pl.col("n") % 250 == 0).cast(int)))
+    options = ["-k", 3, "--weight", "w"]
+    found, expected = (summary("cluster", source, *options) for source in ("in", "one.csv"))
+    assert found["silhouette"] == pytest.approx(expected["silhouette"], abs=0.05)
+
+
 def test_the_report_quotes_the_true_outlier_and_sizes(small_sample):
     rows, _ = sorted_groups()
     rows[1000, "x"] = -9
