@@ -36,6 +36,10 @@ class Groups(NamedTuple):
         """The group of each member."""
         return np.repeat(np.arange(len(self.starts) - 1), self.sizes)
 
+    def split(self) -> list[Indices]:
+        """The members of each group, as an array of their own."""
+        return np.split(self.members, self.starts[1:-1])
+
     def positions(self, first: Array | int, stop: Array | int) -> "Groups":
         """Where in `members` the slice `[first:stop]` of each group lies."""
         sizes = np.maximum(np.minimum(self.sizes, stop) - first, 0)

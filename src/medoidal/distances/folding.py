@@ -9,7 +9,7 @@ from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 from medoidal.runtime.prefetch import prefetch
-from medoidal.runtime.scratch import aligned_empty
+from medoidal.runtime.scratch import aligned_empty, whole_lanes
 
 # How the kernel folds the differences of a pair into its distance.
 ROOT_OF_SQUARES, SQUARES, HALF_SQUARES, ABSOLUTES, LARGEST = range(5)
@@ -61,7 +61,7 @@ def fill_folded(
     """Work on 4 rows by 16 columns at a time: four independent sums keep the processor busy."""
     n_features = left.shape[1]
     n_chunks = min(max(_PANEL_CELLS // (n_features * WIDTH), 1), 16)
-    depth = -(-n_features // WIDTH) * WIDTH
+    depth = whole_lanes(n_features)
     panel = aligned_empty(n_chunks * depth * WIDTH, out)
     for span in range(len(spans)):
         row_start, row_stop = spans[span, 0], spans[span, 1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -163,10 +164,13 @@ class Gower(LearningMetric):
         pairs = zip(self.codings, columns, strict=True)
         return [(coding, coding.measure(column)) for coding, column in pairs]
 
+    @cached_property
+    def _floors(self) -> Floats:
+        """A column counts when the sum of its two cells exceeds its floor. NaN never does."""
+        return np.array([0.0 if each.type == "asymmetric" else -1.0 for each in self.codings])
+
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
-        # A column counts when the sum of its two cells exceeds its floor. NaN never does.
-        floors = np.array([0.0 if each.type == "asymmetric" else -1.0 for each in self.codings])
-        state = read_only(self.weights), read_only(floors)
+        state = read_only(self.weights), read_only(self._floors)
         _fill_gower(read_only(left), read_only(right), tuple(tiles), out, state)
 
     def nanoseconds(self, items: Floats) -> float:

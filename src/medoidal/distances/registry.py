@@ -115,7 +115,8 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
     if callable(metric):
         return function_metric(metric, params, X)
 
-    if data_kind(X) == "records":
+    kind = data_kind(X)
+    if kind == "records":
         raise TypeError(
             "X is a list of dicts. Make it a table first, as with pandas.DataFrame(X), or pass a "
             "function of two dicts as the metric."
@@ -130,7 +131,7 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
             raise ValueError(f"Unknown parameter {parameter!r} for metric {name!r}. {choices}")
     if name == "minkowski" and isinstance(p := params.get("p", 2), Real) and p in _MINKOWSKI_NAMES:
         name, params = _MINKOWSKI_NAMES[p], {}
-    if data_kind(X) == "sparse" and name not in VARIANTS["sparse"]:
+    if kind == "sparse" and name not in VARIANTS["sparse"]:
         raise TypeError(
             f"Metric {name!r} needs dense data, and X is sparse. For sparse rows choose from: "
             f"{', '.join(VARIANTS['sparse'])}."

@@ -17,12 +17,13 @@ from medoidal.means.softmath import (
     sum_blocks,
     write_columns,
 )
-from medoidal.means.tiles import PITCH, TILE, aligned, whole_lanes
+from medoidal.means.tiles import PITCH, TILE, aligned
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import helper, kernel
 from medoidal.runtime.lane_math import exp2, log2
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.scratch import whole_lanes
 
 _NO_MOMENTS, _NO_SHARES = np.empty((0, 0, 0)), np.empty((0, 0))
 _WIDEST_IN_LANES = 192

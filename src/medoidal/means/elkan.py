@@ -6,7 +6,7 @@ from medoidal.means.blocks import in_blocks
 from medoidal.means.dense import MEMORY_WORK
 from medoidal.means.part import Assignment, Part, rounding_margin
 from medoidal.means.sieve import Sieve, sieve_for
-from medoidal.means.tiles import aligned, whole_lanes
+from medoidal.means.tiles import aligned
 from medoidal.means.wide_tiles import (
     HEIGHT,
     copy_row,
@@ -19,6 +19,7 @@ from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH
+from medoidal.runtime.scratch import whole_lanes
 
 _SIFT = 256  # Rows whose bounds are loosened together.
 _BOUNDS_PER_FEATURE = 3  # Bounds take at most this many times the memory of the rows.

@@ -22,12 +22,13 @@ from medoidal.means.softmath import (
     sum_blocks,
     write_columns,
 )
-from medoidal.means.tiles import PITCH, TILE, aligned, whole_lanes
+from medoidal.means.tiles import PITCH, TILE, aligned
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lane_math import exp2, log2
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.scratch import whole_lanes
 
 _LEAST_SQUARE = 1e-160  # Stands for 0. Against the largest square, the ratio is still a float.
 _NOTHING = np.empty((0, 0))

@@ -8,12 +8,13 @@ from medoidal.means.blocks import THREADED_WORK, in_blocks, in_waves
 from medoidal.means.dense import DensePart, add_row
 from medoidal.means.part import Assignment, Part, rounding_margin
 from medoidal.means.slack import spend_slack
-from medoidal.means.tiles import PITCH, TILE, aligned, fill_tile, whole_lanes
+from medoidal.means.tiles import PITCH, TILE, aligned, fill_tile
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 from medoidal.runtime.prefetch import prefetch
+from medoidal.runtime.scratch import whole_lanes
 
 _SIFT = 2048  # Rows whose slack is spent together.
 

@@ -14,6 +14,7 @@ from medoidal.runtime import lane_bits, lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
+from medoidal.runtime.scratch import whole_lanes
 
 _LENGTH = 32_000.0  # Of a rounded vector. Its cells fit 16 bits, and its products 32.
 _STRIP = 4 * WIDTH  # Centres that are multiplied together.
@@ -37,7 +38,7 @@ def sieve_for(centres: Floats, n_rows: int) -> Sieve | None:
     pays = centres.size >= _FEWEST_CELLS and min(n_centres, n_rows) >= _FEWEST
     if not pays or n_features > _MOST_FEATURES:
         return None
-    origin = np.zeros(-(-n_features // WIDTH) * WIDTH, centres.dtype)
+    origin = np.zeros(whole_lanes(n_features), centres.dtype)
     origin[:n_features] = np.sort(centres[:: n_centres // 6][:5], axis=0)[2]
     # Rounding moves each cell by half a step at most.
     doubt = 0.51 * n_features**0.5 / _LENGTH + 4 * rounding_margin(centres)

@@ -26,12 +26,6 @@ def aligned(size: int, like: Array, value: float) -> Any:
 
 
 @inlined
-def whole_lanes(count: int) -> int:
-    """The count, rounded up to a multiple of the lanes' width."""
-    return (count + WIDTH - 1) & -WIDTH
-
-
-@inlined
 def fill_tile(rows: Floats, picked: Array, first: int, size: int, tile: Floats) -> None:
     """Set `tile[feature * PITCH + slot]` from row `picked[first + slot]`, for each slot.
 

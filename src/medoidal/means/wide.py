@@ -9,7 +9,7 @@ from medoidal.means.dense import MEMORY_WORK, DensePart
 from medoidal.means.elkan import Elkan
 from medoidal.means.part import Assignment
 from medoidal.means.sieve import Sieve, sieve_for
-from medoidal.means.tiles import aligned, whole_lanes
+from medoidal.means.tiles import aligned
 from medoidal.means.wide_tiles import (
     HEIGHT,
     copy_row,
@@ -22,6 +22,7 @@ from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import kernel
 from medoidal.runtime.lanes import WIDTH
+from medoidal.runtime.scratch import whole_lanes
 
 
 class WidePart(DensePart):

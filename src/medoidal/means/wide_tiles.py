@@ -7,12 +7,13 @@ far from the origin, and neither bounds nor the sieve ever change a label.
 import numpy as np
 
 from medoidal.means.sieve import Sieve, list_contenders, multiply
-from medoidal.means.tiles import Four, aligned, load_four, totals_of_four, whole_lanes
+from medoidal.means.tiles import Four, aligned, load_four, totals_of_four
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 from medoidal.runtime.prefetch import prefetch
+from medoidal.runtime.scratch import whole_lanes
 
 HEIGHT = 64  # Rows in a tile.
 

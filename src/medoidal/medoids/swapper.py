@@ -10,9 +10,9 @@ from medoidal.medoids import swap
 from medoidal.medoids.kicks import kick
 from medoidal.medoids.ranking import first_lowest
 from medoidal.runtime.arrays import Floats, Indices, joined_ranges, read_only, running_starts
-from medoidal.runtime.lanes import WIDTH
 from medoidal.runtime.passes import row_blocks
 from medoidal.runtime.progress import Meter
+from medoidal.runtime.scratch import whole_lanes
 
 _PANEL_WIDTH = 256  # Wide enough to read a matrix's rows at memory speed.
 _CELLS_PER_CALL = 2**24  # About 10 ms of tallying between chances to interrupt.
@@ -158,6 +158,6 @@ class Swapper:
 
     def _with_room(self, width: int) -> swap.Board:
         """The board, with sums for panels of this width."""
-        padded = -(-width // WIDTH) * WIDTH
+        padded = whole_lanes(width)
         losses = np.empty((len(self.board.slots), padded))
         return self.board._replace(gains=np.empty(padded), losses=losses, cheapest=np.empty(padded))

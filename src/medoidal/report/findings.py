@@ -204,8 +204,7 @@ def silhouette_verdict(silhouette: float) -> str:
 
 
 def _members(labels: Indices) -> list[Indices]:
-    members, starts = Groups.by_label(labels, int(labels.max()) + 1)
-    return np.split(members, starts[1:-1])
+    return Groups.by_label(labels, int(labels.max()) + 1).split()
 
 
 def _least(rows: Indices, keys: Floats) -> list[int]:

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from medoidal.runtime.lane_type import WIDTH, LanesType, emit_llvm, extend_builtin, lanewise
+from medoidal.runtime.lane_type import WIDTH, LanesType, emit_llvm, extend_builtin, lanewise, unzip
 
 _PAIRS = [(LanesType, LanesType), (LanesType, types.Integer)]
 extend_builtin(operator.and_, ir.IRBuilder.and_, *_PAIRS)
@@ -30,11 +30,7 @@ def add(typing: Any, a: Any, b: Any) -> Any:
 def _emit_add_products(builder: Any, sums: Any, a: Any, b: Any) -> Any:
     halves, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
     products = builder.mul(*(builder.sext(builder.bitcast(each, halves), wide) for each in (a, b)))
-    even, odd = (
-        builder.shuffle_vector(products, products, sums.type(list(range(parity, 2 * WIDTH, 2))))
-        for parity in (0, 1)
-    )
-    return builder.add(sums, builder.add(even, odd))
+    return builder.add(sums, builder.add(*unzip(builder, products, products)))
 
 
 @intrinsic

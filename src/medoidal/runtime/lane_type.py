@@ -36,6 +36,15 @@ def repeat(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, blank, ir.VectorType(INT32, WIDTH)(None))
 
 
+def unzip(builder: Any, a: Any, b: Any) -> list[Any]:
+    """The even lanes of both vectors, and the odd ones."""
+    positions = ir.VectorType(INT32, WIDTH)
+    return [
+        builder.shuffle_vector(a, b, positions(list(range(parity, 2 * WIDTH, 2))))
+        for parity in (0, 1)
+    ]
+
+
 def call_llvm(builder: Any, name: str, vector: Any, result: Any, arguments: list[Any]) -> Any:
     """Call one of LLVM's intrinsics. `{}` in its name stands for the vector's type."""
     name = name.format(f"v{WIDTH}{vector.element.intrinsic_name}")

@@ -25,6 +25,7 @@ from medoidal.runtime.lane_type import (
     extend_builtin,
     lanewise,
     repeat,
+    unzip,
 )
 from medoidal.runtime.lane_type import WIDTH as WIDTH
 
@@ -132,15 +133,6 @@ def convert(typing: Any, like: Any, lanes: Any) -> Any:
     return LanesType(like.dtype)(like, lanes), generate
 
 
-def _unzip(builder: Any, a: Any, b: Any) -> list[Any]:
-    """The even lanes of both vectors, and the odd ones."""
-    positions = ir.VectorType(INT32, WIDTH)
-    return [
-        builder.shuffle_vector(a, b, positions(list(range(parity, 2 * WIDTH, 2))))
-        for parity in (0, 1)
-    ]
-
-
 @intrinsic
 def transpose(typing: Any, array: Any, start: Any, pitch: Any) -> Any:
     """Transpose in place 16 x 16 cells, whose row i starts at `array.flat[start + i * pitch]`."""
@@ -153,7 +145,7 @@ def transpose(typing: Any, array: Any, start: Any, pitch: Any) -> Any:
         vector = ir.VectorType(context.get_value_type(array.dtype), WIDTH)
         rows = [builder.load(pointer, align=1, typ=vector) for pointer in pointers]
         for _ in range(4):  # Each round rotates the eight bits of a cell's position by one.
-            pairs = [_unzip(builder, rows[i], rows[i + 1]) for i in range(0, WIDTH, 2)]
+            pairs = [unzip(builder, rows[i], rows[i + 1]) for i in range(0, WIDTH, 2)]
             rows = [pair[parity] for parity in (0, 1) for pair in pairs]
         for pointer, row in zip(pointers, rows, strict=True):
             builder.store(row, pointer, align=1)
@@ -232,7 +224,7 @@ def sqrt(typing: Any, a: Any) -> Any:
 @intrinsic
 def pair_sums(typing: Any, a: Any, b: Any) -> Any:
     """The sums of neighbouring lanes: eight from `a`, then eight from `b`."""
-    return lanewise(lambda builder, a, b: builder.fadd(*_unzip(builder, a, b)), a, b)
+    return lanewise(lambda builder, a, b: builder.fadd(*unzip(builder, a, b)), a, b)
 
 
 def _emit_power_of_two(builder: Any, a: Any) -> Any:

@@ -31,8 +31,7 @@ class Meter:
         """Record computed distances."""
         with self._lock:
             self.n_distances += n_distances
-        if self._bar is not None:
-            self.advance(n_distances)
+        self.advance(n_distances)
 
 
 @contextmanager

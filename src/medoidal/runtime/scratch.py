@@ -4,10 +4,12 @@ from threading import local
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import DTypeLike
 
 from medoidal.runtime.arrays import Array
 from medoidal.runtime.jit import helper
+from medoidal.runtime.lanes import WIDTH
 
 _CACHE_LINE = 64
 
@@ -27,6 +29,12 @@ class Workspace(local):
         if len(self._cells) < size:
             self._cells = np.empty(size, self._cells.dtype)
         return self._cells[:size]
+
+
+@register_jitable(forceinline=True)
+def whole_lanes(count: int) -> int:
+    """The count, rounded up to a multiple of the lanes' width. Python may call this too."""
+    return (count + WIDTH - 1) & -WIDTH
 
 
 @helper

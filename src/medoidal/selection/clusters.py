@@ -119,9 +119,6 @@ class Clusters:
         own = own_weights(self.weights[rows])
         return widths_from_sums(sums, self.labels[rows], self.masses, own)
 
-    def _members(self) -> list[Indices]:
-        return np.split(self.groups.members, self.groups.starts[1:-1])
-
     def _everyone(self) -> References:
         return References(self.groups, self.weights[self.groups.members])
 
@@ -131,7 +128,7 @@ class Clusters:
         quotas = _N_FOLDS * np.maximum(np.ceil(count * shares / _N_FOLDS), 2).astype(np.intp)
         is_sampled = (self.groups.sizes > quotas) & (self.masses > 0)
         members, weights = [], []
-        for cluster, rows in enumerate(self._members()):
+        for cluster, rows in enumerate(self.groups.split()):
             if is_sampled[cluster]:
                 quota = quotas[cluster]
                 members.append(rows[draw(self.weights[rows], quota, self.rng)])
@@ -152,7 +149,7 @@ class Clusters:
                 )
             return rows[np.argsort(self.labels[rows])]
         medoids = self.groups.members[self.groups.starts[:-1]]
-        for cluster, members in enumerate(self._members()):
+        for cluster, members in enumerate(self.groups.split()):
             if len(rows := members[self.weights[members] > 0]):
                 space = self.space.subset(rows)
                 medoids[cluster] = rows[find_medoid(space, self.weights[rows], "auto", 1, self.rng)]
