@@ -1,14 +1,11 @@
-"""The decorators that compile every kernel.
-
-Numba's cache does not notice an edit to a callee in another file. After changing a helper that
-other files' kernels call, delete the `__pycache__` folders or set a fresh `NUMBA_CACHE_DIR`.
-"""
+"""The decorators that compile every kernel."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
+
+from medoidal.runtime.kernel_cache import cache_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,10 +16,18 @@ _OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper"
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    if numba.config.DISABLE_JIT:
+        return cast(Function, _refuse_to_interpret)
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # No folder is writable, so each process compiles.
-        compiled.enable_caching()
+    cache_on_disk(compiled)
     return compiled
+
+
+def _refuse_to_interpret(*args: Any, **kwargs: Any) -> NoReturn:
+    raise RuntimeError(
+        "NUMBA_DISABLE_JIT is set, but medoidal's kernels use vector instructions that only run "
+        "compiled. Unset it, or set it to 0."
+    )
 
 
 def helper(function: Function) -> Function:
