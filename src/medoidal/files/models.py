@@ -23,10 +23,10 @@ from medoidal.columns.scaling import Scaling
 from medoidal.files.atomic import staged
 from medoidal.files.codec import Codec
 from medoidal.files.learnt import metric_state, restore_metric
+from medoidal.files.migrations import VERSION, migrate
 from medoidal.runtime.items import is_dask
 from medoidal.runtime.memory import check_memory
 
-VERSION = 1
 _FORMAT = "medoidal model"
 _DOCUMENT = "model.json"
 _ESTIMATORS = ("KMedoids", "KMeans", "FuzzyCMeans", "KHarmonicMeans", "GaussianMixture")
@@ -107,6 +107,7 @@ def load(path: str | PathLike[str], *, metric: Callable[..., Any] | None = None)
     if metric is not None and not function:
         raise ValueError(f"{path} has a metric of its own. Leave `metric` out.")
     try:
+        migrate(document)
         estimator = _rebuild(document, Codec(arrays), metric)
         return _with_table(estimator, **document["table"]) if "table" in document else estimator
     except ModuleNotFoundError as error:

@@ -1,0 +1,18 @@
+"""Bringing a saved model's document up to today's format, so that it predicts as it did."""
+
+from collections.abc import Callable
+from typing import Any
+
+Document = dict[str, Any]
+
+# The steps that lead from each format to the next. Each changes the document in place.
+_STEPS: dict[int, list[Callable[[Document], None]]] = {1: []}
+
+VERSION = max(_STEPS) + 1
+
+
+def migrate(document: Document) -> None:
+    """Apply every step from the document's own format on."""
+    for version in range(document["version"], VERSION):
+        for step in _STEPS[version]:
+            step(document)
