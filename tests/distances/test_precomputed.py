@@ -83,3 +83,43 @@ def test_rounding_counts_as_zero():
     matrix = 1 - embeddings @ embeddings.T
     assert matrix.min() < 0 < matrix.diagonal().max()
     assert fit(matrix, k=40).inertia_ == 0
+
+
+def half_of(square, side, blank, diagonal):
+    half = np.where(side(np.ones(square.shape, bool)), square, blank)
+    np.fill_diagonal(half, diagonal)
+    return half
+
+
+@pytest.mark.parametrize("side", [np.tril, np.triu])
+@pytest.mark.parametrize(("blank", "diagonal"), [(0, 0), (np.nan, 0), (np.nan, np.nan)])
+def test_half_a_matrix_is_mirrored(side, blank, diagonal):
+    half, expected = half_of(SQUARE, side, blank, diagonal), fit(SQUARE)
+    assert_array_equal(pairwise_distances(half, metric="precomputed"), SQUARE)
+    model = fit(half)
+    assert model.inertia_ == expected.inertia_
+    assert_array_equal(model.predict(half), expected.labels_)
+    assert_array_equal(model.predict(SQUARE), expected.labels_)
+
+
+@pytest.mark.parametrize(("side", "cell"), [(np.tril, (17, 4)), (np.triu, (4, 17))])
+@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (np.inf, "infinity"), (-1, "-1")])
+def test_a_bad_cell_in_half_a_matrix_is_named(side, cell, value, cause):
+    half = half_of(SQUARE, side, np.nan, 0)
+    half[cell] = value
+    with pytest.raises(ValueError, match=f"{cause} at row {cell[0]}, column {cell[1]}"):
+        fit(half)
+
+
+@pytest.mark.parametrize("far", [np.s_[0, 1], np.s_[:, 1], np.s_[:, 5:]])
+def test_outliers_do_not_widen_what_counts_as_rounding(far):
+    matrix = SQUARE.copy()
+    matrix[far] = 1e9
+    np.fill_diagonal(matrix, 0)
+    matrix[2, 3] = -500
+    for form in (matrix, squareform(matrix, checks=False), np.triu(matrix)):
+        with pytest.raises(ValueError, match="-500 at row 2, column 3"):
+            fit(form)
+    matrix[2, 3], matrix[2, 2] = 1, 500
+    with pytest.raises(ValueError, match="zero diagonal"):
+        fit(matrix)

@@ -1,7 +1,6 @@
 """Distances that the user has already computed. They are read where they lie, never copied."""
 
 from dataclasses import dataclass, replace
-from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,15 @@ from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.inputs import check_feature_count
+from medoidal.distances.matrix_checks import (
+    as_lower_triangle,
+    check_cells,
+    check_condensed,
+    check_square,
+)
 from medoidal.distances.metric import Metric, fill_pairs
-from medoidal.runtime.arrays import Array, Floats, Indices, read_only, running_starts
-from medoidal.runtime.checks import finite_range
+from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import inlined, kernel
-
-_ROUNDING = 1e-5  # Of the largest entry. float32 `1 - E @ E.T` stays within it.
-_NAME = "The precomputed distance matrix"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class MatrixRows:
     matrix: Array  # In one dimension if it is condensed.
     numbers: Indices
     training: bool
+    is_triangle: bool = False  # Whether the cells below the diagonal stand for all.
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -36,22 +38,29 @@ class MatrixRows:
 class Precomputed(Metric):
     """`X[i, j]` is the cost from row i to training row j. It need not equal `X[j, i]`.
 
-    A symmetric training matrix may be condensed to its upper triangle, as by SciPy's `pdist`.
+    A symmetric training matrix may have one triangle empty, or be condensed as by SciPy's `pdist`.
     """
 
     symmetric = False
 
     def fit(self, X: Any) -> MatrixRows:
         matrix = _as_array(X, ensure_2d=False)
-        self.symmetric, self.tabular = matrix.ndim == 1, matrix.ndim == 2
-        self.n_rows = _check_condensed(matrix) if matrix.ndim == 1 else _check_square(matrix)
+        triangle = _triangle_rows(matrix)
+        self.tabular = matrix.ndim == 2
+        self.symmetric = triangle is not None or not self.tabular
+        if triangle is not None:
+            self.n_rows = len(triangle)
+            return triangle
+        self.n_rows = check_square(matrix) if self.tabular else check_condensed(matrix)
         return MatrixRows(matrix, np.arange(self.n_rows), training=True)
 
     def prepare(self, X: Any) -> MatrixRows:
         if not self.tabular and np.shape(X) == (self.n_rows * (self.n_rows - 1) // 2,):
             return Precomputed().fit(X)  # The condensed matrix again, as in `fit_transform`.
         matrix = _as_array(X, ensure_2d=True)
-        _check_cells(matrix)
+        if len(matrix) == self.n_rows and (triangle := _triangle_rows(matrix)) is not None:
+            return triangle
+        check_cells(matrix)
         meaning = "the distances from each new row to all training rows"
         check_feature_count(self.n_rows, matrix.shape[1], meaning)
         return MatrixRows(matrix, np.arange(len(matrix)), training=False)
@@ -65,6 +74,8 @@ class Precomputed(Metric):
         gather, state = _gather_square, left.training
         if matrix.ndim == 1:
             gather, state = _gather_condensed, self.n_rows  # type: ignore[assignment]
+        elif left.is_triangle:
+            gather = _gather_triangle
         gather(
             read_only(left.numbers), read_only(right.numbers), tuple(tiles), target, source, state
         )
@@ -86,7 +97,7 @@ class Precomputed(Metric):
         matrix = items.matrix
         is_ready = matrix.flags.c_contiguous and matrix.dtype == self.dtype(items, items)
         is_whole = matrix.ndim == 2 and np.array_equal(items.numbers, np.arange(len(matrix)))
-        return matrix if is_ready and is_whole else None
+        return matrix if is_ready and is_whole and not items.is_triangle else None
 
 
 def _as_array(X: Any, ensure_2d: bool) -> Array:
@@ -95,57 +106,10 @@ def _as_array(X: Any, ensure_2d: bool) -> Array:
     return np.asarray(matrix, None if is_plain else np.float64)
 
 
-def _check_cells(matrix: Array) -> float:
-    """Refuse NaN, infinity and negative cells. Return the size of error that counts as rounding."""
-    low, high = finite_range(matrix, _NAME)
-    rounding = _ROUNDING * max(high, 0)
-    if low < -rounding:
-        row = int(matrix.min(axis=1).argmin())
-        raise _negative(low, row, int(matrix[row].argmin()))
-    return rounding
-
-
-def _negative(value: float, row: int, column: int) -> ValueError:
-    return ValueError(
-        f"Negative values in data: {_NAME.lower()} holds {value:g} at row {row}, column {column}."
-    )
-
-
-def _check_square(matrix: Array) -> int:
-    """Check a training matrix, and return its number of rows."""
-    rounding = _check_cells(matrix)
-    if matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"{_NAME} must be square, but its shape is {matrix.shape}.")
-    row = int(matrix.diagonal().argmax())
-    if matrix[row, row] > rounding:
-        raise ValueError(
-            f"{_NAME} must have a zero diagonal, but row {row}, column {row} holds "
-            f"{matrix[row, row]:g}. Convert similarities to distances first."
-        )
-    return len(matrix)
-
-
-def _check_condensed(values: Array) -> int:
-    """Check a condensed training matrix, and return the number of rows that it stands for."""
-    n_rows = (1 + isqrt(1 + 8 * len(values))) // 2
-    if n_rows * (n_rows - 1) // 2 != len(values):
-        raise ValueError(
-            f"{_NAME} must be square, or condensed to n(n - 1)/2 values. It has {len(values)} "
-            "values in one dimension, which fits no n."
-        )
-    low, high = float(values.min()), float(values.max())
-    if np.isfinite(high) and low >= -_ROUNDING * max(high, 0):
-        return n_rows
-
-    culprit = int(values.argmin() if np.isfinite(high) else values.argmax())  # Or the first NaN.
-    value = float(values[culprit])
-    starts = running_starts(np.arange(n_rows - 1, 0, -1))
-    row = int(np.searchsorted(starts, culprit, side="right")) - 1
-    column = row + 1 + culprit - int(starts[row])
-    if np.isfinite(value):
-        raise _negative(value, row, column)
-    cause = "NaN" if np.isnan(value) else "infinity"
-    raise ValueError(f"{_NAME} contains {cause} at row {row}, column {column}.")
+def _triangle_rows(matrix: Array) -> MatrixRows | None:
+    if (lower := as_lower_triangle(matrix)) is None:
+        return None
+    return MatrixRows(lower, np.arange(len(lower)), training=True, is_triangle=True)
 
 
 @inlined
@@ -153,6 +117,13 @@ def _square_cell(left: Indices, row: int, right: Indices, column: int, state: An
     matrix, training = state
     cell = matrix[left[row], right[column]]
     return cell ^ cell if training and left[row] == right[column] else cell
+
+
+@inlined
+def _triangle_cell(left: Indices, row: int, right: Indices, column: int, matrix: Array) -> Any:
+    low, high = min(left[row], right[column]), max(left[row], right[column])
+    cell = matrix[high, low]
+    return cell ^ cell if low == high else cell
 
 
 @inlined
@@ -168,6 +139,13 @@ def _gather_square(
     left: Indices, right: Indices, tiles: Any, out: Array, matrix: Array, training: bool
 ) -> None:
     fill_pairs(_square_cell, left, right, tiles, out, (matrix, training))
+
+
+@kernel
+def _gather_triangle(
+    left: Indices, right: Indices, tiles: Any, out: Array, matrix: Array, training: bool
+) -> None:
+    fill_pairs(_triangle_cell, left, right, tiles, out, matrix)
 
 
 @kernel
