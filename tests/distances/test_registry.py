@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from medoidal import KMedoids, pairwise_distances
+from medoidal import pairwise_distances
 from medoidal.distances.registry import resolve_metric
 
 
@@ -86,13 +86,6 @@ def test_data_without_positions_is_refused(X):
 def test_records_get_advice(metric):
     with pytest.raises(TypeError, match=r"list of dicts.*DataFrame"):
         pairwise_distances([{"a": 1}, {"a": 2}], metric=metric)
-
-
-def test_column_names_of_mixed_types_are_refused_before_the_search():
-    calls, table = [], pd.DataFrame(np.eye(300, 2), columns=[0, "b"])
-    with pytest.raises(TypeError, match="all input features have string names"):
-        KMedoids(2, lambda a, b: calls.append(1) or abs(a - b).sum()).fit(table)
-    assert len(calls) < 300
 
 
 def test_other_spellings():

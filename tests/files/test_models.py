@@ -109,7 +109,7 @@ def saved(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2, "written_by": "9.0"}, "format 2.* Upgrade to medoidal 9.0"),
+        ({"version": 99, "written_by": "9.0"}, "format 99.* Upgrade to medoidal 9.0"),
         ({"format": "other"}, "not a saved model"),
         ({"estimator": "choose_k"}, "unknown estimator"),
         ({"fitted": {}}, "damaged"),

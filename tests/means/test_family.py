@@ -209,7 +209,7 @@ def test_frames_keep_their_column_names(estimator):
     model = estimator(3, random_state=0).fit(frame)
     assert_array_equal(model.predict(frame), model.labels_)
     with pytest.raises(ValueError, match="feature names"):
-        model.predict(frame[["b", "a", "c"]])
+        model.predict(frame[["b", "a"]])
     assert not hasattr(model.fit(frame.to_numpy()), "feature_names_in_")
 
 

@@ -75,7 +75,7 @@ def test_frames_go_in_and_come_out(library, frame):
     assert model.feature_names_in_.tolist() == ["a", "b", "c"]
     assert model.inertia_ == clone(model).fit(X).inertia_
     with pytest.raises(ValueError, match="feature names"):
-        model.predict(table[["c", "b", "a"]])
+        model.predict(table[["c", "b"]])
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ from medoidal.distances.pair_cache import PairCache
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.items import count_rows, take_rows
 from medoidal.runtime.jit import inlined
+from medoidal.runtime.missing import unmasked
 
 _ROUNDING = 1e-6  # A result this far below zero counts as zero, as float32's `1 - a @ a` needs.
 _SELF_SHARE = 1e-2  # An item this far from itself, next to its distance from others, is no error.
@@ -136,7 +137,7 @@ def _numeric_table(X: Any) -> Any:
     """A frame of numbers as an array, and sparse rows as CSR. Other data comes back as it is."""
     if issparse(X):
         return X.tocsr()
-    frame = as_frame(X)
+    frame = as_frame(X := unmasked(X))
     if frame is not None and is_numeric(frame):
         X = check_array(X, ensure_all_finite=False)
     if is_number_array(X) and X.ndim > 1:

@@ -9,6 +9,7 @@ from medoidal.distances.inputs import check_indexable
 from medoidal.distances.registry import MetricChoice, make_metric
 from medoidal.distances.space import Space
 from medoidal.runtime.arrays import Floats
+from medoidal.runtime.frames import with_columns_of
 from medoidal.runtime.passes import threads
 
 
@@ -37,7 +38,12 @@ def pairwise_distances(
     check_indexable(Y)
     with threads(n_jobs):
         distance = make_metric(metric, metric_params, X)
-        items, targets = [distance.fit(X)] * 2 if Y is None else distance.fit_both(X, Y)
+        if Y is None:
+            items = targets = distance.fit(X)
+        else:
+            items, targets = distance.fit_both(
+                X, with_columns_of(X, Y, "Y") if distance.tabular else Y
+            )
         space = Space(distance.strict(), items, targets)
         space.check_room("KMedoids, medoid and silhouette_score need no matrix.")
         if Y is None and metric != "precomputed":  # Its square would be the caller's own array.

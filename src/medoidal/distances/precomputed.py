@@ -16,7 +16,9 @@ from medoidal.distances.matrix_checks import (
 )
 from medoidal.distances.metric import Metric, fill_pairs
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
+from medoidal.runtime.frames import with_columns_as_rows
 from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.missing import unmasked
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Precomputed(Metric):
     symmetric = False
 
     def fit(self, X: Any) -> MatrixRows:
-        matrix = _as_array(X, ensure_2d=False)
+        matrix = _as_array(with_columns_as_rows(X), ensure_2d=False)
         triangle = _triangle_rows(matrix)
         self.tabular = matrix.ndim == 2
         self.symmetric = triangle is not None or not self.tabular
@@ -101,7 +103,7 @@ class Precomputed(Metric):
 
 
 def _as_array(X: Any, ensure_2d: bool) -> Array:
-    matrix = check_array(X, ensure_2d=ensure_2d, ensure_all_finite=False, input_name="X")
+    matrix = check_array(unmasked(X), ensure_2d=ensure_2d, ensure_all_finite=False, input_name="X")
     is_plain = matrix.dtype.kind in "biuf" and matrix.itemsize <= 8
     return np.asarray(matrix, None if is_plain else np.float64)
 

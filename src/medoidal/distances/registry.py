@@ -165,8 +165,8 @@ def fit_metric(
     fitted = make_metric(metric, params, X)
     if sample_weight is None or not isinstance(fitted, LearningMetric):
         items = fitted.fit(X)
-        return fitted, items, check_weights(sample_weight, len(items))
-    weights = check_weights(sample_weight, count_rows(X))
+        return fitted, items, check_weights(sample_weight, len(items), X)
+    weights = check_weights(sample_weight, count_rows(X), X)
     kept = np.flatnonzero(weights)
     fitted.learn(fitted.summarise(X if weights.all() else take_rows(X, kept), weights[kept]))
     return fitted, fitted.prepare(X), weights

@@ -14,6 +14,7 @@ from scipy.sparse import issparse
 from medoidal.distances.hashing import map_distinct
 from medoidal.distances.inputs import as_frame, is_missing
 from medoidal.runtime.arrays import Floats
+from medoidal.runtime.missing import unmasked
 
 _LONG = 5000  # From this many rows on, a frame recodes its text faster than Python does.
 _TEXT_TYPES = (nw.String, nw.Categorical, nw.Enum)
@@ -121,7 +122,7 @@ def table_columns(X: Any) -> list[Column]:
     """The columns of a frame, or of a 2-D array or list of rows, whose names are 0, 1, 2..."""
     if issparse(X):
         raise TypeError("A mixed table must be dense, and X is sparse.")
-    frame = as_frame(X)
+    frame = as_frame(X := unmasked(X))
     table = frame if frame is not None else X if isinstance(X, np.ndarray) else np.array(X, object)
     if len(table.shape) != 2 or 0 in table.shape:
         raise ValueError(f"Expected a table with rows and columns, not shape {table.shape}.")

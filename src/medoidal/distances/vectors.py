@@ -25,6 +25,7 @@ from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 from medoidal.runtime.magnitude import is_float_table, magnitude_of
 from medoidal.runtime.memory import check_memory
+from medoidal.runtime.missing import as_float64, unmasked
 from medoidal.runtime.passes import row_blocks, run_pass
 
 # Magnitudes whose squares neither overflow nor vanish. float64's allow for squaring twice.
@@ -36,10 +37,10 @@ def as_numbers(X: Any) -> Array:
     """A table of numbers, which may be NaN or infinite."""
     if type(X) is np.ndarray and is_number_array(X) and X.ndim == 2 and X.size:
         return X  # scikit-learn's check takes longer than the distances of a hundred rows.
-    table = check_array(stacked(X), dtype="numeric", ensure_all_finite=False, input_name="X")
-    if not is_number_array(table):
-        table = check_array(table, dtype=np.float64, ensure_all_finite=False, input_name="X")
-    return table
+    table = check_array(
+        unmasked(stacked(X)), dtype="numeric", ensure_all_finite=False, input_name="X"
+    )
+    return table if is_number_array(table) else as_float64(table)
 
 
 def as_table(X: Any) -> tuple[Array, float]:
@@ -106,7 +107,9 @@ class TableMetric(Metric):
         return rows
 
     def originals(self, X: Any, indices: Indices) -> Array:
-        return as_numbers(super().originals(X if hasattr(X, "shape") else np.asarray(X), indices))
+        return as_numbers(
+            super().originals(X if hasattr(X, "shape") else np.asarray(unmasked(X)), indices)
+        )
 
 
 def _better_metric(X: Any, complaint: str) -> str:

@@ -88,7 +88,7 @@ class CentreEstimator(
         values, blank = self._reading().rows(self, X, reset=False)
         check_width(values, self.cluster_centers_)
         dtype = np.promote_types(values.dtype, self.cluster_centers_.dtype)
-        weights = check_weights(sample_weight, values.shape[0])
+        weights = check_weights(sample_weight, values.shape[0], X)
         part = as_part(values.astype(dtype, copy=False), weights)
         return part, np.require(self.cluster_centers_, dtype, ["C", "W"]), blank
 

@@ -5,38 +5,31 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
+from medoidal.distances.inputs import check_feature_count
 from medoidal.distances.vectors import as_vectors, normalise
 from medoidal.runtime.arrays import Floats, Mask
 from medoidal.runtime.checks import check_count
+from medoidal.runtime.frames import fitted_columns, record_columns
 from medoidal.runtime.magnitude import is_float_table, magnitude_of
+from medoidal.runtime.missing import unmasked
 
 _PLAIN_SIZES = (1e-9, 1e14)  # Well within what either dtype can square.
 
 
 def read_table(estimator: Any, X: Any, reset: bool, accept_sparse: bool = False) -> Any:
     """Finite float rows, dense or CSR. The estimator records their columns, or checks them."""
-    if _is_plain(X) and not hasattr(estimator, "feature_names_in_"):
-        if reset:
-            estimator.n_features_in_ = X.shape[1]
-        if estimator.n_features_in_ == X.shape[1]:
-            return X
-    if not reset and hasattr(X, "columns"):  # Wrong columns explain any other fault.
-        validate_data(estimator, X, reset=False, skip_check_array=True)
-        return as_vectors(X)
-    values = _converted(X, accept_sparse)
-    named = X if hasattr(X, "columns") else values
-    validate_data(estimator, named, reset=reset, skip_check_array=True)
+    values = as_floats(X if reset else fitted_columns(estimator, X), accept_sparse)
+    if reset:
+        record_columns(estimator, X, values.shape[1])
+    check_feature_count(estimator.n_features_in_, values.shape[1])
     return values
 
 
 def as_floats(X: Any, accept_sparse: bool) -> Any:
     """The same rows, with no regard to an estimator's columns."""
-    return X if _is_plain(X) else _converted(X, accept_sparse)
-
-
-def _converted(X: Any, accept_sparse: bool) -> Any:
+    if _is_plain(X):
+        return X
     return _as_csr(X) if accept_sparse and sparse.issparse(X) else as_vectors(X)
 
 
@@ -75,7 +68,9 @@ def read_centres(name: str, given: Any, n_clusters: int, n_features: int) -> Flo
     """Starting centres from the user, checked."""
     centres = given
     if not _is_plain(given):
-        centres = check_array(given, accept_sparse=True, dtype=np.float64, input_name=name)
+        centres = check_array(
+            unmasked(given), accept_sparse=True, dtype=np.float64, input_name=name
+        )
     if centres.shape != (n_clusters, n_features):
         raise ValueError(
             f"{name} has shape {centres.shape}, but there are {n_clusters} clusters "

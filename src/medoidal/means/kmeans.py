@@ -14,6 +14,7 @@ from medoidal.means.search import EFFORTS, Plan, search
 from medoidal.means.seeding import resolve_seeding
 from medoidal.means.training import Reading, Training, held_training, pulling, read_training
 from medoidal.runtime.checks import check_choice, check_count, check_number
+from medoidal.runtime.frames import with_columns_of
 from medoidal.runtime.items import is_dask, join_rows
 from medoidal.runtime.memory import check_memory
 from medoidal.runtime.passes import threads
@@ -122,7 +123,7 @@ class KMeans(CentreEstimator):
         with threads(self.n_jobs), metered("k-means", self.verbose) as meter:
             training = read_training(self, X, sample_weight, self._reading(), meter)
             check_cluster_count("n_clusters", self.n_clusters, training.rows.n_rows)
-            best = self._search(training.rows, self.init)
+            best = self._search(training.rows, with_columns_of(X, self.init, "init"))
             self._keep(best, training)
         warn_of_empty_clusters(best.mass, "max_iter may be too low")
         return self

@@ -27,6 +27,7 @@ from medoidal.means.training import Reading, read_training
 from medoidal.partitions.inputs import PartitionsEstimator, as_partitions, serve, total_score
 from medoidal.runtime.arrays import Array, Floats
 from medoidal.runtime.checks import check_choice, check_count, check_number, check_weights
+from medoidal.runtime.frames import with_columns_of
 from medoidal.runtime.memory import check_memory
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
@@ -127,7 +128,7 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
             likelihood = self.lower_bound_ if resuming else -np.inf
             runs = (
                 ExpectationMaximisation(rows, start, self.tol, self.reg_covar, likelihood)
-                for start in ([self._resumed()] if resuming else self._starts(rows))
+                for start in ([self._resumed()] if resuming else self._starts(rows, X))
             )
             best = max(
                 (run.run(self.max_iter) for run in runs), key=lambda run: run.likelihoods[-1]
@@ -207,15 +208,14 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
             way_out = "Use covariance_type='diag', or fewer features."
             check_memory(n_bytes, f"A mixture with covariances of {n_features} features", way_out)
 
-    def _starts(self, rows: Rows) -> Iterator[Mixture]:
+    def _starts(self, rows: Rows, X: Any) -> Iterator[Mixture]:
         kind, n_components = self.covariance_type, self.n_components
         given: dict[str, Any] = {}
         if self.weights_init is not None:
             given["weights"] = _read_weights(self.weights_init, n_components)
         if self.means_init is not None:
-            given["means"] = read_centres(
-                "means_init", self.means_init, n_components, rows.n_features
-            )
+            means = with_columns_of(X, self.means_init, "means_init")
+            given["means"] = read_centres("means_init", means, n_components, rows.n_features)
         if self.precisions_init is not None:
             shape = covariance_shape(kind, n_components, rows.n_features)
             given |= _read_precisions(self.precisions_init, kind, shape)
@@ -262,7 +262,7 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
         if partitions := as_partitions(X, sample_weight):
             return total_score(self, "_likelihood", partitions)
         densities = self.score_samples(X)
-        weights = check_weights(sample_weight, len(densities))
+        weights = check_weights(sample_weight, len(densities), X)
         return np.array([(weights * densities).sum(), weights.sum()])
 
     def _n_parameters(self) -> int:

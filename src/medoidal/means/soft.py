@@ -14,6 +14,7 @@ from medoidal.means.training import read_training
 from medoidal.partitions.inputs import as_partitions, serve
 from medoidal.runtime.arrays import Floats
 from medoidal.runtime.checks import check_count, check_number
+from medoidal.runtime.frames import with_columns_of
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import metered
 from medoidal.runtime.seeds import Seed
@@ -60,9 +61,8 @@ class SoftMeans(CentreEstimator):
             training = read_training(self, X, sample_weight, self._reading(), meter)
             rows = training.rows
             check_cluster_count("n_clusters", self.n_clusters, rows.n_rows)
-            starts = starting_centres(
-                rows, self.n_clusters, self.init, self.n_init, self.random_state
-            )
+            init = with_columns_of(X, self.init, "init")
+            starts = starting_centres(rows, self.n_clusters, init, self.n_init, self.random_state)
             runs = (Pulling(rows, centres, exponents, self.tol) for centres in starts)
             ends = ((*run.finish(self.max_iter), run) for run in runs)
             centres, loss, run = min(ends, key=lambda end: end[2].loss)

@@ -57,7 +57,7 @@ def read_training(
     """Check the rows and their weights. The estimator records their columns, or checks them."""
     if (partitions := as_partitions(X, sample_weight)) is None:
         values, blank = reading.rows(estimator, X, reset)
-        return held_training(values, check_weights(sample_weight, values.shape[0]), blank, meter)
+        return held_training(values, check_weights(sample_weight, values.shape[0], X), blank, meter)
     read_table(estimator, partitions.head.values, reset, reading.accept_sparse)
     rows = StreamedRows(partitions.hold(reading.batch), meter)
     _check_directions(rows.weight)

@@ -7,14 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import (
-    BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
     TransformerMixin,
 )
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from medoidal.distances.metric import Metric
 from medoidal.distances.registry import MetricChoice, fit_metric, resolve_metric
 from medoidal.distances.space import Space
 from medoidal.medoids.alternate import alternate, alternate_with_fames
@@ -35,7 +33,13 @@ from medoidal.partitions.base import Partitions
 from medoidal.partitions.inputs import PartitionsEstimator, as_partitions, serve, total_score
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.checks import check_choice, check_count, check_weights
-from medoidal.runtime.items import is_dask
+from medoidal.runtime.frames import (
+    fitted_columns,
+    record_columns,
+    with_columns_as_rows,
+    with_columns_of,
+)
+from medoidal.runtime.items import count_columns, is_dask
 from medoidal.runtime.passes import threads
 from medoidal.runtime.progress import Meter, metered
 from medoidal.runtime.seeds import Seed, make_generator
@@ -153,6 +157,7 @@ class KMedoids(
         """Find the medoids. A row of weight 0 gets a label, and takes no other part."""
         self._check_parameters()
         rng = make_generator(self.random_state)
+        X = with_columns_as_rows(X) if self._takes_matrix else X
         with threads(self.n_jobs), metered("KMedoids", self.verbose) as meter:
             if partitions := self._partitions_to_fit(X, sample_weight):
                 self._fit_partitions(partitions, rng, meter)
@@ -185,7 +190,7 @@ class KMedoids(
             return total_score(self, "score", partitions)
         with threads(self.n_jobs):
             space, medoids = self._space_to_medoids(X)
-            weights = check_weights(sample_weight, len(space))
+            weights = check_weights(sample_weight, len(space), X)
             return -self._loss(weights, space.assign(medoids).distances)
 
     def __sklearn_tags__(self) -> Any:
@@ -252,9 +257,8 @@ class KMedoids(
         self, X: Any, sample_weight: Any, rng: np.random.Generator, meter: Meter
     ) -> None:
         metric, items, weights = fit_metric(self.metric, self.metric_params, X, sample_weight)
-        _check_column_names(metric, X)
-        space = Space(metric, items, items, meter)
-        start = read_start(self.init, self.fixed_medoids, int(self.n_clusters), space, rng)
+        space, init = Space(metric, items, items, meter), with_columns_of(X, self.init, "init")
+        start = read_start(init, self.fixed_medoids, int(self.n_clusters), space, rng)
         counts = weights > 0
         counts[start.named] = True
         rows = np.flatnonzero(counts)
@@ -272,8 +276,8 @@ class KMedoids(
         self, partitions: Partitions, rng: np.random.Generator, meter: Meter
     ) -> None:
         whole = ScatteredSpace.fitted(self.metric, self.metric_params, partitions, meter)
-        _check_column_names(whole.metric, partitions.head.values)
-        start = read_start(self.init, self.fixed_medoids, int(self.n_clusters), whole, rng)
+        init = with_columns_of(partitions.source, self.init, "init")
+        start = read_start(init, self.fixed_medoids, int(self.n_clusters), whole, rng)
         whole = replace(whole, squared=bool(self.squared))
         sample = first_sample(whole, start.n_clusters, self.effort, start.named, rng)
         local_start = start.among(sample.numbers, len(whole))
@@ -321,19 +325,15 @@ class KMedoids(
     def _keep_medoids(self, X: Any, space: Space, medoids: Indices) -> None:
         """Record the kind of data, and what it takes to measure new items against the medoids."""
         metric = space.metric
-        if metric.tabular:
-            validate_data(self, X, skip_check_array=True)
-        else:
-            for stale in ("n_features_in_", "feature_names_in_"):
-                self.__dict__.pop(stale, None)
+        record_columns(self, X, count_columns(X) if metric.tabular else None)
         self._metric, self._medoid_items = metric, metric.keep(space.items, medoids)
         self.metric_ = resolve_metric(self.metric, X)
         self.cluster_centers_ = metric.originals(X, medoids)
 
     def _space_to_medoids(self, X: Any) -> tuple[Space, Indices]:
         check_is_fitted(self)
-        if self._metric.tabular and (hasattr(X, "columns") or hasattr(self, "feature_names_in_")):
-            validate_data(self, X, skip_check_array=True, reset=False)  # The metric checks widths.
+        if self._metric.tabular:
+            X = fitted_columns(self, X)
         space = Space(self._metric, self._metric.prepare(X), self._medoid_items)
         return space, np.arange(len(self.medoid_indices_))
 
@@ -341,9 +341,3 @@ class KMedoids(
         return float(
             np.sum(weights * distances * distances if self.squared else weights * distances)
         )
-
-
-def _check_column_names(metric: Metric, X: Any) -> None:
-    """Refuse, before the search, names that scikit-learn would refuse to record after it."""
-    if metric.tabular and hasattr(X, "columns"):
-        validate_data(BaseEstimator(), X, skip_check_array=True)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from medoidal.partitions.base import Partitions, chained
 from medoidal.partitions.batch import Batch
 from medoidal.partitions.mapped import MappedPartitions, is_large_map
+from medoidal.runtime.frames import fitted_columns
 from medoidal.runtime.items import is_dask
 from medoidal.runtime.passes import threads
 
@@ -64,7 +65,7 @@ def _check_lazy_call(estimator: Any, method: str, X: Any) -> None:
             'Call set_output(transform="default").'
         )
     if getattr(X, "ndim", 1) == 2:
-        width = len(X.columns) if hasattr(X, "columns") else X.shape[1]
+        width = len(fitted_columns(estimator, X).columns) if hasattr(X, "columns") else X.shape[1]
         if abs(width - getattr(estimator, "n_features_in_", width)) > 0:  # NaN if unknown.
             raise ValueError(f"X has {width} features, but the fit had {estimator.n_features_in_}.")
 

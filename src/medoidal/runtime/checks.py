@@ -8,6 +8,8 @@ import numpy as np
 from sklearn.utils import check_array
 
 from medoidal.runtime.arrays import Array, Floats
+from medoidal.runtime.frames import with_rows_of
+from medoidal.runtime.missing import unmasked
 from medoidal.runtime.passes import row_blocks, run_pass
 
 
@@ -35,10 +37,11 @@ def check_number(
         raise ValueError(f"{name} must be a finite number {lower}{upper}, not {value!r}.")
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """One finite, non-negative float64 weight per row, not all of them zero; ones for None."""
-    weights = read_weights(sample_weight, n_rows)
-    return weights if sample_weight is None else check_some_weight(weights)
+def check_weights(sample_weight: Any, n_rows: int, X: Any = None) -> Floats:
+    """One finite, non-negative float64 weight per row of X, not all of them zero; ones for None."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    return check_some_weight(read_weights(with_rows_of(X, sample_weight, "sample_weight"), n_rows))
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats:
@@ -52,7 +55,11 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
     weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, copy=True, input_name="sample_weight"
+        unmasked(sample_weight),
+        ensure_2d=False,
+        dtype=np.float64,
+        copy=True,
+        input_name="sample_weight",
     )
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from medoidal.runtime.arrays import Indices
 
@@ -21,12 +21,25 @@ def count_rows(values: Any) -> int:
     return values.shape[0] if sparse.issparse(values) else len(values)
 
 
+def count_columns(values: Any) -> int | None:
+    """The width of a table or of a list of rows. None if its items have no length."""
+    if len(getattr(values, "shape", ())) > 1:
+        return values.shape[1]
+    first = next(iter(values if hasattr(values, "__len__") else np.asarray(values)))
+    return len(first) if hasattr(first, "__len__") else None
+
+
 def take_rows(values: Any, positions: Indices) -> Any:
     """These rows, in the same kind of container."""
     if sparse.issparse(values):
         return values.tocsr()[positions]
-    is_array = isinstance(values, np.ndarray)
-    return values[positions] if is_array else _safe_indexing(values, positions)
+    if hasattr(values, "iloc"):
+        return values.take(positions)
+    if nw.dependencies.is_pyarrow_table(values) or nw.dependencies.is_pyarrow_chunked_array(values):
+        return values.take(positions)
+    if hasattr(values, "shape"):
+        return values[positions]
+    return [values[position] for position in positions.tolist()]
 
 
 def join_rows(pieces: Sequence[Any]) -> Any:

@@ -14,6 +14,7 @@ from medoidal.distances.vectors import TableMetric
 from medoidal.partitions.inputs import as_partitions
 from medoidal.runtime.arrays import Floats
 from medoidal.runtime.checks import check_choice, check_count
+from medoidal.runtime.frames import with_rows_of
 from medoidal.runtime.items import take_rows
 from medoidal.runtime.passes import threads
 from medoidal.runtime.seeds import Seed, make_generator
@@ -108,6 +109,7 @@ def choose_k(
     if method == "frame-means":
         centres, X = frame_means(X, **params), read_pixels(X).table
         ks = [len(centres)]
+    sample_weight = with_rows_of(X, sample_weight, "sample_weight")
     partitions = as_partitions(X, sample_weight)
     estimator = checked_estimator(estimator, partitions.head.values if partitions else X)
     if sample_weight is not None and not has_fit_parameter(estimator, "sample_weight"):

@@ -17,6 +17,8 @@ from medoidal.medoids.sampling import draw
 from medoidal.medoids.single import find_medoid
 from medoidal.runtime.arrays import Floats, Indices, Mask, running_starts
 from medoidal.runtime.checks import check_choice, check_count
+from medoidal.runtime.frames import with_rows_of
+from medoidal.runtime.missing import unmasked
 from medoidal.runtime.seeds import Seed, make_generator
 from medoidal.selection.widths import (
     References,
@@ -176,7 +178,7 @@ def read_clusters(
 ) -> Clusters:
     """Check a user's rows, labels and weights."""
     distance, items, weights = fit_metric(metric, metric_params, X, sample_weight)
-    numbers = _numbered(labels, len(items))
+    numbers = _numbered(unmasked(with_rows_of(X, labels, "labels")), len(items))
     masses = np.bincount(numbers, weights).astype(float)
     if np.count_nonzero(masses) < 2:
         raise ValueError("A silhouette needs at least 2 clusters of positive weight. There is 1.")
