@@ -1,11 +1,15 @@
 import threading
 import time
 
+import joblib
 import pytest
+import sklearn  # noqa: F401  It loads OpenMP.
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
 
-from medoidal.runtime.passes import row_blocks, run_pass, threads
+from medoidal.runtime import passes
+from medoidal.runtime.passes import row_blocks, run_pass, thread_count, threads
 
 
 @given(st.integers(0, 500), st.integers(1, 100))
@@ -58,3 +62,30 @@ def test_the_earliest_error_is_raised_though_a_later_block_fails_sooner():
 
     with threads(2), pytest.raises(ValueError, match="block 0"):
         run_pass(fail, range(4))
+
+
+def threads_for(n_jobs):
+    with threads(n_jobs):
+        return thread_count()
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(1, 1), (3, 3), (64, 8)])
+def test_only_the_default_follows_threadpoolctl(monkeypatch, limit, expected):
+    monkeypatch.setattr(passes, "_usable_cores", lambda: 8)
+    with threadpool_limits(limit, user_api="openmp"):
+        assert [threads_for(n_jobs) for n_jobs in (None, 5, -1, -2)] == [expected, 5, 8, 7]
+
+
+@pytest.mark.parametrize(("value", "expected"), [("1", 1), (" 4,2", 4), ("", 8), ("0", 8)])
+def test_the_variable_is_read_where_openmp_is_not_loaded(monkeypatch, value, expected):
+    monkeypatch.setattr(passes, "_usable_cores", lambda: 8)
+    monkeypatch.setattr(passes, "_openmp_runtimes", list)
+    monkeypatch.setenv("OMP_NUM_THREADS", value)
+    assert threads_for(None) == expected
+
+
+def test_the_workers_of_joblib_share_the_cores(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    # A worker's limit is its share of the cores, so this machine's count must not matter.
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        assert joblib.Parallel(2)([joblib.delayed(passes.default_thread_count)()]) == [1]

@@ -4,15 +4,17 @@ Blocks never depend on the number of threads, so neither do results. Threads liv
 long-lived pool would hang in a forked child.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
 from threading import Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
+from threadpoolctl import ThreadpoolController
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
@@ -26,11 +28,29 @@ def _usable_cores() -> int:
     return joblib.cpu_count()
 
 
+@cache
+def _openmp_runtimes() -> list[Any]:
+    """Finding them takes milliseconds, and asking one for its limit under a microsecond."""
+    return list(ThreadpoolController().select(user_api="openmp").lib_controllers)
+
+
+def default_thread_count() -> int:
+    """Every core, or OpenMP's limit if that is lower, as in scikit-learn.
+
+    `OMP_NUM_THREADS`, threadpoolctl and joblib's worker processes all set that limit.
+    """
+    limits = [runtime.num_threads for runtime in _openmp_runtimes()]
+    if not limits:  # The command reads its file before scikit-learn has loaded OpenMP.
+        outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        limits = [int(outermost)] if outermost.isdecimal() else []
+    return min([_usable_cores(), *filter(None, limits)])
+
+
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
-    """Run the passes inside on `n_jobs` threads: None or -1 is every core, -2 all but one."""
+    """Run the passes inside on `n_jobs` threads: -1 is every core, and -2 all but one."""
     if n_jobs is None:
-        n_jobs = -1
+        n_jobs = default_thread_count()
     if not isinstance(n_jobs, (int, Integral)) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     token = _thread_count.set(n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs))
