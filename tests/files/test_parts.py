@@ -71,7 +71,7 @@ def test_a_large_parquet_file_is_cut_between_row_groups(make, monkeypatch):
 
 def test_a_small_parquet_file_of_many_cells_is_read_in_parts(make, monkeypatch):
     pl.DataFrame({"x": [1] * 10**5}).write_parquet("packed.parquet")
-    monkeypatch.setattr(limits.psutil, "virtual_memory", lambda: SimpleNamespace(total=10**6))
+    monkeypatch.setattr(limits, "memory", lambda: SimpleNamespace(total=10**6))
     assert not is_one_table([Path("packed.parquet")])
 
 

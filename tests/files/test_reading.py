@@ -53,7 +53,7 @@ SAME_TABLE = {
     "repeated header": CLEAN.replace("São", HEADER + "São"),
     "total": CLEAN + "Total,14370,2412.5\n",
     "total and average": CLEAN + "Total,14370,2412.5\nAverage,3592.5,603.125\n",
-    "subtotal": CLEAN.replace("São", "Subtotal,1,2\nSão"),
+    "subtotal": CLEAN.replace("São", "Subtotal,1500,493.1\nSão"),
     "footnote": CLEAN + "\nSource: the census\n",
     "spaced header": "city , people,area \n" + BODY,
     "spaces before quotes": "".join(
@@ -126,7 +126,7 @@ def test_inch_marks_do_not_open_a_quote(read):
 @given(st.lists(st.tuples(*[st.text('a1,;" \né', min_size=1, max_size=5)] * 3), min_size=1))
 def test_quoted_cells_come_back_exactly(rows):
     text = pl.DataFrame(rows, orient="row").write_csv(include_header=False)
-    assert split_cells(text, ",").rows() == rows
+    assert split_cells(text, ",")[0].rows() == rows
 
 
 def test_only_text_that_follows_rfc_4180_counts_as_regular():
@@ -169,7 +169,7 @@ def test_the_limit_on_size_counts_unpacked_bytes(read, monkeypatch, pack):
 
 @pytest.mark.parametrize("content", ["1,2\n" * 9000, "1,2\n" * 300 + "1," * 999 + "1\n"])
 def test_a_small_file_of_too_many_cells_is_refused(read, monkeypatch, content):
-    monkeypatch.setattr(limits.psutil, "virtual_memory", lambda: SimpleNamespace(total=10**6))
+    monkeypatch.setattr(limits, "memory", lambda: SimpleNamespace(total=10**6))
     with pytest.raises(ValueError, match="cells, too many"):
         read(content)
 

@@ -23,6 +23,7 @@ from medoidal.columns.plain import plain_model
 from medoidal.columns.table import Table
 from medoidal.files.atomic import check_outputs, staged
 from medoidal.files.models import load
+from medoidal.files.triangles import mirrored
 from medoidal.files.writing import Output
 from medoidal.runtime.passes import threads
 
@@ -41,6 +42,8 @@ def predict_table(
     check_outputs([output.file] if output and output.file else [], [file, model_path])
     with threads(None), stage("Predicting"):
         model = model_for(load(model_path), table)
+        if getattr(model.estimator, "metric", None) == "precomputed":
+            table = mirrored(table)
         assignment, _, gaps = model.assign_table(table, spelling)
         notes, added = [*table.notes, *checked_gaps(model, gaps)], assignment.columns()
         if output:

@@ -1,7 +1,7 @@
 """A file's rows, with their cells as typed."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Literal
@@ -26,6 +26,9 @@ class Table:
     needs_bom: bool = False  # Whether it seems bound for Excel, which wants a mark on UTF-8.
     notes: tuple[str, ...] = ()  # What the reader decided.
     files: Array | None = None  # Each row's file, if the rows come from several.
+    # All that is under the header, as it is to be written, where that is more than the data or
+    # other than `cells`. Totals and footnotes are here.
+    verbatim: "Table | None" = None
 
     @classmethod
     def of(cls, cells: pl.DataFrame) -> "Table":
@@ -34,6 +37,27 @@ class Table:
 
     def __len__(self) -> int:
         return self.cells.height
+
+    @property
+    def written(self) -> "Table":
+        """The rows that go to the output."""
+        if self.verbatim is None:
+            return self
+        cells, row_numbers = self.verbatim.cells, self.verbatim.row_numbers
+        return replace(self, cells=cells, row_numbers=row_numbers, verbatim=None)
+
+    def with_cells(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> "Table":
+        """The table with one change to the columns, both as clustered and as written."""
+        verbatim = None if self.verbatim is None else self.verbatim.with_cells(change)
+        return replace(self, cells=change(self.cells), verbatim=verbatim)
+
+    def spread(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A frame with a row for each data row, and an empty one for each other written row."""
+        if len(written := self.written) == len(self):
+            return frame
+        is_data = np.isin(written.row_numbers, self.row_numbers)
+        positions = pl.Series(np.cumsum(is_data) - 1).set(pl.Series(~is_data), None)
+        return frame.select(pl.all().gather(positions))
 
     def place(self, name: str, position: int) -> str:
         """Where a cell is, for a message."""

@@ -4,6 +4,7 @@ import gzip
 import io
 import sys
 import zlib
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO
 
@@ -11,6 +12,10 @@ import chardet
 
 from medoidal.files.layout import NoRowsError
 from medoidal.files.limits import check_size
+
+_TELLING_LINES = 1_000
+# A lone £ or è fits many encodings about as well. By far the commonest of them wins a near tie.
+_PRIOR: dict[str | None, float] = {"Windows-1252": 0.01}
 
 
 def read_bytes(path: Path) -> bytes:
@@ -39,10 +44,18 @@ def _read_within_limit(stream: IO[bytes] | gzip.GzipFile) -> bytes:
 
 def find_encoding(data: bytes) -> str | None:
     """The likeliest encoding, or None for bytes that are no text."""
-    era = chardet.EncodingEra.MODERN_WEB
-    n_bytes = 2**16 if data.isascii() else len(data)  # A file's one accent may be at its end.
-    found = chardet.detect(data, encoding_era=era, max_bytes=n_bytes, prefer_superset=True)
-    return found["encoding"]
+    # Lines of plain digits say nothing, and would drown a few accents. UTF-16 has no such lines.
+    lines = () if data.isascii() or b"\0" in data else filterfalse(bytes.isascii, io.BytesIO(data))
+    sample = b"".join(islice(lines, _TELLING_LINES)) or data[: 2**16]
+    guesses = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(sample),
+        prefer_superset=True,
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] + _PRIOR.get(guess["encoding"], 0))
+    return best["encoding"]
 
 
 def decode(data: bytes, encoding: str | None) -> str:

@@ -6,14 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from statistics import mode
 
 import numpy as np
 import polars as pl
 
+from medoidal.columns.text import MISSING, fold
 from medoidal.files.limits import check_shape
 
 # Commas come last, so that they lose a tie: they also occur inside numbers and names.
 _SEPARATORS = "\t;|,"
+_NO_SEPARATOR = "\x1f"
+_LINE_END = r"\r\n?|\n"
+_FIGURES = r"^\W*[0-9][\W0-9eE]*$"
 _HEAD_ROWS = 200
 _HEAD_CHARACTERS = 2**22
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n')
@@ -40,28 +45,44 @@ def find_separator(text: str) -> tuple[str | None, float]:
     return (" " if _is_spaced_numbers(head) else None), 1.0
 
 
-def split_cells(text: str, separator: str | None) -> pl.DataFrame:
-    """Every row of the text, empty ones included, as text cells."""
+def split_cells(text: str, separator: str | None) -> tuple[pl.DataFrame, int | None]:
+    """Every row of the text as text cells, and the row that is one cell shorter than all below."""
     if separator == " ":
-        text = re.sub(r"(?m)^ +| +(?= |\r?$)", "", text)
-    separator = separator or "\x1f"
+        text = re.sub(r'(?m)("[^"\n]*")|^ +| +(?= |\r?$)', r"\1", text)
+    separator = separator or _NO_SEPARATOR
     if hint := _EXCEL_HINT.match(text):
         text = "\n" + text[hint.end() :]
-    head = _records(text[:_HEAD_CHARACTERS], separator)
-    width = max(map(len, islice(head, _HEAD_ROWS)), default=0) or 1
-    check_shape(text.count("\n"), width)
-    if _is_regular(data := text.encode(), separator):
-        try:
-            return pl.read_csv(
-                data,
-                has_header=False,
-                separator=separator,
-                schema={str(i): pl.String for i in range(width)},
-                missing_columns="insert",
-            )
-        except pl.exceptions.ComputeError:
-            pass  # A later row is wider. The slow way keeps it, for a message to point at.
-    return _split_slowly(text, separator)
+    widths = list(map(len, islice(_records(text[:_HEAD_CHARACTERS], separator), _HEAD_ROWS)))
+    n_lines, width = text.count("\n"), max(widths, default=0) or 1
+    check_shape(n_lines, width)
+    grid = _split_quickly(text.encode(), separator, width)
+    if grid is None:
+        grid = _split_slowly(text, separator)
+    if '"' in text and (n_lines + (text[-1] != "\n") > grid.height or not n_lines):
+        _check_no_rows_quoted(grid, separator, mode(filter(None, widths)), text.count('"'))
+    return grid, _short_row(widths)
+
+
+def _short_row(widths: list[int]) -> int | None:
+    """Over two columns, one cell is as likely a title, or the name of numbers such as 1,5."""
+    width = max(widths, default=0)
+    if width < 3 or (first := widths.index(width)) == 0:
+        return None
+    # The last of these rows may have been cut off.
+    is_even = set(widths[first:-1]) <= {0, width} and widths.count(width) > 1
+    return first - 1 if is_even and widths[first - 1] == width - 1 else None
+
+
+def _split_quickly(data: bytes, separator: str, width: int) -> pl.DataFrame | None:
+    if not _is_regular(data, separator):
+        return None
+    schema = {str(i): pl.String for i in range(width)}
+    try:
+        return pl.read_csv(
+            data, has_header=False, separator=separator, schema=schema, missing_columns="insert"
+        )
+    except pl.exceptions.ComputeError:
+        return None  # A later row is wider. The slow way keeps it, for a message to point at.
 
 
 def _records(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -73,15 +94,17 @@ def _records(text: str, separator: str, strict: bool = False) -> Iterator[list[s
 
 
 def _is_spaced_numbers(head: str) -> bool:
-    rows = [line.split() for line in head.splitlines()[:_HEAD_ROWS] if line.strip()]
+    """Whether blanks set apart numbers, and text in quotes as R writes it."""
+    lines = filter(str.strip, head.splitlines()[:_HEAD_ROWS])
+    rows = [re.findall(r'"[^"]*"(?!\S)|\S+', line) for line in lines]
     body = rows[1:] or rows
-    numbers = pl.Series([word for row in body for word in row], dtype=pl.String)
-    widths = set(map(len, rows))
-    return (
-        len(widths) == 1
-        and widths != {1}
-        and numbers.cast(pl.Float64, strict=False).null_count() <= len(numbers) / 10
-    )
+    words = [word for row in body for word in row if word[0] != '"' and word != "NA"]
+    numbers = pl.Series(words, dtype=pl.String).cast(pl.Float64, strict=False)
+    widths = list(map(len, rows))
+    first, *steps = np.diff(widths).tolist() or [0]
+    # The header may be one cell short, and in half a matrix each row is one longer.
+    is_even = first in (0, 1) and set(steps) in (set(), {0}, {1})
+    return is_even and max(widths, default=0) > 1 and numbers.null_count() <= len(numbers) / 10
 
 
 def _is_regular(data: bytes, separator: str) -> bool:
@@ -103,19 +126,59 @@ def _is_regular(data: bytes, separator: str) -> bool:
 
 
 def _split_slowly(text: str, separator: str) -> pl.DataFrame:
-    rows: list[list[str]] = []
     try:
-        rows.extend(_records(text, separator, strict=True))
+        rows = list(_records(text, separator, strict=True))
     except csv.Error:
-        # Text after a closing quote is harmless, unless the quote has swallowed other rows.
-        broken = len(rows)
-        rows = list(_records(text, separator))
-        for number, row in enumerate(rows[broken:], broken + 1):
-            if any("\n" in cell and separator in cell for cell in row):
-                raise ValueError(
-                    f"Row {number} opens a quote that it does not close. Close it, or remove it."
-                ) from None
+        rows = list(_loose_records(text, separator))
     width = max(map(len, rows))
     check_shape(len(rows), width)
     columns = ([row[i] or None if i < len(row) else None for row in rows] for i in range(width))
     return pl.DataFrame([pl.Series(str(i), cells, pl.String) for i, cells in enumerate(columns)])
+
+
+def _loose_records(text: str, separator: str) -> Iterator[list[str]]:
+    """Quotes that do not enclose a whole cell are part of its text, as in `"Big" pipe`."""
+    mark = re.escape(separator)
+    cells = rf'(?: *"((?:[^"]|"")*+)" *?|([^{mark}\r\n]*))({mark}|\r\n?|\n|\Z)'
+    row, number = [], 1
+    for quoted, plain, end in map(re.Match.groups, re.finditer(cells, text)):
+        if plain and plain.lstrip().startswith('"') and plain.count('"') % 2:
+            raise ValueError(
+                f"Row {number} opens a quote that it does not close. Close it, or remove it."
+            )
+        row.append(plain if quoted is None else quoted.replace('""', '"'))
+        if end != separator:
+            yield row
+            row, number = [], number + 1
+
+
+def _check_no_rows_quoted(grid: pl.DataFrame, separator: str, width: int, n_quotes: int) -> None:
+    """Refuse a cell whose lines are rows of the table: two stray quotes have enclosed them."""
+    numeric = [
+        i
+        for i, cells in enumerate(grid.head(_HEAD_ROWS)[:, :width])
+        if cells.str.contains(_FIGURES).sum() > cells.count() / 2
+    ]
+
+    def is_row(line: str) -> bool:
+        cells = line.split(separator)
+        return (len(cells) >= width and not any(cells[width:])) and all(
+            re.match(_FIGURES, cells[i]) or fold(cells[i]) in MISSING for i in numeric
+        )
+
+    breaks = grid.select(pl.sum_horizontal(pl.all().str.count_matches(_LINE_END))).to_series()
+    marks = pl.sum_horizontal(pl.all().str.count_matches(separator, literal=True))
+    is_suspect = (breaks > 0) & (grid.select(marks).to_series() >= breaks * (width - 1) / 2)
+    for row in is_suspect.arg_true():
+        cells = [cell or "" for cell in grid.row(row)]
+        cells = [c if re.search(_LINE_END, c) else c.replace(separator, "") for c in cells]
+        lines = list(filter(None, re.split(_LINE_END, separator.join(cells))))
+        # Prose may have the right number of commas by chance. Its file has more quotes, though.
+        is_telling = numeric or n_quotes <= 4 or (width > 2 and len(lines) > 3)
+        if is_telling and len(lines) > 1 and sum(map(is_row, lines)) > 0.7 * len(lines):
+            first = row + 1 + int(breaks[:row].sum())
+            raise ValueError(
+                f"A quote opens on line {first} and closes on line {first + breaks[row]}, which "
+                "makes one cell of what look like rows. Remove the quotes or, if it is one cell, "
+                "save the table as a workbook."
+            )

@@ -1,6 +1,6 @@
 """How large a table may be, so that one too large is refused before it fills the memory."""
 
-import psutil
+from medoidal.runtime.memory import memory
 
 MAX_BYTES = 4 * 10**9
 MAX_COLUMNS = 50_000
@@ -11,13 +11,13 @@ _WAY_OUT = "Split it into a folder of smaller files, or convert it to Parquet."
 
 def size_limit() -> int:
     """The most bytes that are read as one table."""
-    return min(MAX_BYTES, psutil.virtual_memory().total // _MEMORY_PER_BYTE)
+    return min(MAX_BYTES, memory().total // _MEMORY_PER_BYTE)
 
 
 def fits_in_memory(n_rows: int, n_columns: int) -> bool:
     """Whether a table of this shape can be clustered in half the machine's memory."""
     peak = n_rows * (_MEMORY_PER_ROW + n_columns * _MEMORY_PER_CELL)
-    return peak <= psutil.virtual_memory().total / 2
+    return peak <= memory().total / 2
 
 
 def check_size(n_bytes: int) -> None:

@@ -17,7 +17,8 @@ from medoidal.files.decoding import decode, find_encoding, read_bytes
 from medoidal.files.delimited import find_separator, split_cells
 from medoidal.files.layout import NoRowsError, find_table
 from medoidal.files.limits import check_shape
-from medoidal.files.workbooks import read_workbook
+from medoidal.files.parquet import read_parquet, scan_parquet
+from medoidal.files.sheets import read_workbook
 
 _SUFFIXES = {
     "csv": ".csv .tsv .tab .psv",
@@ -51,13 +52,15 @@ class Reading:
 def read_table(path: Path, options: Reading | None = None, rows: range | None = None) -> Table:
     """The table in a file, or on standard input for `-`. Of Parquet, some `rows` may be read."""
     with _polars_errors(path):
-        table = _read_whole(path, options or Reading()) if rows is None else _read_rows(path, rows)
+        table = (
+            _read_whole(path, options or Reading()) if rows is None else read_parquet(path, rows)
+        )
     if table.cells.is_empty():
         raise NoRowsError("The file has no rows.")
     check_shape(*table.cells.shape)
     # Polars takes these names for patterns, unless a space follows.
-    names = [re.sub(r"^(\*|\^.*\$)$", r"\1 ", name) for name in table.cells.columns]
-    table.cells.columns = names
+    for cells in table.cells, table.written.cells:
+        cells.columns = [re.sub(r"^(\*|\^.*\$)$", r"\1 ", name) for name in cells.columns]
     return table
 
 
@@ -76,7 +79,7 @@ def is_parquet(path: Path) -> bool:
 def parquet_shape(path: Path) -> tuple[int, int]:
     """A Parquet file's numbers of rows and columns, from its footer."""
     with _polars_errors(path):
-        frame = _scan_parquet(path)
+        frame = scan_parquet(path)
         return frame.select(pl.len()).collect().item(), frame.collect_schema().len()
 
 
@@ -98,18 +101,11 @@ def _read_whole(path: Path, options: Reading) -> Table:
     encoding = options.encoding or find_encoding(data)
     text = decode(data, encoding)
     needs_bom = data.startswith(codecs.BOM_UTF8) or not (encoding == "utf-8" or data.isascii())
+    is_guess = not (options.encoding or data.isascii() or str(encoding).lower().startswith("utf"))
+    notes = [f"Read the text as {encoding} (--encoding)."] if is_guess else []
     del data
     table = _TEXT_READERS[kind or _format_by_content(text, options)](text, options)
-    return replace(table, needs_bom=needs_bom)
-
-
-def _scan_parquet(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-
-
-def _read_rows(path: Path, rows: range) -> Table:
-    cells = _scan_parquet(path).slice(rows.start, len(rows)).collect()
-    return Table(cells, np.arange(rows.start + 1, rows.stop + 1))
+    return replace(table, needs_bom=needs_bom, notes=(*notes, *table.notes))
 
 
 def _format_by_content(text: str, options: Reading) -> str:
@@ -138,7 +134,8 @@ def _read_delimited(text: str, options: Reading) -> Table:
         separator = _SEPARATOR_NAMES.get(options.separator, options.separator)
         if separator is not None and len(separator.encode()) != 1:
             raise ValueError("--separator takes one ASCII character, or tab, space or none.")
-    table, _ = find_table(split_cells(text, separator), options.header, options.skip_rows)
+    grid, short_row = split_cells(text, separator)
+    table = find_table(grid, options.header, options.skip_rows, short_row)
     return replace(table, separator=separator)
 
 
@@ -197,10 +194,6 @@ def _strict_json(text: str, line_number: int) -> str:
     return json.dumps(records)
 
 
-def _read_parquet(data: bytes, options: Reading) -> Table:
-    return Table.of(pl.read_parquet(data))
-
-
 def _read_array(data: bytes, options: Reading) -> Table:
     try:
         array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
@@ -227,7 +220,7 @@ _BINARY_READERS: dict[str | None, Callable[[bytes, Reading], Table]] = {
     "xlsx": lambda data, options: read_workbook(
         data, options.sheet, options.header, options.skip_rows
     ),
-    "parquet": _read_parquet,
+    "parquet": lambda data, options: read_parquet(data),
     "npy": _read_array,
 }
 _TEXT_READERS: dict[str, Callable[[str, Reading], Table]] = {

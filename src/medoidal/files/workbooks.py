@@ -1,86 +1,14 @@
-"""Reading and writing a spreadsheet's workbook."""
+"""Writing a spreadsheet's workbook."""
 
-import logging
 from collections.abc import Collection
-from dataclasses import replace
-from functools import partial
 from typing import IO, Any
 
 import polars as pl
 
 from medoidal.columns.numbers import PLAIN_NUMBER
-from medoidal.columns.phrases import listed
 from medoidal.columns.table import Table
-from medoidal.files.layout import find_table
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
-
-
-def read_workbook(
-    data: bytes, wanted: str | None, header: bool | None, skip_rows: int | None
-) -> Table:
-    """The table on the `wanted` sheet, or on the likeliest one."""
-    import fastexcel
-
-    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # It warns of each empty column.
-    try:
-        book = fastexcel.read_excel(data)
-        names = book.sheet_names
-        sheet = _choose_sheet(book, wanted)
-        name = sheet.name
-        table, kept = find_table(sheet.to_polars(), header, skip_rows)
-        # As text, numbers are cut to nine decimals, so the data rows are read again with types.
-        first, last = table.row_numbers[[0, -1]].tolist()
-        typed = book.load_sheet(
-            name,
-            header_row=None,
-            skip_rows=first - 1,
-            n_rows=last - first + 1,
-            schema_sample_rows=None,
-        ).to_polars()[table.row_numbers - first, kept]
-    except fastexcel.FastExcelError as error:
-        raise ValueError(
-            "Cannot read the workbook. It is damaged, has a password, or is another kind of "
-            "archive, such as a saved model."
-        ) from error
-    cells = pl.DataFrame(list(map(_most_exact, table.cells, typed)))
-    notes = [f"Read sheet {name!r}, of {listed(names)} (--sheet)."] if len(names) > 1 else []
-    return replace(table, cells=cells, needs_bom=True, notes=(*notes, *table.notes))
-
-
-def _choose_sheet(book: Any, wanted: str | None) -> Any:
-    """The wanted sheet, or else the first with a table on it: a cover or notes may come before."""
-    names = book.sheet_names
-    load = partial(book.load_sheet, header_row=None, skip_rows=0, dtypes="string")
-    if wanted is not None:
-        known = {str(number): name for number, name in enumerate(names, 1)}
-        known |= {name.lower(): name for name in names}
-        if wanted.lower() not in known:
-            raise ValueError(f"--sheet: there is no sheet {wanted!r}, only {listed(names, 20)}.")
-        return load(known[wanted.lower()])
-    small = []
-    for sheet in map(load, names):
-        if sheet.visible == "visible":
-            if sheet.height >= 10 and sheet.width > 1:
-                return sheet
-            small.append(sheet)
-    return max(small, key=lambda sheet: sheet.height * sheet.width)
-
-
-def _most_exact(text: pl.Series, typed: pl.Series) -> pl.Series:
-    """A workbook's column with its type, or as text if the type would lose a cell, such as NA."""
-    if typed.dtype in (pl.String, pl.Null):
-        return text
-    if typed.dtype.is_float() and ((typed == typed.round()) & (typed.abs() < 2**53)).all():
-        typed = typed.cast(pl.Int64)
-    elif typed.dtype == pl.Datetime and (typed == typed.dt.truncate("1d")).all():
-        typed = typed.dt.date()
-    elif typed.dtype == pl.Datetime and (typed.dt.year() < 1900).all():  # Excel's day zero.
-        typed = typed.dt.time()
-    if typed.null_count() > text.null_count():
-        is_exact = typed.is_not_null() & (typed.dtype != pl.Duration)
-        typed = typed.cast(pl.String).zip_with(is_exact, text) if is_exact.any() else text
-    return typed.alias(text.name)
 
 
 def check_sheet(n_rows: int, n_columns: int) -> None:

@@ -48,6 +48,7 @@ class Output:
         if self.format not in FORMATS:
             raise ValueError(f"Cannot write {self.path}: end its name in .{', .'.join(FORMATS)}.")
         if self.format == "xlsx":
+            table = table.written
             check_sheet(
                 len(table), _MOST_ADDED_COLUMNS + (0 if self.labels_only else table.cells.width)
             )
@@ -63,6 +64,7 @@ class Output:
 
         `numeric` names the columns that were read as numbers with a decimal point.
         """
+        table, added = table.written, table.spread(added)
         cells = pl.DataFrame() if self.labels_only else table.cells
         taken = {name.strip().lower() for name in cells.columns}
         names = {name: unique_name(name, taken) for name in added.columns}

@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from medoidal.columns.model import Placed
+from medoidal.columns.numbers import bare_numbers, evident_mark, parse_numbers
 from medoidal.columns.recipe import Recipe
-from medoidal.columns.table import unique_name
+from medoidal.columns.table import Table, unique_name
+from medoidal.columns.text import tidy
 from medoidal.files.atomic import check_outputs, staged, staged_folder
 from medoidal.files.many.parts import Inputs, Part
 from medoidal.files.many.pieces import Piece
@@ -36,15 +39,13 @@ class Draft:
         path = self.path / _name(piece.part, self.output) if self.is_folder else self.path
         output = replace(self.output, path=path)
         # The folders' names hold their columns in the output too.
-        cells = piece.table.cells.drop(piece.path_columns)
+        cells = piece.table.written.cells.drop(piece.path_columns)
         taken = {name.lower() for name in piece.path_columns}
         added = added.rename({name: unique_name(name, taken) for name in added.columns})
         numeric = recipe.point_columns
         if self.is_folder and output.format == "parquet":  # All parts must agree on the types.
-            numbers = {column.name for column in recipe.columns if column.kind == "number"}
-            text = [name for name in numbers if cells.schema.get(name) == pl.String]
-            cells, numeric = cells.with_columns(placed.values[name] for name in text), []
-        table = replace(piece.table, cells=cells)
+            cells, numeric = _in_types_of_data(cells, piece.table, recipe, placed), []
+        table, added = replace(piece.table.written, cells=cells), piece.table.spread(added)
         output.check_fits(table)
         if not path.parent.is_dir():
             raise ValueError(f"A worker cannot write {self.output.path}: it sees other folders.")
@@ -85,6 +86,28 @@ class Mirror:
             yield Draft(self._output, folder, is_folder=True)
             (folder / _seal(folder)).touch()
             _check_replaceable(path)  # Somebody may have put a file there meanwhile.
+
+
+def _in_types_of_data(
+    cells: pl.DataFrame, table: Table, recipe: Recipe, placed: Placed
+) -> pl.DataFrame:
+    """The clustered numbers as they were read. A total keeps its numbers there, but no words."""
+    for column in recipe.columns:
+        if column.kind != "number" or cells.schema.get(column.name) != pl.String:
+            continue
+        values = table.cells[column.name]
+        values = placed.values[column.name] if values.dtype == pl.String else values
+        if len(values) < len(cells):
+            is_data = pl.Series(np.isin(table.written.row_numbers, table.row_numbers))
+            bare = bare_numbers(tidy(cells[column.name]).str.to_lowercase())
+            others = parse_numbers(bare, evident_mark(bare) or column.notation or ".")
+            values = (
+                table.spread(values.to_frame())
+                .to_series()
+                .zip_with(is_data, others.cast(values.dtype))
+            )
+        cells = cells.with_columns(values)
+    return cells
 
 
 def _name(part: Part, output: Output) -> str:

@@ -59,7 +59,9 @@ def _read(part: Part, reading: Reading) -> Table | None:
 
 def _head(table: Table, n_rows: int) -> Table:
     rows = np.arange(min(n_rows, len(table)))  # A slice would keep the whole file in memory.
-    return replace(table, cells=table.cells[rows], row_numbers=table.row_numbers[rows])
+    return replace(
+        table, cells=table.cells[rows], row_numbers=table.row_numbers[rows], verbatim=None
+    )
 
 
 def _conformed(table: Table, first: Table, first_file: str) -> Table:
@@ -82,10 +84,13 @@ def _conformed(table: Table, first: Table, first_file: str) -> Table:
         for name in wanted:
             if (found := table.find(name)) is not None:
                 names.setdefault(found, name)
-    by_name = {name: table.cells[found].alias(name) for found, name in names.items()}
-    columns = [by_name[name] for name in wanted if name in by_name]
-    columns += [table.cells[name] for name in own if name not in names]
-    return replace(table, cells=pl.DataFrame(columns), named=first.named)
+
+    def arranged(cells: pl.DataFrame) -> pl.DataFrame:
+        by_name = {name: cells[found].alias(name) for found, name in names.items()}
+        columns = [by_name[name] for name in wanted if name in by_name]
+        return pl.DataFrame(columns + [column for column in cells if column.name not in names])
+
+    return replace(table.with_cells(arranged), named=first.named)
 
 
 def _with_keys(number: int, part: Part, table: Table) -> Piece:
@@ -93,7 +98,9 @@ def _with_keys(number: int, part: Part, table: Table) -> Piece:
     if table.source != "table":  # There, the last column is the one to cluster.
         keys = {}
     columns = [pl.lit(value, pl.String).alias(key) for key, value in keys.items()]
-    return Piece(number, part, replace(table, cells=table.cells.with_columns(columns)), list(keys))
+    return Piece(
+        number, part, table.with_cells(lambda cells: cells.with_columns(columns)), list(keys)
+    )
 
 
 @contextmanager
@@ -103,6 +110,4 @@ def naming_errors(part: Part) -> Iterator[None]:
         with threads(1):
             yield
     except ValueError as error:
-        if str(part.path) in str(error):
-            raise
         raise ValueError(f"{part.name}: {error}") from error
