@@ -40,9 +40,14 @@ def test_no_pair_is_asked_for_twice(n):
     assert len(calls) < 500 * n
 
 
-def test_guessing_symmetry_costs_a_probe_and_the_last_assignment():
+def test_each_direction_is_asked_for_once_unless_symmetry_is_declared():
     calls = calls_in_fit(200)
-    assert len(set(calls)) == len(calls) <= len(calls_in_fit(200, symmetric=True)) + 64 + 5 * 200
+    assert len(set(calls)) == len(calls) == 200 * 199 + 1
+
+
+def test_one_huge_result_does_not_hide_a_similarity():
+    with pytest.raises(ValueError, match="Convert similarities"):
+        KMedoids(2, lambda a, b: 1e9 if a == 5 else 1 / (1 + abs(a - b))).fit(list(range(30)))
 
 
 def rarely_one_way(a, b):

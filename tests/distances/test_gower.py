@@ -191,3 +191,14 @@ def test_durations_count_as_numbers():
     as_durations = as_numbers.assign(t=pd.to_timedelta(seconds, "s"))
     for frame in (as_durations, pl.from_pandas(as_durations)):
         assert_allclose(pairwise_distances(frame), pairwise_distances(as_numbers))
+
+
+@pytest.mark.parametrize("form", [list, np.array, lambda rows: np.array(rows, "S")])
+@pytest.mark.parametrize("gap", ["", "nan"])
+def test_numbers_held_as_text_need_a_type(form, gap):
+    rows = form([["10.0", "red"], ["90.0", "blue"], ["30", "red"], [gap, "red"]])
+    with pytest.raises(ValueError, match=r"Column 0 holds numbers as text.*column_types"):
+        pairwise_distances(rows, metric="gower")
+    for kind, expected in [("numeric", 0.125), ("nominal", 0.5)]:
+        params = {"column_types": {0: kind}}
+        assert pairwise_distances(rows, metric="gower", metric_params=params)[0, 2] == expected

@@ -54,16 +54,16 @@ class FunctionMetric(Metric):
     n_features: int | None = None
 
     def __init__(
-        self, function: Callable[..., Any], options: dict[str, Any], symmetric: bool | None = None
+        self, function: Callable[..., Any], options: dict[str, Any], symmetric: bool = False
     ) -> None:
-        self.function, self.options, self.declared_symmetric = function, options, symmetric
+        self.function, self.options, self.symmetric = function, options, symmetric
 
     def fit(self, X: Any) -> NumberedItems:
         self.n_features = None
         items = self.prepare_for_search(X)
         self.tabular = len(getattr(X, "shape", ())) == 2
         self.n_features = X.shape[1] if self.tabular else None
-        self._probe(items)
+        self._refuse_similarity(items)
         return items
 
     def prepare(self, X: Any) -> NumberedItems:
@@ -83,27 +83,18 @@ class FunctionMetric(Metric):
     def keep(self, items: NumberedItems, indices: Indices) -> NumberedItems:
         return replace(items[indices], cache=None)
 
-    def strict(self) -> Self:
-        strict = copy(self)
-        strict.symmetric = bool(self.declared_symmetric)
-        return strict
-
-    def _probe(self, items: NumberedItems) -> None:
-        """Refuse a similarity, and guess from a few pairs whether direction matters."""
-        self.symmetric = bool(self.declared_symmetric)
+    def _refuse_similarity(self, items: NumberedItems) -> None:
         count = min(len(items), _PROBED_PAIRS)
         rows = np.arange(count) * len(items) // count
         columns = np.roll(rows, max(count // 2 - 1, 1))
-        there = self._paired(items, rows, columns)
+        distinct = np.unique(self._paired(items, rows, columns))
+        usual = distinct[len(distinct) // 2]  # The largest could stand for "unreachable".
         to_itself = self._paired(replace(items, cache=None), rows[:1], rows[:1])[0]
-        if to_itself > _SELF_SHARE * there.max() + _ROUNDING and count > 1:
+        if to_itself > _SELF_SHARE * usual + _ROUNDING and count > 1:
             raise ValueError(
                 f"The metric gives {to_itself:g} from item 0 to itself, where a distance is 0. "
                 "Convert similarities to distances first."
             )
-        if self.declared_symmetric is None:
-            back = self._paired(items, columns, rows)
-            self.symmetric = bool(np.allclose(there, back, rtol=1e-6, atol=0))
 
     def _paired(self, items: NumberedItems, rows: Indices, columns: Indices) -> Floats:
         """The distance from each row to the column in the same position."""
@@ -263,7 +254,7 @@ def _kernel_for(function: Callable[..., float]) -> Callable[..., None]:
 
 def function_metric(function: Callable[..., Any], params: dict[str, Any], X: Any) -> Metric:
     """The metric for a user's function. Parameters other than ours are passed on to it."""
-    symmetric = params.pop("symmetric", None)
+    symmetric = bool(params.pop("symmetric", False))
     if params.pop("batched", False):
         return BatchFunction(function, params, symmetric)
     if numba.extending.is_jitted(function) and is_number_array(_numeric_table(X)):

@@ -1,6 +1,8 @@
-"""The Euclidean distance between rows with missing cells."""
+"""Rows with missing cells: their Euclidean distance, and what a gap costs in a search."""
 
-from typing import Any
+from collections.abc import Iterator
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,9 +14,23 @@ from medoidal.runtime.arrays import Floats, read_only
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import Lanes
 
+_N_PAIRS = 4096  # They give a mean difference to within a few percent.
+
+
+def random_cell_pairs(table: Floats, weights: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """For each column, pairs of cells that are present. A column with none gives two zeros."""
+    totals = np.cumsum(weights)
+    rows = totals.searchsorted(np.random.default_rng(0).random(_N_PAIRS) * totals[-1])
+    for column in table[rows].T:
+        cells = column[~np.isnan(column)]
+        yield (cells, np.roll(cells, 1)) if len(cells) else (np.zeros(1), np.zeros(1))
+
 
 class NanEuclidean(TableMetric):
     """Euclidean over the columns that both rows have, scaled up as if they had all."""
+
+    skips_gaps = True
+    _gap_squares: Floats | None = None
 
     def _read(self, X: Any) -> Floats:
         rows = np.ascontiguousarray(as_numbers(X), np.float64)
@@ -24,7 +40,16 @@ class NanEuclidean(TableMetric):
             raise ValueError(f"Every cell of row {is_empty.argmax()} is missing. Drop that row.")
         return rows
 
+    def charging_gaps(self, items: Floats, weights: Floats) -> Self:
+        charging, pairs = copy(self), random_cell_pairs(items, weights)
+        charging._gap_squares = np.array([np.mean((one - other) ** 2) for one, other in pairs])
+        return charging
+
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
+        if self._gap_squares is not None:
+            charges = read_only(self._gap_squares)
+            _fill_charging_gaps(read_only(left), read_only(right), tuple(tiles), out, charges)
+            return
         _fill_with_gaps(read_only(left), read_only(right), tuple(tiles), out)
         if np.isnan(out.min()):
             raise ValueError(
@@ -50,3 +75,20 @@ def _over_shared_columns(table: Floats, row: int, panel: Floats, n_features: int
 @kernel
 def _fill_with_gaps(left: Floats, right: Floats, tiles: Any, out: Floats) -> None:
     fill_table_panels(_over_shared_columns, left, right, tiles, out, left.shape[1])
+
+
+@inlined
+def _over_all_columns(table: Floats, row: int, panel: Floats, gap_squares: Floats) -> Lanes:
+    squares = lanes.filled(panel, 0)
+    for feature in range(len(gap_squares)):
+        difference = line(panel, feature) - table[row, feature]
+        square = difference * difference
+        squares = squares + lanes.if_less(-1.0, square, square, gap_squares[feature])
+    return lanes.sqrt(squares)
+
+
+@kernel
+def _fill_charging_gaps(
+    left: Floats, right: Floats, tiles: Any, out: Floats, gap_squares: Floats
+) -> None:
+    fill_table_panels(_over_all_columns, left, right, tiles, out, gap_squares)

@@ -1,14 +1,16 @@
 """Gower's distance between rows of a mixed table, as R's `daisy` defines it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from medoidal.distances.blocks import Tiles
+from medoidal.distances.gaps import random_cell_pairs
 from medoidal.distances.hashing import plain, text_hash
 from medoidal.distances.inputs import as_frame, check_feature_count, is_missing
 from medoidal.distances.metric import LearningMetric
@@ -91,6 +93,9 @@ class Gower(LearningMetric):
     Two rows with no column to compare are at 1, or at 0 if they lack just the same cells.
     """
 
+    skips_gaps = True
+    _gap_charges: Floats | None = None  # By column: a pair's mean distance, and chance to count.
+
     def __init__(
         self,
         column_types: Mapping[Any, str | Sequence[Any]] | None = None,
@@ -169,9 +174,23 @@ class Gower(LearningMetric):
         """A column counts when the sum of its two cells exceeds its floor. NaN never does."""
         return np.array([0.0 if each.type == "asymmetric" else -1.0 for each in self.codings])
 
+    def charging_gaps(self, items: Floats, weights: Floats) -> Self:
+        charging, pairs = copy(self), random_cell_pairs(items, weights)
+        charging._gap_charges = np.array(
+            [
+                (np.minimum(abs(one - other), 1).mean(), np.mean(one + other > floor))
+                for (one, other), floor in zip(pairs, self._floors, strict=True)
+            ]
+        )
+        return charging
+
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
+        request = read_only(left), read_only(right), tuple(tiles), out
         state = read_only(self.weights), read_only(self._floors)
-        _fill_gower(read_only(left), read_only(right), tuple(tiles), out, state)
+        if self._gap_charges is None:
+            _fill_gower(*request, state)
+        else:
+            _fill_charging_gaps(*request, (*state, read_only(self._gap_charges)))
 
     def nanoseconds(self, items: Floats) -> float:
         return 1 + items.shape[1] / 4
@@ -206,6 +225,12 @@ def _learn(column: Column, request: str | Sequence[Any] | None) -> tuple[Coding,
     """A column's coding, from the type that the user asked for or else from its own."""
     holds, levels = column.holds(), column.levels()
     if request is None:
+        if holds == "labels" and column.spells_numbers():
+            raise ValueError(
+                f"Column {column.name!r} holds numbers as text, which could be amounts or codes. "
+                f"Pass column_types={{{column.name!r}: 'numeric'}} or 'nominal' in metric_params, "
+                "or a frame whose columns have types."
+            )
         if holds == "labels" and (word := column.stray_word()) is not None:
             raise ValueError(
                 f"Column {column.name!r} holds numbers, and also {word!r}. Make that cell missing, "
@@ -268,3 +293,28 @@ def _gower(table: Floats, row: int, panel: Floats, state: tuple[Floats, Floats])
 @kernel
 def _fill_gower(left: Floats, right: Floats, tiles: Any, out: Floats, state: Any) -> None:
     fill_table_panels(_gower, left, right, tiles, out, state)
+
+
+@inlined
+def _charging_gaps(table: Floats, row: int, panel: Floats, state: Any) -> Lanes:
+    weights, floors, charges = state
+    total = compared = lanes.filled(panel, 0)
+    for column in range(len(weights)):
+        cell, others = table[row, column], line(panel, column)
+        difference = abs(others - cell)
+        distance = lanes.if_less(
+            -1.0, difference, lanes.minimum(difference, 1.0), charges[column, 0]
+        )
+        total = total + weights[column] * distance
+        if floors[column] < 0:
+            compared = compared + weights[column]
+        else:
+            counts = lanes.if_less(floors[column], others + cell, 1.0, 0.0)
+            chance = lanes.if_less(-1.0, difference, counts, charges[column, 1])
+            compared = compared + weights[column] * chance
+    return lanes.if_less(0.0, compared, total / compared, 0.0)
+
+
+@kernel
+def _fill_charging_gaps(left: Floats, right: Floats, tiles: Any, out: Floats, state: Any) -> None:
+    fill_table_panels(_charging_gaps, left, right, tiles, out, state)

@@ -25,6 +25,7 @@ class Metric(ABC):
     symmetric = True
     tabular = True  # Whether the user's data has a fixed set of columns.
     threaded = True  # Whether `fill` releases the GIL and may run on several threads.
+    skips_gaps = False  # If so, its items are a table of floats, with NaN for a missing cell.
 
     def fit(self, X: Any) -> Items:
         """Learn any state from the training data, and return it prepared."""
@@ -54,8 +55,12 @@ class Metric(ABC):
         """The type of the distances: float32 or float64."""
         return np.dtype(np.float64)
 
-    def strict(self) -> Self:
-        """The same without the guesses that speed up a search, for distances that are reported."""
+    def charging_gaps(self, items: Items, weights: Floats) -> Self:
+        """The same for a search, in which a missing cell costs what two cells differ by on average.
+
+        Skipped, it would cost nothing, and a row with many gaps would seem near to all. A row's own
+        gaps add the same to its distance from every medoid, and so favour none.
+        """
         return self
 
     def originals(self, X: Any, indices: Indices) -> Any:

@@ -44,7 +44,7 @@ def pairwise_distances(
             items, targets = distance.fit_both(
                 X, with_columns_of(X, Y, "Y") if distance.tabular else Y
             )
-        space = Space(distance.strict(), items, targets)
+        space = Space(distance, items, targets)
         space.check_room("KMedoids, medoid and silhouette_score need no matrix.")
         if Y is None and metric != "precomputed":  # Its square would be the caller's own array.
             return space.square()

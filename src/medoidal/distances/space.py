@@ -63,9 +63,17 @@ class Space:
             subject = f"The full matrix of {n_rows:,} x {n_columns:,} distances"
             check_memory(n_rows * n_columns * self.dtype.itemsize, subject, way_out)
 
-    def strict(self) -> "Space":
-        """The space for distances that are reported, as in `Metric.strict`."""
-        return replace(self, metric=self.metric.strict())
+    def count_gaps(self, rows: Indices | None = None) -> Indices:
+        """How many cells the metric skips in each row (by default, of all)."""
+        if not self.metric.skips_gaps:
+            return np.zeros(len(self if rows is None else rows), np.intp)
+        return np.isnan(self.items if rows is None else self.items[rows]).sum(axis=1)
+
+    def charging_gaps(self, weights: Floats) -> "Space":
+        """The space to search for medoids in, as in `Metric.charging_gaps`."""
+        if not (self.metric.skips_gaps and np.isnan(self.items.min())):
+            return self
+        return replace(self, metric=self.metric.charging_gaps(self.items, weights))
 
     def subset(self, rows: Indices) -> "Space":
         """The space of these rows alone, numbered from 0."""

@@ -1,5 +1,7 @@
 """The columns of a mixed table, whichever library holds it."""
 
+import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -12,7 +14,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from medoidal.distances.hashing import map_distinct
-from medoidal.distances.inputs import as_frame, is_missing
+from medoidal.distances.inputs import as_frame, is_missing, is_text
 from medoidal.runtime.arrays import Floats
 from medoidal.runtime.missing import unmasked
 
@@ -28,6 +30,7 @@ class Column:
 
     name: Any
     source: nw.Series[Any] | list[Any]
+    is_typed: bool = True  # False where text may be all that the container could hold.
 
     def cells(self) -> list[Any]:
         """The cells as Python objects."""
@@ -69,6 +72,15 @@ class Column:
             return "numbers"
         return "dates" if self.source.dtype.is_temporal() else "labels"
 
+    def spells_numbers(self) -> bool:
+        """Whether most cells of an array or a list of rows are numbers, and some of them text."""
+        if self.is_typed:
+            return False
+        counts = Counter(cell for cell in self.cells() if isinstance(cell, str | bytes | Real))
+        numbers = [cell for cell in counts if _is_number(cell)]
+        n_words = sum(counts[cell] for cell in counts if is_text(cell) and _is_word(cell))
+        return any(map(is_text, numbers)) and sum(map(counts.__getitem__, numbers)) > n_words
+
     def stray_word(self) -> str | None:
         """The first text in a column whose cells are mostly numbers."""
         cells = self.source if isinstance(self.source, list) else []
@@ -94,7 +106,7 @@ class Column:
         return numbers
 
     def _number(self, cell: Any) -> float:
-        if is_missing(cell):
+        if is_missing(cell) or (is_text(cell) and not cell.strip()):
             return np.nan
         if isinstance(cell, np.datetime64 | np.timedelta64):
             cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
@@ -109,6 +121,18 @@ class Column:
             raise ValueError(
                 f"Column {self.name!r} holds {cell!r}, which is no number or date."
             ) from None
+
+
+def _is_number(cell: Any) -> bool:
+    try:
+        return math.isfinite(float(cell))
+    except ValueError:
+        return False
+
+
+def _is_word(text: str | bytes) -> bool:
+    """NumPy writes a gap as "nan" or "None" in an array of text."""
+    return text.strip() not in ("", b"", "nan", b"nan", "None", b"None") and not _is_number(text)
 
 
 def _kind(cell: Any) -> str:
@@ -127,7 +151,7 @@ def table_columns(X: Any) -> list[Column]:
     if len(table.shape) != 2 or 0 in table.shape:
         raise ValueError(f"Expected a table with rows and columns, not shape {table.shape}.")
     if frame is None:
-        return [Column(name, list(cells)) for name, cells in enumerate(np.asarray(table).T)]
+        return [Column(name, list(cells), False) for name, cells in enumerate(np.asarray(table).T)]
     columns = []
     for series in frame.iter_columns():
         if series.dtype.is_nested():

@@ -13,6 +13,7 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted
 
+from medoidal.distances.nearest import Nearest
 from medoidal.distances.registry import MetricChoice, fit_metric, resolve_metric
 from medoidal.distances.space import Space
 from medoidal.medoids.alternate import alternate, alternate_with_fames
@@ -21,9 +22,11 @@ from medoidal.medoids.clara import clara
 from medoidal.medoids.clarans import clarans
 from medoidal.medoids.fasterpam import fasterpam
 from medoidal.medoids.finish import label_rows
+from medoidal.medoids.fullness import with_fuller_medoids
 from medoidal.medoids.pam import pam
 from medoidal.medoids.plan import EFFORTS
 from medoidal.medoids.problem import Problem, Solution
+from medoidal.medoids.repeats import on_distinct_rows
 from medoidal.medoids.scattered.fames import fames_on_partitions
 from medoidal.medoids.scattered.search import first_sample, search_partitions
 from medoidal.medoids.scattered.space import ScatteredSpace
@@ -216,8 +219,8 @@ class KMedoids(
 
         return {
             "auto": search,
-            "fasterpam": fasterpam,
-            "pam": pam,
+            "fasterpam": partial(on_distinct_rows, fasterpam),
+            "pam": partial(on_distinct_rows, pam),
             "alternate": partial(from_spread_start, alternate),
             "fames": partial(from_spread_start, alternate_with_fames),
             "clara": partial(clara, n_samples=self.n_samples, sample_size=self.sample_size),
@@ -262,12 +265,11 @@ class KMedoids(
         counts = weights > 0
         counts[start.named] = True
         rows = np.flatnonzero(counts)
-        problem = self._problem(
-            space.subset(rows), weights[rows], start.among(rows, len(space)), rng
-        )
+        searched = space.subset(rows).charging_gaps(weights[rows])
+        problem = self._problem(searched, weights[rows], start.among(rows, len(space)), rng)
         found, n_iter = self._solve(problem)
         meter.expect(len(space) * len(found))
-        medoids, nearest = label_rows(space, weights, start.ordered(rows[found]), len(start.fixed))
+        medoids, nearest = self._finish(space, weights, rows[found], start, rng)
         self._keep_medoids(X, space, medoids)
         self.medoid_indices_, self.labels_, self.n_iter_ = medoids, nearest.labels, n_iter
         self.inertia_ = self._loss(weights, nearest.distances)
@@ -279,19 +281,22 @@ class KMedoids(
         init = with_columns_of(partitions.source, self.init, "init")
         start = read_start(init, self.fixed_medoids, int(self.n_clusters), whole, rng)
         whole = replace(whole, squared=bool(self.squared))
-        sample = first_sample(whole, start.n_clusters, self.effort, start.named, rng)
+        searched = whole.charging_gaps(partitions.head)
+        sample = first_sample(searched, start.n_clusters, self.effort, start.named, rng)
+        searched = whole.charging_gaps(sample)
         local_start = start.among(sample.numbers, len(whole))
-        problem = self._problem(whole.space_of(sample), sample.weights, local_start, rng)
+        problem = self._problem(searched.space_of(sample), sample.weights, local_start, rng)
         if sample.size == len(whole) or len(start.fixed) == start.n_clusters:
             positions, n_iter = self._solve(problem)
             found = sample.take(positions)
         else:
-            found, n_iter = _ON_PARTITIONS[self.method](problem, sample, whole)
+            found, n_iter = _ON_PARTITIONS[self.method](problem, sample, searched)
         del problem
 
         rows = sample.including(found)
-        space, positions = whole.space_of(rows), rows.positions_of(start.ordered(found.numbers))
-        medoids, _ = label_rows(space, rows.weights, positions, len(start.fixed))
+        space, positions = whole.space_of(rows), rows.positions_of(found.numbers)
+        local_start = start.among(rows.numbers, len(whole))
+        medoids, _ = self._finish(space, rows.weights, positions, local_start, rng)
         meter.expect(len(whole) * len(medoids))
         self.inertia_ = whole.loss(rows.take(medoids))
         self._keep_medoids(rows.values, space, medoids)
@@ -321,6 +326,14 @@ class KMedoids(
         if len(problem.fixed) == problem.n_clusters:
             return Solution(problem.fixed, 0)
         return self._methods()[self.method](problem)
+
+    def _finish(
+        self, space: Space, weights: Floats, found: Indices, start: Start, rng: np.random.Generator
+    ) -> tuple[Indices, Nearest]:
+        medoids, n_fixed = start.ordered(found), len(start.fixed)
+        if self.max_iter != 0:
+            medoids = with_fuller_medoids(space, weights, medoids, rng, n_fixed, start.ordered)
+        return label_rows(space, weights, medoids, n_fixed)
 
     def _keep_medoids(self, X: Any, space: Space, medoids: Indices) -> None:
         """Record the kind of data, and what it takes to measure new items against the medoids."""

@@ -18,7 +18,7 @@ def label_rows(
     A medoid that only repeats another moves to the costliest row, while any row has a cost.
     Medoid j always has label j.
     """
-    space, medoids, slots = space.strict(), medoids.copy(), np.arange(len(medoids))
+    medoids, slots = medoids.copy(), np.arange(len(medoids))
     nearest = space.assign(medoids)
     while True:
         is_idle = np.bincount(nearest.labels, minlength=len(medoids)) == 0
@@ -43,7 +43,7 @@ def label_rows(
             f"Only {len(medoids) - is_idle.sum()} of the {len(medoids)} medoids are needed, "
             "as with duplicate rows. Each of the others is alone in its cluster.",
             ConvergenceWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     nearest.labels[medoids] = slots
     return medoids, nearest

@@ -63,15 +63,24 @@ class References(NamedTuple):
 
 
 def shortlist(
-    space: Space, members: Groups, references: References, keep: int, first: int = 6
+    space: Space,
+    members: Groups,
+    references: References,
+    keep: int,
+    first: int = 6,
+    limits: Floats | None = None,
 ) -> Groups:
-    """The `keep` most central members of each group, starting from `first` references."""
+    """The `keep` most central members of each group, starting from `first` references.
+
+    `limits` has a `(low, high)` for each row of the space, to which its distances are clipped.
+    """
     scores = np.zeros(len(members.members))
     used, wanted = 0, first
     while (sizes := members.sizes).max() > keep:
         batch = references.groups.positions(used, np.where(sizes > keep, wanted, 0))
         rows = batch.lookup(references.groups.members)
-        scores += space.column_sums(rows, members, references.weights[batch.members])
+        clips = None if limits is None else limits[rows.members]
+        scores += space.column_sums(rows, members, references.weights[batch.members], clips)
         survivors = best_first(members, scores, np.maximum(-(-sizes // _SHRINK), keep))
         members, scores = survivors.lookup(members.members), scores[survivors.members]
         used, wanted = wanted, int(wanted * _GROW)

@@ -11,9 +11,11 @@ import numpy as np
 
 from medoidal.distances.nearest import Nearest
 from medoidal.medoids.fasterpam import fasterpam
+from medoidal.medoids.one_way import direction_matters, swap_in_cheap_columns
 from medoidal.medoids.plan import Stage, plan_stages, start_size
 from medoidal.medoids.problem import Problem, Solution
 from medoidal.medoids.refine import Contender, refine, seat_jury
+from medoidal.medoids.repeats import on_distinct_rows
 from medoidal.medoids.sampling import N_PIVOTS, Population, survey, top_up
 from medoidal.medoids.seeding import starting_medoids
 from medoidal.medoids.swapper import Swapper
@@ -23,6 +25,7 @@ from medoidal.runtime.arrays import Floats, Indices
 _MATRIX_ROWS = {"fast": 500, "normal": 2000, "thorough": 2000}  # The full matrix, up to here.
 _MATRIX_ROWS_AT_LARGE_K = 5000
 _MAX_START_SIZE = 1250
+_ONE_WAY_ROUNDS = 4  # Later ones seldom gain a thousandth.
 
 
 class _Arena(NamedTuple):
@@ -40,10 +43,32 @@ class _Arena(NamedTuple):
 
 def search(problem: Problem) -> Solution:
     """Run the default method."""
-    n, k, meter = len(problem.space), problem.n_clusters, problem.space.meter
+    return on_distinct_rows(_search, problem)
+
+
+def _search(problem: Problem) -> Solution:
     if _is_small(problem):
         return fasterpam(problem, polish=True)
+    found, n_iter = _run_stages(problem)
+    return Solution(follow_one_way_costs(problem, found) if n_iter else found, n_iter)
 
+
+def follow_one_way_costs(problem: Problem, medoids: Indices) -> Indices:
+    """Where direction matters, swap in rows that are cheap to reach and recentre the others."""
+    if not direction_matters(problem, medoids):
+        return medoids
+    loss = problem.loss_of(medoids)
+    for _ in range(_ONE_WAY_ROUNDS):
+        swapped = swap_in_cheap_columns(problem, medoids)
+        if problem.loss_of(swapped) >= loss:
+            break
+        medoids = _run_stages(replace(problem, init=swapped, max_iter=1)).medoids
+        loss = problem.loss_of(medoids)
+    return medoids
+
+
+def _run_stages(problem: Problem) -> Solution:
+    n, k, meter = len(problem.space), problem.n_clusters, problem.space.meter
     stages = plan_stages(n, k, problem.effort)
     meter.expect(n * (N_PIVOTS + k) + sum(stage.n_distances(k) for stage in stages))
     everyone, importance = _surveyed(problem)

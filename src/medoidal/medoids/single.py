@@ -9,6 +9,7 @@ from medoidal.distances.blocks import Groups
 from medoidal.distances.registry import MetricChoice, fit_metric
 from medoidal.distances.space import Space
 from medoidal.medoids.fames import fames_medoids
+from medoidal.medoids.fullness import is_full_enough, with_fuller_medoids
 from medoidal.medoids.halving import References, central_members, shortlist
 from medoidal.medoids.sampling import survey
 from medoidal.runtime.arrays import Floats, Indices
@@ -35,6 +36,8 @@ def medoid(
     n_jobs: int | None = None,
 ) -> int:
     """The index of the item with the smallest sum of distances from all items.
+
+    Under a metric that skips missing cells, it has no more of them than is usual.
 
     Parameters
     ----------
@@ -63,14 +66,18 @@ def find_medoid(
     space: Space, weights: Floats, method: str, n_axes: int, rng: np.random.Generator
 ) -> int:
     """The medoid of a space whose weights are all positive."""
-    everything = Groups.single(np.arange(len(space)))
-    if method == "fames":
-        return fames_medoids(space, everything, weights, n_axes, rng)[0]
+    everything, searched = Groups.single(np.arange(len(space))), space.charging_gaps(weights)
     is_small = len(space) <= max(_EXACT_ROWS, (_EXACT_NANOSECONDS / space.nanoseconds) ** 0.5)
-    is_exact = method == "exact" or is_small
-    finalists = everything.members if is_exact else _finalists(space, weights, rng)
-    sums = space.strict().column_sums(everything, Groups.single(finalists), weights)
-    return finalists[sums.argmin()]
+    if method == "fames":
+        found = fames_medoids(searched, everything, weights, n_axes, rng)
+    else:
+        if method == "exact" or is_small:
+            finalists = np.flatnonzero(is_full_enough(space.count_gaps(), weights))
+        else:
+            finalists = _finalists(searched, weights, rng)
+        sums = searched.column_sums(everything, Groups.single(finalists), weights)
+        found = finalists[[sums.argmin()]]
+    return with_fuller_medoids(space, weights, found, rng)[0]
 
 
 def _finalists(space: Space, weights: Floats, rng: np.random.Generator) -> Indices:

@@ -182,7 +182,7 @@ def read_clusters(
     masses = np.bincount(numbers, weights).astype(float)
     if np.count_nonzero(masses) < 2:
         raise ValueError("A silhouette needs at least 2 clusters of positive weight. There is 1.")
-    space = Space(distance.strict(), items, items)
+    space = Space(distance, items, items)
     return Clusters(space, numbers, weights, masses, make_generator(random_state))
 
 

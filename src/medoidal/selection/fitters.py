@@ -70,7 +70,8 @@ class MedoidFitter(Fitter):
 
     @cached_property
     def _costs(self) -> Floats:
-        return np.square(self.pool.distances) if self.estimator.squared else self.pool.distances
+        costs = self.pool.medoid_costs
+        return np.square(costs) if self.estimator.squared else costs
 
     def fit(self, k: int, weights: Floats, finer: Fit | None = None) -> Fit:
         pool, costs = self.pool, self._costs
@@ -88,7 +89,7 @@ class MedoidFitter(Fitter):
         if k > len(pool.fixed):
             swapper.swap_eagerly()
         medoids = candidates[swapper.medoids]
-        return Fit(pool.distances.take(medoids, axis=1).argmin(axis=1), medoids)
+        return Fit(pool.medoid_costs.take(medoids, axis=1).argmin(axis=1), medoids)
 
     def gaps(self, centres: Array) -> Floats:
         among = self.pool.distances[np.ix_(self.pool.columns[centres], centres)]

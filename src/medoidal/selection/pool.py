@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal.distances.space import Space
 from medoidal.runtime.arrays import Floats, Indices, read_only
 from medoidal.runtime.jit import kernel
 from medoidal.runtime.memory import check_memory
@@ -56,10 +57,13 @@ class Pool:
     @cached_property
     def distances(self) -> Floats:
         """From each row to each column, in units of `unit`."""
-        space = self.sample.space
-        if np.array_equal(self.columns, np.arange(len(space))):
-            return self._narrowed(space.square())
-        return self._narrowed(space.matrix(np.arange(len(space)), self.columns))
+        return self._to_columns(self.sample.space)
+
+    @cached_property
+    def medoid_costs(self) -> Floats:
+        """As `distances`, in the space that `KMedoids` searches."""
+        searched = self.sample.space.charging_gaps(self.sample.weights)
+        return self.distances if searched is self.sample.space else self._to_columns(searched)
 
     @cached_property
     def _from_columns(self) -> Floats:
@@ -75,7 +79,8 @@ class Pool:
         is_zero = self.distances == 0
         if np.count_nonzero(is_zero) <= len(self.columns):
             return len(self.columns)
-        is_copy = is_zero[self.columns]
+        gaps = self.sample.space.count_gaps(self.columns)  # With more, a row is at 0 from many.
+        is_copy = is_zero[self.columns] & (gaps == gaps[:, None])
         return int(np.count_nonzero(~np.tril(is_copy, -1).any(axis=1)))
 
     def measure(self, labels: Indices) -> Measures:
@@ -93,6 +98,11 @@ class Pool:
             widths = widths_from_sums(sums.T, homes, masses, weights[self.columns])
         values = [widths, squares / masses[homes] / 2 * self.unit**2, (1 - widths.clip(0)) ** 4]
         return Measures(*np.average(values, axis=1, weights=self.column_weights).tolist())
+
+    def _to_columns(self, space: Space) -> Floats:
+        if np.array_equal(self.columns, np.arange(len(space))):
+            return self._narrowed(space.square())
+        return self._narrowed(space.matrix(np.arange(len(space)), self.columns))
 
     def _narrowed(self, matrix: Floats) -> Floats:
         return read_only(np.divide(matrix, self.unit, out=np.empty(matrix.shape, np.float32)))

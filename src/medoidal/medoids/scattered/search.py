@@ -20,7 +20,7 @@ from medoidal.medoids.scattered.space import (
     assign_to,
     draw_share,
 )
-from medoidal.medoids.search import race, search
+from medoidal.medoids.search import follow_one_way_costs, race, search
 from medoidal.partitions.batch import Batch
 from medoidal.runtime.arrays import Indices
 from medoidal.runtime.seeds import seed_from
@@ -76,7 +76,7 @@ def _offer_all_rows(
     (best,) = race(
         problem, population, [Contender(medoids, rows.positions_of(nominees.numbers))], last
     )
-    return problem, rows, best.medoids
+    return problem, rows, follow_one_way_costs(problem, best.medoids)
 
 
 class _Ranking(NamedTuple):
@@ -100,8 +100,10 @@ class _Ranking(NamedTuple):
     def look(self, n_judges: int, seed: int, space: Space, batch: Batch) -> Haul:
         own = assign_to(self.medoids, space)
         from_references = replace(space, items=self.items)
+        # Under one-way costs, a row far from its medoid may still be the cheapest to reach.
+        to_medoid = own.distances if space.metric.symmetric else None
         central = central_members(
-            from_references, own.labels, self.references, self.keep, own.distances
+            from_references, own.labels, self.references, self.keep, to_medoid
         )
         order = Groups.by_label(own.labels, len(self.medoids)).members
         population = Population(space, batch.weights, order)

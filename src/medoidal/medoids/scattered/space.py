@@ -56,6 +56,14 @@ class ScatteredSpace:
     def __len__(self) -> int:
         return self.partitions.n_rows
 
+    def charging_gaps(self, sample: Batch) -> Self:
+        """As `Space.charging_gaps`. Other rows may have gaps though the sample has none."""
+        if not self.metric.skips_gaps:
+            return self
+        return replace(
+            self, metric=self.metric.charging_gaps(self.items_of(sample), sample.weights)
+        )
+
     def space_of(self, batch: Batch) -> Space:
         """The space of some rows that have been brought here."""
         items = self.metric.prepare_for_search(batch.values)
