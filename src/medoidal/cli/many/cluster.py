@@ -67,9 +67,8 @@ def _fit(dataset: Dataset, sampled: Sampled, request: Request, notes: list[str])
     if sampled.share >= 1:
         return fit(request.method, plan, X, weights, notes)
     request.method.check_runs_in_parts(plan.metric)
-    all_rows = partial(lazy_rows, dataset, sampled, request.spelling, X)
-    whole = int(sampled.counts.sum()), all_rows
-    estimator, choice = fit(request.method, plan, X, weights, notes, whole)
+    rows, weights = lazy_rows(dataset, sampled, request.spelling, X)
+    estimator, choice = fit(request.method, plan, rows, weights, notes, int(sampled.counts.sum()))
     if plan.recipe.layout == "frame":  # A saved model should open without pandas.
         estimator.cluster_centers_ = pl.DataFrame(estimator.cluster_centers_)
     return estimator, choice

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from dask import array, bag
 
-from medoidal.cli.fitting import Reweighting
 from medoidal.columns.cells import Sheet, Spelling
 from medoidal.columns.recipe import Column, Recipe
 from medoidal.files.many.dataset import Dataset
@@ -24,7 +23,7 @@ class _Encoder:
     weight: Column | None
     no_rows: Any  # What a part without usable rows gives.
 
-    def __call__(self, reweigh: Reweighting | None, piece: Piece) -> tuple[Any, Floats | None]:
+    def __call__(self, piece: Piece) -> tuple[Any, Floats | None]:
         sheet = Sheet(piece.table, self.spelling)
         values = self.recipe.read(sheet)
         if not (usable := self.recipe.usable(values)).any():
@@ -32,18 +31,16 @@ class _Encoder:
         X = self.recipe.encode(values.filter(usable))
         weights = part_weights(self.weight, sheet)
         weights = None if weights is None else weights[usable]
-        if reweigh:
-            weights = reweigh(X, weights)
         return X.to_pandas() if isinstance(X, pl.DataFrame) else X, weights
 
 
 def lazy_rows(
-    dataset: Dataset, sampled: Sampled, spelling: Spelling, sample: Any, reweigh: Reweighting | None
+    dataset: Dataset, sampled: Sampled, spelling: Spelling, sample: Any
 ) -> tuple[Any, Any]:
     """The usable rows, in the form of the encoded `sample`, and their weights if they have any."""
     recipe, weight, counts = sampled.plan.recipe, sampled.weight, sampled.usable_counts
     no_rows = sample.clear().to_pandas() if recipe.layout == "frame" else sample[:0]
-    pairs = dataset.map(partial(_Encoder(recipe, spelling, weight, no_rows), reweigh))
+    pairs = dataset.map(_Encoder(recipe, spelling, weight, no_rows))
     heights = [np.nan] * len(pairs) if counts is None else counts.tolist()
 
     def joined(blocks: list[Any], like: Floats) -> Any:
@@ -52,7 +49,7 @@ def lazy_rows(
         return array.concatenate(list(chunks), allow_unknown_chunksizes=True)
 
     blocks = [pair[0] for pair in pairs]
-    weights = joined([pair[1] for pair in pairs], np.empty(0)) if weight or reweigh else None
+    weights = joined([pair[1] for pair in pairs], np.empty(0)) if weight else None
     if recipe.layout == "matrix":
         return joined(blocks, no_rows), weights
     if recipe.layout == "frame":
