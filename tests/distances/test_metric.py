@@ -61,7 +61,8 @@ def test_declared_properties_hold(case):
     matrix = whole_matrix(space)
     assert matrix.min() >= 0
     assert case.metric == "russellrao" or not matrix.diagonal().any()
-    assert space.metric.symmetric == np.array_equal(matrix, matrix.T)
+    is_known = not callable(case.metric)  # Only its author can vouch for a function.
+    assert space.metric.symmetric == (is_known and np.array_equal(matrix, matrix.T))
     assert 0 < space.metric.nanoseconds(space.items) < np.inf
 
 
@@ -109,7 +110,9 @@ def test_single_medoid(case, expected):
     weights = weights_for(case)
     found = medoid(case.data, metric=case.metric, metric_params=case.params, sample_weight=weights)
     losses = weights @ expected
-    assert_close(losses[found], losses[weights > 0].min(), case)
+    gaps = fitted_space(case).count_gaps()
+    usual = np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf")
+    assert_close(losses[found], losses[(weights > 0) & (gaps <= usual)].min(), case)
 
 
 def leaves(value):

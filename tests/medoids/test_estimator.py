@@ -157,7 +157,7 @@ def test_a_bad_weight_is_named_and_the_model_is_kept(bad, message):
 @pytest.mark.parametrize("method", ["fasterpam", "pam"])
 def test_a_matrix_too_large_for_memory_is_refused_with_the_way_out(method):
     with pytest.raises(MemoryError, match=r'16,000\.0 GB.*method="auto"'):
-        KMedoids(3, method=method).fit(np.zeros((2_000_000, 1), np.float32))
+        KMedoids(3, method=method).fit(np.arange(2_000_000, dtype=np.float32)[:, None])
 
 
 def test_verbose_shows_progress_and_the_time_left(capsys):

@@ -75,7 +75,7 @@ def find_medoid(
             finalists = np.flatnonzero(is_full_enough(space.count_gaps(), weights))
         else:
             finalists = _finalists(searched, weights, rng)
-        sums = searched.column_sums(everything, Groups.single(finalists), weights)
+        sums = space.column_sums(everything, Groups.single(finalists), weights)
         found = finalists[[sums.argmin()]]
     return with_fuller_medoids(space, weights, found, rng)[0]
 
