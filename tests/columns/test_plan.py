@@ -145,8 +145,8 @@ def test_embeddings_are_left_as_they_are(form):
 )
 def test_no_few_values_take_over_a_column(values):
     scaled = learn_scaling(values, "auto").apply(values)
-    assert np.abs(scaled).max() <= 5 + 1e-9
-    assert (np.diff(scaled[values.argsort()]) >= 0).all()
+    assert np.abs(scaled).max() < 6
+    assert (np.diff(scaled[np.unique(values, return_index=True)[1]]) > 0).all()
     if np.median(values):
         assert np.subtract(*np.quantile(scaled, [0.75, 0.25])) > 1
 

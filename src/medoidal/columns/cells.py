@@ -9,11 +9,23 @@ from typing import NoReturn
 
 import polars as pl
 
+from medoidal.columns.clocks import CLOCK, FORMS, Clocks
 from medoidal.columns.dates import DATE_ORDERS, iso_dates, parse_dates
-from medoidal.columns.numbers import bare_numbers, evident_mark, is_number, parse_numbers
+from medoidal.columns.lists import may_be_answers, rise_like_answers
+from medoidal.columns.numbers import (
+    bare_numbers,
+    evident_mark,
+    is_number,
+    is_quantity,
+    parse_numbers,
+    shared_unit,
+)
 from medoidal.columns.phrases import shortened
 from medoidal.columns.table import Table
 from medoidal.columns.text import MISSING, MISSING_NUMBER, blanked, cell_text, fold, tidy
+
+# The unit of a column whose model did not record one: no unit is refused, and times are in hours.
+ANY_UNIT = "any"
 
 _HEAD_ROWS = 300
 _CUSTOMARY_MARKS: dict[str | None, str] = {",": ".", ";": ","}  # By the separator of cells.
@@ -44,6 +56,7 @@ class Sheet:
         typed = self.table.cells[name]
         if typed.dtype in (pl.Time, pl.Duration):
             typed = typed.cast(pl.Duration("us")).cast(pl.Int64) / 3.6e9  # Hours, as 9:30 is read.
+            return Cells(self, typed, holds_hours=True)
         return Cells(self, typed)
 
     @cached_property
@@ -52,8 +65,10 @@ class Sheet:
         marks = set()
         for column in self.table.cells.head(_HEAD_ROWS):
             if column.dtype == pl.String:
-                bare = bare_numbers(Cells(self, column).words).drop_nulls()
-                if is_number(bare).sum() > 0.9 * len(bare):
+                words = Cells(self, column).words.drop_nulls()
+                bare = bare_numbers(words)
+                is_telling = self.table.separator == ";" or not may_be_answers(words)
+                if is_telling and is_number(bare).sum() > 0.9 * len(bare):
                     marks.add(evident_mark(bare))
         marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
@@ -62,8 +77,9 @@ class Sheet:
 class Cells:
     """One column. Each reading is made when it is first needed."""
 
-    def __init__(self, sheet: Sheet, typed: pl.Series) -> None:
+    def __init__(self, sheet: Sheet, typed: pl.Series, holds_hours: bool = False) -> None:
         self.sheet, self.typed, self.name = sheet, typed, typed.name
+        self.holds_hours = holds_hours
 
     @cached_property
     def text(self) -> pl.Series:
@@ -91,14 +107,33 @@ class Cells:
                 return None
         return _nan_as_null(values)
 
-    def numbers(self, usual_mark: str | None = None) -> tuple[pl.Series, str | None]:
-        """The values, and the decimal mark if one was needed."""
+    @cached_property
+    def clocks(self) -> Clocks | None:
+        """The column's times and durations, if it has any as text."""
+        if self.plain_numbers is None and self.words.str.contains(CLOCK).any():
+            return Clocks(self.words)
+        return None
+
+    @cached_property
+    def unit(self) -> str | None:
+        """The currency or unit that a column of numbers shows, or the form of its times."""
+        if self.holds_hours:
+            return "h:mm" if ((self.typed * 3600).round() % 60 == 0).all() else "h:mm:ss"
+        if self.plain_numbers is not None:
+            return None
+        return self.clocks.form if self.clocks else shared_unit(self.words)
+
+    def numbers(
+        self, usual_mark: str | None = None, unit: str | None = None
+    ) -> tuple[pl.Series, str | None]:
+        """The values, and the decimal mark if one was needed. `unit` is the one to give them in."""
         values, mark = self.plain_numbers, None
         if values is None or self.typed.dtype == pl.String:
             mark = self.sheet.spelling.decimal or self._decimal_mark(usual_mark)
         if values is None or mark == ",":
             values = parse_numbers(bare_numbers(self.words), mark or ".")
             self.refuse_strays(values.is_not_null(), "a number")
+        values = self._in_unit(values, unit)
         for word in self.sheet.spelling.missing:  # Such as -999, which may be written -999.0.
             code = pl.Series([word]).cast(pl.Float64, strict=False).item()
             if code is not None:
@@ -109,6 +144,25 @@ class Cells:
                 "is too large to cluster. Pass --missing {} to skip such cells.",
             )
         return values, mark
+
+    def refuse_percents_among_numbers(self) -> None:
+        """Raise an error for 15 beside 20%, which may mean 15% or be 75 times as much."""
+        if self.plain_numbers is None and (is_percent := self.words.str.ends_with("%")).any():
+            is_large = ~is_percent & self.words.str.contains(r"^-?[1-9]") & (self.words != "1")
+            if is_large.any():
+                self.refuse(is_large, "lacks the % of other cells. Write it in all, or in none.")
+
+    def refuse_answers(self) -> None:
+        """Raise an error if the commas that pass for decimal marks may as well separate answers."""
+        if self.sheet.spelling.decimal or not may_be_answers(self.words):
+            return
+        is_customary = self.sheet.table.separator == ";" or self.sheet.evident_mark == ","
+        if not is_customary or rise_like_answers(self.words):
+            advice = "Correct it, or pass --decimal comma if it is a number."
+            if not self.sheet.has_model:
+                advice = "Name the column in --categorical or in --numeric."
+            is_list = self.words.str.contains(",", literal=True)
+            self.refuse(is_list, f"may be a list of answers or a number. {advice}")
 
     def dates(self, usual_order: str | None = None) -> tuple[pl.Series, str | None]:
         """The days since 1970, and the order of day and month if the cells need one."""
@@ -165,9 +219,31 @@ class Cells:
         if strays.any():
             others = " like the column's other values" if fits.any() else ""
             advice = "Correct it, or pass --missing {} to count it as missing."
+            if noun == "a number" and is_quantity(self.words.filter(strays).head(1)).all():
+                advice = f"A column takes one unit or currency, and no bounds. {advice}"
             if not self.sheet.has_model:
-                advice += " If the column holds labels, name it in --categorical."
+                advice += " If the column holds labels, name it in --categorical or --ignore."
             self.refuse(strays, f"is not {noun}{others}. {advice}")
+
+    def _in_unit(self, values: pl.Series, unit: str | None) -> pl.Series:
+        form = "h:mm" if unit == ANY_UNIT else unit if unit in FORMS else None
+        if self.holds_hours:
+            return values * (3600 / (FORMS[form or "h:mm"][0] or 3600))
+        if clocks := self.clocks:
+            converted = clocks.values(values, form, is_binding=unit == ANY_UNIT)
+            if converted is None:
+                odd = (clocks.is_bare, clocks.is_short, clocks.is_clock)
+                self.refuse(
+                    next(cells for cells in odd if cells.any()),
+                    "is written unlike the column's other times, so its unit is unclear. Write "
+                    "them all as h:mm:ss.",
+                )
+            return converted
+        if unit not in (None, ANY_UNIT) and self.unit not in (None, unit):
+            self.refuse(
+                values.is_not_null(), f"is in another unit than {unit}. Convert the column."
+            )
+        return values
 
     def _decimal_mark(self, usual: str | None) -> str | None:
         """The mark that the column shows, or else the file, or else the file's separator."""

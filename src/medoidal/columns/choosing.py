@@ -1,6 +1,7 @@
 """Choosing the columns to cluster, from the options and the verdict on each column."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 from medoidal.columns.cells import Sheet
@@ -12,10 +13,13 @@ from medoidal.columns.wishes import Wishes
 
 KMER_METRIC = "kmer-jaccard"
 TEXT_METRICS = {"levenshtein", "damerau-levenshtein", "indel", "jaro-winkler", KMER_METRIC}
-SET_METRICS = {"jaccard", "hamming", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"}
+SET_METRICS = {"jaccard", "tanimoto", "hamming", "dice", "rogerstanimoto", "russellrao"}
+SET_METRICS |= {"sokalsneath", "yule"}
 # Under these a column's place and raw values matter, so nothing is scaled or left out as constant.
 RAW_METRICS = {"cosine", "correlation", "jensenshannon", "haversine", "dtw", "precomputed"}
 RAW_METRICS |= {"braycurtis", "canberra"}
+_CALENDAR = {"year", "quarter", "month", "week", "weekday", "day", "date", "time", "timestamp"}
+_LEAST_STEPS = 5  # Fewer numbered columns show no pattern.
 _LATITUDE = re.compile(r"(^|[\W_])lat(itude)?($|[\W_])")
 _LONGITUDE = re.compile(r"(^|[\W_])(lon|long|lng|longitude)($|[\W_])")
 
@@ -37,6 +41,8 @@ def choose_columns(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> lis
         return [verdict for verdict in among if verdict.column.kind in kinds]
 
     if not is_listed:
+        if metric in (RAW_METRICS | SET_METRICS) - {"hamming"}:
+            chosen = _without_row_names(chosen, metric)
         lists = of_kind(verdicts, "series" if metric == "dtw" else "set")
         is_for_lists = metric == "dtw" or metric in SET_METRICS
         alone = (lists if is_for_lists else []) or of_kind(chosen, "vector", "text")
@@ -74,6 +80,29 @@ def choose_columns(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> lis
         return [Verdict(replace(first, kind="series"))]
     are_places = len(chosen) == 2 and named_places([verdict.column for verdict in chosen])
     return _places(chosen) if metric == "haversine" or are_places else chosen
+
+
+def _without_row_names(chosen: list[Verdict], metric: str) -> list[Verdict]:
+    """Unscaled, a date or a year would outweigh the measurements that it only names."""
+    numbers = [verdict.column.name for verdict in chosen if verdict.column.kind == "number"]
+    names = {verdict.column.name for verdict in chosen if verdict.column.kind == "date"}
+    if metric != "precomputed":
+        names |= {name for name in numbers if fold(name) in _CALENDAR}
+    if metric == "dtw" and numbers:
+        ((stem, n_steps),) = Counter(map(name_stem, numbers)).most_common(1)
+        if n_steps >= max(_LEAST_STEPS, 0.8 * len(numbers)):
+            # Only before the steps or after them: one in their midst is a step by another name.
+            steps = [i for i, name in enumerate(numbers) if name_stem(name) == stem]
+            ends = numbers[: steps[0]] + numbers[steps[-1] + 1 :]
+            names |= {name for name in ends if not re.search(r"\d", name)}
+    if names.issuperset(numbers):
+        return chosen
+    return [verdict for verdict in chosen if verdict.column.name not in names]
+
+
+def name_stem(name: str) -> str:
+    """What numbered columns, such as t1 and t2, have in common."""
+    return re.sub(r"\d+", "", fold(name))
 
 
 def _could_be_text(verdict: Verdict) -> bool:

@@ -8,21 +8,32 @@ import polars as pl
 
 from medoidal.columns.cells import Cells
 from medoidal.columns.dates import is_date
-from medoidal.columns.lists import as_lists, holds_numbers
-from medoidal.columns.numbers import bare_numbers, is_number
+from medoidal.columns.lists import as_lists, holds_numbers, may_be_answers
+from medoidal.columns.numbers import bare_numbers, is_number, is_quantity
 from medoidal.columns.recipe import Column, Kind
 from medoidal.columns.text import fold
 
 _SAMPLE_ROWS = 2_000
+_FEW_LEVELS = 20
+_MOST_UNITS = 8  # With more endings than this, as in 1234 AB, the cells are codes.
+_SURE_AMOUNT = r"^[^<>]*(\p{Sc}[^+]*|[0-9] ?(usd|eur|gbp|chf|kg|mg| g|lbs?|oz|[kcm]m|mi|ft|°[cf]))$"
 _ID_NAME = re.compile(
-    r"(^|[\W_])(id|uuid|guid|key|identifier|phone|telephone|fax|ssn|isbn|iban)$|^id[\W_]"
-    r"|^(#|no\.?|nr\.?|index|row|unnamed: \d+)$|phone[\W_]*(number|no\.?)$"
-    r"|^__(index_level_\d+|null_dask_index)__$"
+    r"(^|[\W_])(id|uuid|guid|identifier|ssn|isbn|iban|ean|upc|barcode)$|^id[\W_]|[\W_]key$"
+    r"|^unnamed: \d+$|^__(index_level_\d+|null_dask_index)__$"
 )
-# These names mark an identifier only where nearly every value differs.
-_LIKELY_ID_NAME = re.compile(r"(id|number|[\W_](no|nr|num|#))\.?$")
-_ENDS_IN_ID = re.compile(r"(pa|val|ac|hum|\bb|_b|gr|flu|liqu|sol|lip|cov|hybr)id$")
-_CODE_NAME = re.compile(r"(^|[\W_])(zip|zipcode|postcode|postalcode|plz|code)$")
+_CAMEL_ID_NAME = re.compile(r"[a-z](ID|Id)$")
+_PHONE_NAME = re.compile(r"(^|[\W_])(phone|telephone|fax)$|phone[\W_]*(number|no\.?)$")
+# These names mark an identifier only where the values count up, or nearly all differ.
+_LIKELY_ID_NAME = re.compile(
+    r"^(index|row|key|number)$|(^|[\W_])(no|nr)\.?$|#$"
+    r"|(user|cust|customer|client|member|person|patient|student|emp|employee|subject|name|account"
+    r"|order|invoice|ticket|receipt|policy|card|serial|part|item|product|store|case|record|row"
+    r"|object|session|transaction|sample|reference|tracking)[\W_]*(id|number|num|no)$"
+)
+# So end the names of measurements too: thyroid, reynolds_number.
+_DOUBTFUL_NAME = re.compile(r"(id|number|num)$")
+_LONG_CODE = 1e10
+_CODE_NAME = re.compile(r"(^|[\W_])(zip|zipcode|postcode|postalcode|plz|(?<!of.)code)$")
 _DATE_NAME = re.compile(r"date|day|datum|time")
 _REGIONS = {"emea", "apac", "latam", "eu"}
 YES, NO = {"yes", "y", "true", "t", "x"}, {"no", "n", "false", "f", ""}
@@ -46,7 +57,7 @@ def judge(cells: Cells, position: int, kind: Kind | None, wanted: bool) -> Verdi
     if cells.typed.dtype.is_nested() or cells.typed.dtype in (pl.Binary, pl.Object):
         return Verdict(column, objection="nested")
     name = fold(cells.name)
-    if _ID_NAME.search(name) and not (wanted or kind):
+    if not (wanted or kind) and _is_named_identifier(cells, name):
         return Verdict(column, objection="identifier")
 
     notes = []
@@ -57,11 +68,37 @@ def judge(cells: Cells, position: int, kind: Kind | None, wanted: bool) -> Verdi
         verdict = _judge_categories(cells, replace(column, kind=kind), column.kind == kind)
         return replace(verdict, notes=notes + verdict.notes)
 
-    values, notation = cells.dates() if kind == "date" else cells.numbers()
+    if kind == "date":
+        values, order = cells.dates()
+        return Verdict(replace(column, kind=kind, notation=order), values, _sameness(values))
+
+    values, mark = cells.numbers()
+    cells.refuse_percents_among_numbers()
     objection = _sameness(values)
-    if not objection and column.kind != kind == "number" and _are_serial_numbers(values, name):
-        objection = "identifier"
-    return Verdict(replace(column, kind=kind, notation=notation), values, objection)
+    if column.kind != kind and not objection:
+        if cells.plain_numbers is None:
+            cells.refuse_answers()
+        if cells.unit is None and _are_whole(values):
+            objection, notes = _judge_whole_numbers(values, name)
+    column = replace(column, kind=kind, notation=mark, unit=cells.unit)
+    return Verdict(column, values, objection, notes)
+
+
+def _is_named_identifier(cells: Cells, name: str) -> bool:
+    """Whether the name says so, and the cells do not speak against it."""
+    is_id = _ID_NAME.search(name) or _CAMEL_ID_NAME.search(cells.name)
+    if not is_id and not _PHONE_NAME.search(name):
+        return False
+    sample = _sample(cells)
+    if sample.plain_numbers is not None and not _are_whole(sample.plain_numbers):
+        return False
+    return bool(is_id) or sample.typed.n_unique() > min(_FEW_LEVELS, len(sample.typed) / 2)
+
+
+def _sample(cells: Cells) -> Cells:
+    filled = cells.typed.drop_nulls()
+    step = -(-len(filled) // _SAMPLE_ROWS)
+    return cells if step <= 1 else Cells(cells.sheet, filled.gather_every(step))
 
 
 def _guess_kind(cells: Cells, name: str) -> tuple[Kind, str | None]:
@@ -71,9 +108,7 @@ def _guess_kind(cells: Cells, name: str) -> tuple[Kind, str | None]:
         return "date", None
     if typed.dtype in (pl.Boolean, pl.Categorical, pl.Enum) or not typed.count():
         return "category", None
-    filled = typed.drop_nulls()
-    step = -(-len(filled) // _SAMPLE_ROWS)
-    sample = cells if step == 1 else Cells(cells.sheet, filled.gather_every(step))
+    sample = _sample(cells)
     if _DATE_NAME.search(name) and is_date(sample.words.drop_nulls()).all():
         return "date", None
 
@@ -90,9 +125,25 @@ def _guess_kind(cells: Cells, name: str) -> tuple[Kind, str | None]:
     # Numbers among dates are often a spreadsheet's day counts. Reading them as dates names one.
     if _mostly(words, dates) or (dates.any() and (dates | numbers).all()):
         return "date", None
+    if _are_measurements(words) and not _CODE_NAME.search(name):
+        return "number", None  # Reading them names the cell that is in the way.
     if numbers.sum() > len(words) / 2:
         return "category", "Read as categories, with many words among the numbers: {} (--numeric)."
+    if is_quantity(words).sum() > len(words) / 2:
+        return "category", "Read as categories, being no numbers in one unit: {} (--ordered)."
     return "category", None
+
+
+def _are_measurements(words: pl.Series) -> bool:
+    """Whether these are amounts in a few units, or decimals among remarks, and so no labels."""
+    if may_be_answers(words):
+        return False
+    amounts = words.filter(is_quantity(words))
+    is_varied = words.n_unique() > min(_FEW_LEVELS, len(words) / 2)
+    if len(amounts) >= 0.9 * len(words):
+        n_units = amounts.str.replace_all(r"[-+0-9.,() ]", "").n_unique()
+        return n_units <= _MOST_UNITS and (is_varied or amounts.str.contains(_SURE_AMOUNT).all())
+    return is_varied and amounts.str.contains(r"^-?[0-9]+[.,][0-9]+$").sum() > len(words) / 2
 
 
 def _mostly(words: pl.Series, fits: pl.Series) -> bool:
@@ -111,26 +162,36 @@ def _mostly(words: pl.Series, fits: pl.Series) -> bool:
 def _are_padded_codes(sample: Cells) -> bool:
     """Whole numbers of one length, some with zeros in front: 00123. Months, 01 to 12, are not."""
     typed = sample.typed
-    if typed.dtype != pl.String or not typed.str.contains(r"^\s*0[0-9]{2,}\s*$").any():
+    if typed.dtype != pl.String or not typed.str.contains(r"^\s*'?0[0-9]{2,}\s*$").any():
         return False
-    return bool(sample.words.drop_nulls().str.contains(r"^[0-9 -]+$").all())
+    return bool(sample.words.drop_nulls().str.contains(r"^'?[0-9 -]+$").all())
 
 
 def _sameness(values: pl.Series) -> str | None:
     return "empty" if not values.count() else "constant" if values.min() == values.max() else None
 
 
-def _are_serial_numbers(values: pl.Series, name: str) -> bool:
-    if len(values) < 5 or values.null_count() or (values.head(100).to_numpy() % 1).any():
-        return False
-    if values.n_unique() < 0.9 * len(values) or (values != values.round()).any():
-        return False
-    low, high = values.to_numpy().min(), values.to_numpy().max()
-    is_run = high - low + 1 == len(values) == values.n_unique()
-    is_run = is_run and (len(values) > 20 or (low <= 1 and values.is_sorted()))
-    is_long_code = low >= 1e10 and high < 10 * low and not _DATE_NAME.search(name)
-    is_named = _LIKELY_ID_NAME.search(name) and not _ENDS_IN_ID.search(name)
-    return bool(is_run or is_long_code or is_named)
+def _are_whole(values: pl.Series) -> bool:
+    is_head_whole = not (values.head(100).to_numpy() % 1 > 0).any()
+    return is_head_whole and (values == values.round()).all()
+
+
+def _judge_whole_numbers(values: pl.Series, name: str) -> tuple[str | None, list[str]]:
+    """The objection to a column that numbers its rows, or a note on one that only may."""
+    filled, is_named = values.drop_nulls(), _LIKELY_ID_NAME.search(name)
+    if len(filled) < 5:
+        return None, []
+    if is_named and (filled.diff() == 1).sum() >= 0.8 * len(filled):
+        return "identifier", []
+    if (n_distinct := filled.n_unique()) < 0.9 * len(filled):
+        return None, []
+    low, high = filled.to_numpy().min(), filled.to_numpy().max()
+    is_run = high - low + 1 == len(values) == n_distinct
+    if is_named or (is_run and (len(values) > 20 or (low <= 1 and values.is_sorted()))):
+        return "identifier", []
+    if _DOUBTFUL_NAME.search(name) or _LONG_CODE <= low <= high < 10 * low:
+        return None, ["Read as measurements, though they may be identifiers: {} (--ignore)."]
+    return None, []
 
 
 def _judge_categories(cells: Cells, column: Column, is_asked_for: bool) -> Verdict:
@@ -152,9 +213,9 @@ def _judge_categories(cells: Cells, column: Column, is_asked_for: bool) -> Verdi
     levels = [group.most_common(1)[0][0] for group in groups]
     n_filled = sum(group.total() for group in groups)
 
-    is_varied = len(levels) > max(20, n_filled / 2) or 2 < len(levels) == n_filled
-    is_prose = len(levels) > 20 and sum(map(len, levels)) > 60 * len(levels)
-    if not is_asked_for and (is_varied or is_prose):
+    is_varied = len(levels) > max(_FEW_LEVELS, n_filled / 2) or 2 < len(levels) == n_filled
+    is_prose = len(levels) > _FEW_LEVELS and sum(map(len, levels)) > 60 * len(levels)
+    if not is_asked_for and (is_varied or is_prose) and not may_be_answers(cells.words):
         return Verdict(replace(column, kind="text"), objection=_too_varied(cells))
     if len(levels) == 1 and fold(levels[0]) in YES and cells.text.null_count():
         levels.append("")  # A column of ticks, in which an empty cell means no.

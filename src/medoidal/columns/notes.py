@@ -41,23 +41,28 @@ def reading_notes(columns: list[Column]) -> list[str]:
         "day-first": "Read with the day first: {} (--dates).",
         "month-first": "Read with the month first: {} (--dates).",
         "lower": "Compared without regard to letter case: {} (--keep-case).",
+        "m:ss": "Read in minutes, with 25:12 as minutes and seconds: {}.",
+        "s.ff": "Read in seconds, with 1:02.5 as minutes and seconds: {}.",
     }
-    return grouped((phrases[c.notation], c.name) for c in columns if c.notation in phrases)
+    ways = [(way, column.name) for column in columns for way in (column.notation, column.unit)]
+    return grouped((phrases[way], name) for way, name in ways if way in phrases)
 
 
 def skew_notes(columns: list[Column], values: pl.DataFrame, is_sample: bool) -> list[str]:
-    """Which columns were put on a logarithmic scale, or capped."""
+    """Which columns were put on a logarithmic scale, or changed otherwise."""
     notes = []
     if skewed := [column.name for column in columns if column.scaling.knee is not None]:
         notes.append(f"Skewed, so on a logarithmic scale: {listed(skewed)} (--scale).")
-    capped = {
-        column.name: column.scaling.count_capped(values[column.name].to_numpy())
+    far = {
+        column.name: column.scaling.count_far(values[column.name].to_numpy())
         for column in columns
         if column.kind == "number"
     }
-    if names := [name for name, count in capped.items() if count]:
-        extremes = "extreme values" if is_sample else counted(sum(capped.values()), "extreme value")
-        notes.append(f"Capped {extremes} in {listed(names)} (--scale).")
+    if names := [name for name, count in far.items() if count]:
+        extremes = "extreme values" if is_sample else counted(sum(far.values()), "extreme value")
+        notes.append(f"Drew {extremes} nearer to the others in {listed(names)} (--scale).")
+    if turned := [column.name for column in columns if column.scaling.seam is not None]:
+        notes.append(f"Joined the two ends of the longitudes in {listed(turned)} (--scale).")
     return notes
 
 

@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from medoidal.columns.clocks import CLOCK
+
 # As a number, such text loses nothing: no zero in front, and no more digits than Excel keeps.
 PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.([0-9]+))?")
 
@@ -21,37 +23,56 @@ _COUNTS = [pl.col("cell").str.contains(form).sum().alias(mark) for mark, form in
 _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf)"
 _PRICES_TO_JUDGE = 2_000
 _NEGATIVE = r"^\((.*)\)$|^([0-9].*[0-9]|[0-9])-$"  # As accountants and SAP write it.
-_CLOCK = r"^([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9]))?$"
 _UNIT = r"[0-9] ?([\p{L}°][\p{L}°/]{0,7}[23.]?)$"
+_SYMBOLS = {"usd": "$", "eur": "€", "gbp": "£"}
+# A number with a bound, a currency or units, such as <0.5, €12, 11 lb, 1h 30m or 5'11".
+_FIGURE = r"[0-9]{1,3}/[0-9]{1,3}|[0-9]+(?:[., '][0-9]+|:[0-9]{2})*"
+_QUANTITY = (
+    rf"^[<>≤≥~≈]?=? ?[-+(]?(?:{_CURRENCY}|[a-z]{{3}} |pt)? ?-?"
+    rf"""(?:(?:{_FIGURE}) ?(?:[\p{{L}}\p{{Sc}}°%'"+][\p{{L}}°/]{{0,7}}[23.]?)? ?){{1,3}}\)?$"""
+)
+_LETTERED = r"^[0-9]+[^0-9kmbglhs%+\p{Sc}]$"  # A seat or a house, such as 12a.
 
 
 def bare_numbers(text: pl.Series) -> pl.Series:
     """Tidy lower-case cells, without the column's currency or unit, and with plain signs.
 
     A cell in another currency keeps its symbol, and so does a unit that some cells lack (5k among
-    plain numbers). Neither then reads as a number.
+    plain numbers). Neither then reads as a number. A time loses its colons, and only counts as a
+    number: `Clocks` gives its value.
     """
     if not text.str.contains(r"[^0-9.,+-]|[0-9]-$").any():
         return text
-    if (is_clock := text.str.contains(_CLOCK)).any() and is_clock.sum() > text.count() / 2:
-        parts = text.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64).fill_null(0)
-        hours = parts["1"] + parts["2"] / 60 + parts["3"] / 3600
-        return hours.cast(pl.String).zip_with(is_clock.fill_null(False), text).alias(text.name)
+    if text.str.contains(":", literal=True).any():
+        text = text.str.replace(CLOCK, "${first}${second}${third}")
     text = text.str.replace_many({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
-    return _without_unit(text).str.replace(_NEGATIVE, "-${1}${2}").str.replace(" ?%$", "e-2")
+    text = text.str.strip_prefix("'")  # An export puts it before a sign, lest that start a formula.
+    if unit := _written_unit(text):
+        is_currency = pl.Series([unit]).str.contains(_CURRENCY).item()
+        before, after = ("()", " ?") if is_currency else ("([0-9])", "$")
+        text = text.str.replace(f"{before} ?{pl.escape_regex(unit)}{after}", "${1}")
+    return text.str.replace(_NEGATIVE, "-${1}${2}").str.replace(" ?%$", "e-2")
 
 
-def _without_unit(text: pl.Series) -> pl.Series:
+def shared_unit(text: pl.Series) -> str | None:
+    """The currency or unit that `bare_numbers` takes off, in one spelling."""
+    unit = _written_unit(text)
+    return unit and _SYMBOLS.get(unit, unit)
+
+
+def _written_unit(text: pl.Series) -> str | None:
     prices = text.filter(text.str.contains(_CURRENCY)).head(_PRICES_TO_JUDGE)
     if len(prices):
-        currency = prices.str.extract(_CURRENCY, 0).mode().sort()[0]
-        return text.str.replace(f" ?{pl.escape_regex(currency)} ?", "")
+        return str(prices.str.extract(_CURRENCY, 0).mode().sort()[0])
     figures = text.filter(text.str.contains("[0-9]"))
-    if len(figures) and (unit := figures.head(1).str.extract(_UNIT).item()):
-        ending = f"([0-9]) ?{pl.escape_regex(unit)}$"
-        if figures.str.contains(ending).all():
-            return text.str.replace(ending, "${1}")
-    return text
+    unit = figures.head(1).str.extract(_UNIT).item() if len(figures) else None
+    is_shared = unit and figures.str.contains(f"[0-9] ?{pl.escape_regex(unit)}$").all()
+    return unit if is_shared else None
+
+
+def is_quantity(text: pl.Series) -> pl.Series:
+    """Whether each tidy lower-case cell is an amount of something, in whatever unit."""
+    return text.str.contains(_QUANTITY) & ~text.str.contains(_LETTERED)
 
 
 def is_number(bare: pl.Series) -> pl.Series:

@@ -1,6 +1,5 @@
 """Deciding under which metric and on what scale to cluster a table's columns."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,12 +13,14 @@ from medoidal.columns.choosing import (
     SET_METRICS,
     TEXT_METRICS,
     choose_columns,
+    name_stem,
     named_places,
 )
 from medoidal.columns.judging import Judged
 from medoidal.columns.kinds import NO, YES
 from medoidal.columns.notes import grouped, left_out_notes, reading_notes, skew_notes
 from medoidal.columns.phrases import counted
+from medoidal.columns.places import are_degrees, empty_meridian
 from medoidal.columns.recipe import NUMERIC, Column, Layout, Recipe
 from medoidal.columns.scaling import learn_scaling, mean_gap
 from medoidal.columns.survey import Survey
@@ -78,7 +79,14 @@ def make_plan(judged: Judged, wishes: Wishes, survey: Survey | None = None) -> P
         columns = list(map(_as_flag, columns))
     layout = _layout(columns, metric, wishes)
     scale = _choose_scale(sheet, columns, values, metric, wishes.scale, notes)
-    columns = run_pass(lambda column: _scaled(column, values[column.name], scale, survey), columns)
+    places = named_places(columns)
+    if places and scale == "auto" and are_degrees(values[[place.name for place in places]]):
+        seams = {places[1].name: empty_meridian(values[places[1].name].drop_nulls().to_numpy())}
+    else:
+        seams = {}
+    columns = run_pass(
+        lambda c: _scaled(c, values[c.name], scale, survey, seams.get(c.name)), columns
+    )
     spelling = sheet.spelling
     recipe = Recipe(
         columns,
@@ -89,17 +97,19 @@ def make_plan(judged: Judged, wishes: Wishes, survey: Survey | None = None) -> P
         missing=list(spelling.missing),
         not_missing=list(spelling.not_missing),
         keep_case=spelling.keep_case,
+        on_globe=metric == "haversine" and wishes.needs_means,
     )
+    if recipe.on_globe:
+        metric = "euclidean"
+        notes.append("Places are points on the globe, and distances are kilometres (--metric).")
     notes = [*left_out_notes(left_out), *reading_notes(columns), *notes]
     notes += skew_notes(columns, values, is_sample=survey.n_rows > len(values))
     params = {}
-    if (
-        layout == "frame"
-        and wishes.scale == "auto"
-        and (lighter := _category_weights(columns, values))
-    ):
-        params["column_weights"] = lighter
-        notes.append("Categories are weighted to count no more than numbers do (--scale).")
+    if layout == "frame" and wishes.scale == "auto":
+        if lighter := _category_weights(columns, values):
+            notes.append("Categories are weighted to count no more than numbers do (--scale).")
+        if column_weights := lighter | _range_weights(columns, values):
+            params["column_weights"] = column_weights
     return Plan(recipe, metric, params, values, weight_name, weights, left_out, bystanders, notes)
 
 
@@ -109,15 +119,15 @@ def _choose_metric(
     if wishes.metric != "auto":
         return wishes.metric
     kinds = {column.kind for column in columns}
-    places = named_places(columns) if len(columns) == 2 else None
+    are_places = named_places(columns) == columns and are_degrees(values)
     if wishes.needs_means:
-        return "euclidean"
+        return "haversine" if are_places and wishes.scale == "auto" else "euclidean"
     if "text" in kinds:
         is_long = values.to_series().str.len_chars().drop_nulls().to_numpy().mean() > _LONG_SEQUENCE
         metric, reason = (KMER_METRIC, "long text") if is_long else ("levenshtein", "text")
     elif kinds & {"series", "set"}:
         metric, reason = ("dtw", "series") if "series" in kinds else ("jaccard", "sets")
-    elif places == columns and (values.to_series().abs() <= 90).all():
+    elif are_places:
         metric, reason = "haversine", "places, in kilometres"
     elif "category" in kinds:
         metric, reason = "gower", "a table with categories"
@@ -138,9 +148,13 @@ def _as_flag(column: Column) -> Column:
 
 
 def _layout(columns: list[Column], metric: str, wishes: Wishes) -> Layout:
-    first = columns[0]
+    first, kinds = columns[0], {column.kind for column in columns}
     if first.kind in ("text", "series", "set"):
-        suitable = {"text": TEXT_METRICS | {"hamming"}, "series": {"dtw"}, "set": {"jaccard"}}
+        suitable = {
+            "text": TEXT_METRICS | {"hamming"},
+            "series": {"dtw"},
+            "set": {"jaccard", "tanimoto"},
+        }
         if wishes.needs_means:
             raise ValueError(f"Column {first.name!r} has no mean. Use --method kmedoids.")
         if metric not in suitable[first.kind]:
@@ -151,7 +165,7 @@ def _layout(columns: list[Column], metric: str, wishes: Wishes) -> Layout:
         raise ValueError(f"--metric {metric} is for text, and {first.name!r} holds none.")
     if metric in ("dtw", "precomputed", "jensenshannon"):
         for column in columns:
-            if column.kind == "category":
+            if column.kind == "category" or (column.kind == "date" and "number" in kinds):
                 raise ValueError(f"--metric {metric} takes numbers only: --ignore {column.name}.")
     if first.kind == "vector":
         return "matrix"
@@ -188,7 +202,7 @@ def _choose_scale(
 
 def _share_a_unit(columns: list[Column], values: pl.DataFrame) -> bool:
     """Embeddings and pixels come as many numbered columns with like ranges."""
-    stems = {re.sub(r"\d+", "", fold(column.name)) for column in columns}
+    stems = {name_stem(column.name) for column in columns}
     if len(columns) < _EMBEDDING_COLUMNS or len(stems) > 1:
         return False
     if any(column.kind != "number" for column in columns):
@@ -197,15 +211,17 @@ def _share_a_unit(columns: list[Column], values: pl.DataFrame) -> bool:
     return bool(ranges.max() <= 10 * np.median(ranges))
 
 
-def _scaled(column: Column, values: pl.Series, scale: str, survey: Survey) -> Column:
+def _scaled(
+    column: Column, values: pl.Series, scale: str, survey: Survey, seam: float | None = None
+) -> Column:
     if column.kind not in NUMERIC:
         return column
     numbers = column.scaled(values.drop_nulls(), filled=False)
     if not len(numbers):
         return column
     method = "standard" if scale == "auto" and column.kind != "number" else scale
-    scaling = learn_scaling(numbers, method)
-    # Nothing caps these values, so a few rows that a sample lacks can decide their spread.
+    scaling = learn_scaling(numbers, method, seam)
+    # Nothing draws these values in, so a few rows that a sample lacks can decide their spread.
     if method == "standard" and (moments := survey.moments.get(column.name)):
         scaling = replace(scaling, centre=moments.mean, spread=moments.deviation or 1.0)
     return replace(column, scaling=scaling)
@@ -224,9 +240,20 @@ def _category_weights(columns: list[Column], values: pl.DataFrame) -> dict[str, 
             shares = np.sort(filled.unique_counts().to_numpy()) / len(filled)
             mismatches[column.name] = 1 - float(shares @ shares)
         else:
-            gaps.append(mean_gap(column.scaled(filled, filled=False)))
+            gaps.append(mean_gap(column.capped.scaled(filled, filled=False)))
     usual = float(np.mean(gaps)) if gaps else 1.0
     return {name: round(usual / own, 6) for name, own in mismatches.items() if own > usual > 0}
+
+
+def _range_weights(columns: list[Column], values: pl.DataFrame) -> dict[str, float]:
+    """Gower weights that make up for far values, which widen the range that Gower divides by."""
+    weights = {}
+    for column, cells in zip(columns, values, strict=True):
+        if column.scaling.knots:
+            filled = cells.drop_nulls().to_numpy()
+            whole, capped = (np.ptp(c.scaling.apply(filled)) for c in (column, column.capped))
+            weights[column.name] = round(float(whole / capped), 6)
+    return weights
 
 
 def _narrowest_type(columns: list[Column], values: pl.DataFrame, scale: str) -> str:

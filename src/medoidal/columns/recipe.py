@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from medoidal.columns.cells import Cells, Sheet
+from medoidal.columns.cells import ANY_UNIT, Cells, Sheet
 from medoidal.columns.dates import as_datetimes
 from medoidal.columns.lists import as_lists, holds_numbers
 from medoidal.columns.phrases import listed
+from medoidal.columns.places import globe_points
 from medoidal.columns.scaling import Scaling
 from medoidal.columns.table import Table
 from medoidal.runtime.arrays import Floats, Mask
@@ -34,12 +35,23 @@ class Column:
     notation: str | None = None  # The decimal mark, the order in dates, or the case of text.
     levels: Sequence[str] = ()
     scaling: Scaling = field(default_factory=Scaling)
+    unit: str | None = None  # The currency or unit that the cells showed, or the form of times.
+
+    @property
+    def capped(self) -> "Column":
+        """The same, with far values on the fences of its scale."""
+        return replace(self, scaling=self.scaling.capped)
 
     def read(self, cells: Cells) -> pl.Series:
         """The column's values, in the user's own units. A missing one is null."""
         match self.kind:
             case "number":
-                return cells.numbers(self.notation)[0]
+                values, mark = cells.numbers(self.notation, self.unit)
+                if self.unit != ANY_UNIT:
+                    cells.refuse_percents_among_numbers()
+                    if mark == "," != self.notation:
+                        cells.refuse_answers()
+                return values
             case "date":
                 return cells.dates(self.notation)[0]
             case "category":
@@ -94,6 +106,7 @@ class Recipe:
     missing: Sequence[str] = ()
     not_missing: Sequence[str] = ()
     keep_case: bool = False
+    on_globe: bool = False  # Whether a latitude and a longitude become a point in space.
 
     @property
     def point_columns(self) -> list[str]:
@@ -125,6 +138,8 @@ class Recipe:
             case "matrix", "vector":
                 flat = first.explode().to_numpy()
                 return np.ascontiguousarray(flat.reshape(len(first), -1), self.dtype)
+            case "matrix", _ if self.on_globe:
+                return globe_points(values)
             case "matrix", _:
                 return self._matrix(values)
             case "series", _:

@@ -54,10 +54,10 @@ class Moments:
 
 @dataclass(frozen=True)
 class Survey:
-    """The number of rows, and the notation and moments of the columns of numbers and dates."""
+    """The number of rows, and the columns of numbers and dates with their moments."""
 
     n_rows: int
-    notations: Mapping[str, str | None] = field(default_factory=dict)
+    columns: Mapping[str, Column] = field(default_factory=dict)
     moments: Mapping[str, Moments] = field(default_factory=dict)
 
     def amended(self, verdict: Verdict, is_asked_for: bool) -> Verdict:
@@ -67,7 +67,8 @@ class Survey:
             return verdict
         if column.kind == "number" and not is_asked_for and self._numbers_rows(verdict.values):
             objection = "identifier"
-        column = replace(column, notation=self.notations[column.name])
+        measured = self.columns[column.name]
+        column = replace(column, notation=measured.notation, unit=measured.unit)
         return replace(verdict, column=column, objection=objection)
 
     def _numbers_rows(self, sample: pl.Series) -> bool:
@@ -94,16 +95,21 @@ class _MixedSheet(Sheet):
     """Rows from several files, each of which may have its own decimal mark and order of dates."""
 
     def __getitem__(self, name: str) -> Cells:
-        return _MixedCells(self, super().__getitem__(name).typed)
+        cells = super().__getitem__(name)
+        return _MixedCells(self, cells.typed, cells.holds_hours)
 
 
 class _MixedCells(Cells):
     """Where no one notation reads all cells, each file is left to show its own."""
 
-    def numbers(self, usual_mark: str | None = None) -> tuple[pl.Series, str | None]:
+    def numbers(
+        self, usual_mark: str | None = None, unit: str | None = None
+    ) -> tuple[pl.Series, str | None]:
         try:
-            return super().numbers(usual_mark)
+            return super().numbers(usual_mark, unit)
         except ValueError:
+            if self.clocks and not self.unit:
+                raise
             self.refuse_strays(is_number(bare_numbers(self.words)), "a number")
             return self.typed.clear(), None
 

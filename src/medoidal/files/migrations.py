@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from medoidal.files.recipe_migrations import keep_caps_and_hours
+
 Document = dict[str, Any]
 
 # The steps that lead from each format to the next. Each changes the document in place.
-_STEPS: dict[int, list[Callable[[Document], None]]] = {1: []}
+_STEPS: dict[int, list[Callable[[Document], None]]] = {1: [keep_caps_and_hours]}
 
 VERSION = max(_STEPS) + 1
 

@@ -63,7 +63,7 @@ class _Numbers:
 
     def __init__(self, column: Column, values: pl.Series, labels: Indices, k: int) -> None:
         self.column, self.values = column, values
-        scaled = column.scaled(values, filled=False)
+        scaled = column.capped.scaled(values, filled=False)
         if values.null_count():
             present = ~np.isnan(scaled)
             scaled, labels = scaled[present], labels[present]

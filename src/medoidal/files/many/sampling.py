@@ -73,7 +73,7 @@ def plan_files(dataset: Dataset, spelling: Spelling, wishes: Wishes) -> Sampled:
     )
     survey = Survey(
         n_rows,
-        {column.name: column.notation for column in measured},
+        {column.name: column for column in measured},
         {column.name: own for column, own in zip(measured, moments, strict=True)},
     )
     sample = Sheet(rows.table(first, dataset.parts), spelling)
