@@ -163,6 +163,10 @@ def test_a_header_one_cell_short_leaves_the_first_column_to_name_the_rows(read, 
     assert cells.rows() == [(name, "car", "2.5") for name in names]
 
 
+def test_one_quoted_name_above_quoted_row_names_is_a_short_header(read):
+    assert read('"x"\n"1",2.5\n"2",3.5\n').cells.columns == ["row", "x"]
+
+
 def test_an_empty_last_name_or_a_trailing_separator_shifts_nothing(read):
     assert read("a,b,\n1,2,3\n4,5,6\n").cells.columns == ["a", "b", "column_3"]
     assert read("a,b\n1,2,\n4,5,\n").cells.columns == ["a", "b"]
@@ -181,15 +185,22 @@ def test_questions_under_the_names_are_no_data(read):
 
 
 @pytest.mark.parametrize("row", ["{i},{name},2.5", "{name},{i}", "{name},steel", "{name}"])
-@pytest.mark.parametrize("closing", [6, 19])
-def test_rows_between_two_stray_quotes_are_not_swallowed(read, row, closing):
-    names = {5: '"Big pipe', closing: 'pipe 12"'}
+def test_rows_between_two_stray_quotes_are_not_swallowed(read, row):
+    names = {5: '"Big pipe', 19: 'pipe 12"'}
     lines = [row.format(i=i, name=names.get(i, f"part {i}x")) for i in range(2, 42)]
-    with pytest.raises(ValueError, match=f"line 5 and closes on line {closing}"):
+    with pytest.raises(ValueError, match="line 5 and closes on line 19"):
         read("\n".join([row.format(i="n", name="name").replace("2.5", "kg"), *lines]))
 
 
+def test_two_lines_in_quotes_are_refused_if_numbers_show_rows_and_else_noted(read):
+    with pytest.raises(ValueError, match="line 2 and closes on line 3"):
+        read('part,n\n"Big pipe,1\npipe 12",2\nnut,3\n')
+    assert "line 2 and closes on line 3" in read('part\n"Big pipe\npipe 12"\nnut\n').notes[0]
+
+
 def test_a_cell_may_have_lines_and_quotes_of_its_own(read):
+    assert len(read('review,stars\n"Hello,\nthanks",5\nfine,4\n')) == 2
+    assert len(read('review,stars\n"May 5, 2020\ngood",5\n' + '"so\nso",3\n' * 3)) == 4
     assert len(read('id,address,n\n1,"1 High St,\nLondon, UK",5\n2,x,6\n')) == 2
     table = read('name\tn\n"Weird Al" Y\t1\n"a\t""b"""\t2\n')
     assert table.cells["name"].to_list() == ['"Weird Al" Y', 'a\t"b"']

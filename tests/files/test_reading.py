@@ -126,7 +126,7 @@ def test_inch_marks_do_not_open_a_quote(read):
 @given(st.lists(st.tuples(*[st.text('a1,;" \né', min_size=1, max_size=5)] * 3), min_size=1))
 def test_quoted_cells_come_back_exactly(rows):
     text = pl.DataFrame(rows, orient="row").write_csv(include_header=False)
-    assert split_cells(text, ",")[0].rows() == rows
+    assert split_cells(text, ",").grid.rows() == rows
 
 
 def test_only_text_that_follows_rfc_4180_counts_as_regular():

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from statistics import mode
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ _LINE_END = r"\r\n?|\n"
 _FIGURES = r"^\W*[0-9][\W0-9eE]*$"
 _HEAD_ROWS = 200
 _HEAD_CHARACTERS = 2**22
+_QUOTED_NAMES = re.compile(r'"[^" ]*"\r?\n"')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n')
 
 
@@ -45,8 +47,16 @@ def find_separator(text: str) -> tuple[str | None, float]:
     return (" " if _is_spaced_numbers(head) else None), 1.0
 
 
-def split_cells(text: str, separator: str | None) -> tuple[pl.DataFrame, int | None]:
-    """Every row of the text as text cells, and the row that is one cell shorter than all below."""
+class Split(NamedTuple):
+    """Every row of a text, empty ones included, as text cells."""
+
+    grid: pl.DataFrame
+    short_row: int | None  # The row that has one cell fewer than all below it.
+    notes: list[str]
+
+
+def split_cells(text: str, separator: str | None) -> Split:
+    """The text's cells."""
     if separator == " ":
         text = re.sub(r'(?m)("[^"\n]*")|^ +| +(?= |\r?$)', r"\1", text)
     separator = separator or _NO_SEPARATOR
@@ -58,15 +68,16 @@ def split_cells(text: str, separator: str | None) -> tuple[pl.DataFrame, int | N
     grid = _split_quickly(text.encode(), separator, width)
     if grid is None:
         grid = _split_slowly(text, separator)
-    if '"' in text and (n_lines + (text[-1] != "\n") > grid.height or not n_lines):
-        _check_no_rows_quoted(grid, separator, mode(filter(None, widths)), text.count('"'))
-    return grid, _short_row(widths)
+    notes = []
+    if (n_lines + (text[-1:] != "\n") > grid.height or not n_lines) and '"' in text:
+        notes = _check_no_rows_quoted(grid, separator, mode(filter(None, widths)), text.count('"'))
+    return Split(grid, _short_row(widths, is_quoted=bool(_QUOTED_NAMES.match(text))), notes)
 
 
-def _short_row(widths: list[int]) -> int | None:
-    """Over two columns, one cell is as likely a title, or the name of numbers such as 1,5."""
+def _short_row(widths: list[int], is_quoted: bool) -> int | None:
+    """Over two columns, one bare cell is as likely a title, or the name of numbers such as 1,5."""
     width = max(widths, default=0)
-    if width < 3 or (first := widths.index(width)) == 0:
+    if width < (2 if is_quoted else 3) or (first := widths.index(width)) == 0:
         return None
     # The last of these rows may have been cut off.
     is_even = set(widths[first:-1]) <= {0, width} and widths.count(width) > 1
@@ -152,8 +163,10 @@ def _loose_records(text: str, separator: str) -> Iterator[list[str]]:
             row, number = [], number + 1
 
 
-def _check_no_rows_quoted(grid: pl.DataFrame, separator: str, width: int, n_quotes: int) -> None:
-    """Refuse a cell whose lines are rows of the table: two stray quotes have enclosed them."""
+def _check_no_rows_quoted(
+    grid: pl.DataFrame, separator: str, width: int, n_quotes: int
+) -> list[str]:
+    """Refuse a cell whose lines are rows that two stray quotes enclose. In doubt, give a note."""
     numeric = [
         i
         for i, cells in enumerate(grid.head(_HEAD_ROWS)[:, :width])
@@ -162,23 +175,32 @@ def _check_no_rows_quoted(grid: pl.DataFrame, separator: str, width: int, n_quot
 
     def is_row(line: str) -> bool:
         cells = line.split(separator)
-        return (len(cells) >= width and not any(cells[width:])) and all(
-            re.match(_FIGURES, cells[i]) or fold(cells[i]) in MISSING for i in numeric
-        )
+        if len(cells) < width or any(cells[width:]):
+            return False
+        words = [cells[i] for i in numeric if not re.match(_FIGURES, cells[i])]
+        is_filled = len(words) < len(numeric) if numeric else any(cells[1:] or cells)
+        return is_filled and MISSING.issuperset(map(fold, words))
 
-    breaks = grid.select(pl.sum_horizontal(pl.all().str.count_matches(_LINE_END))).to_series()
-    marks = pl.sum_horizontal(pl.all().str.count_matches(separator, literal=True))
-    is_suspect = (breaks > 0) & (grid.select(marks).to_series() >= breaks * (width - 1) / 2)
-    for row in is_suspect.arg_true():
+    def looks_like_rows(row: int) -> bool:
         cells = [cell or "" for cell in grid.row(row)]
         cells = [c if re.search(_LINE_END, c) else c.replace(separator, "") for c in cells]
         lines = list(filter(None, re.split(_LINE_END, separator.join(cells))))
-        # Prose may have the right number of commas by chance. Its file has more quotes, though.
-        is_telling = numeric or n_quotes <= 4 or (width > 2 and len(lines) > 3)
-        if is_telling and len(lines) > 1 and sum(map(is_row, lines)) > 0.7 * len(lines):
-            first = row + 1 + int(breaks[:row].sum())
-            raise ValueError(
-                f"A quote opens on line {first} and closes on line {first + breaks[row]}, which "
-                "makes one cell of what look like rows. Remove the quotes or, if it is one cell, "
-                "save the table as a workbook."
-            )
+        return sum(map(is_row, lines)) > max(1, 2 / 3 * len(lines))
+
+    breaks = grid.select(pl.sum_horizontal(pl.all().str.count_matches(_LINE_END))).to_series()
+    marks = pl.sum_horizontal(pl.all().str.count_matches(separator, literal=True))
+    has_marks = (breaks > 0) & (grid.select(marks).to_series() >= breaks * (width - 1) / 2)
+    suspects = list(filter(looks_like_rows, has_marks.arg_true()))
+    if not suspects:
+        return []
+    row = max(suspects, key=breaks.__getitem__)
+    first = row + 1 + int(breaks[:row].sum())
+    finding = f"A quote opens on line {first} and closes on line {first + breaks[row]}"
+    # Prose may look like rows by chance, but then most of the file's long cells do not.
+    is_usual = len(suspects) >= (breaks > 0).sum() / 2 if width > 1 else n_quotes <= 4
+    if is_usual and (numeric or breaks[row] > 1):
+        raise ValueError(
+            f"{finding}, which makes one cell of what look like rows. Remove the quotes or, if it "
+            "is one cell, save the table as a workbook."
+        )
+    return [f"{finding}, so those lines are one row."]

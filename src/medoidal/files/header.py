@@ -53,9 +53,10 @@ class Head:
             return self._title_rows(top, settled=header is False), False
         return (top if best is None else best), True
 
-    def is_plainly_header(self, row: int) -> bool:
-        """Whether the row has a word over some column of values, and a value over none."""
-        return bool(self.misfits[row].any() and not self.fits[row].any())
+    def is_doubtful_header(self, row: int) -> bool:
+        """Whether a row of data with one stray word could look like this one."""
+        n_words = self.misfits[row].sum()
+        return bool(self.fits[row].any() or n_words < min(2, self.kinds.shape[1]))
 
     def subheaders(self, top: int, may_judge: bool) -> int:
         """How many rows under the header describe the columns too, as units and questions do."""
@@ -69,7 +70,7 @@ class Head:
         return count
 
     def _is_subheader(self, row: int) -> bool:
-        if row == len(self.rows) - 1 or not self.is_plainly_header(row):
+        if row == len(self.rows) - 1 or self.fits[row].any() or not self.misfits[row].any():
             return False
         words = self.text[row, self.has_words & (self.kinds[row] > _GAP)]
         # One word alone may be a stray in the first row of data.

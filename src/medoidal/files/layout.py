@@ -84,7 +84,7 @@ def _find_header(
     notes = [f"Skipped {counted(top, 'row')} above the table (--skip-rows)."] if top else []
     if not named:
         notes.append("There is no header, so columns go by their numbers (--header).")
-    elif header is None and not head.is_plainly_header(top):
+    elif header is None and head.is_doubtful_header(top):
         notes.append(f"Took row {rows[top] + 1} for the header (--no-header).")
     if shifted is not None:
         notes.append(

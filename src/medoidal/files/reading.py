@@ -134,9 +134,9 @@ def _read_delimited(text: str, options: Reading) -> Table:
         separator = _SEPARATOR_NAMES.get(options.separator, options.separator)
         if separator is not None and len(separator.encode()) != 1:
             raise ValueError("--separator takes one ASCII character, or tab, space or none.")
-    grid, short_row = split_cells(text, separator)
+    grid, short_row, notes = split_cells(text, separator)
     table = find_table(grid, options.header, options.skip_rows, short_row)
-    return replace(table, separator=separator)
+    return replace(table, separator=separator, notes=(*notes, *table.notes))
 
 
 def _read_lines(text: str, options: Reading) -> Table:
