@@ -272,6 +272,9 @@ def test_half_a_matrix_is_mirrored(tmp_path, kept, filler, has_header, has_names
     found = summary("cluster", path, "--metric", "precomputed", "-k", 2, "-o", out)
     assert [each["size"] for each in found["clusters"]] == [8, 5]
     assert found["silhouette"] > 0.9
+    if not has_header and filler:
+        in_parts = summary("cluster", tmp_path / "h*.csv", "--metric", "precomputed", "-k", 2)
+        assert in_parts["silhouette"] == pytest.approx(found["silhouette"])
     assert records(out.read_text())[1][: len(rows[has_header])] == rows[has_header]
 
 

@@ -137,7 +137,8 @@ def cluster(
         from medoidal.files.reading import Reading, read_table
         from medoidal.files.writing import Output
 
-        reading = Reading(format, sheet, separator, encoding, header, skip_rows)
+        is_matrix = metric.lower() == "precomputed"
+        reading = Reading(format, sheet, separator, encoding, header, skip_rows, is_matrix)
         mark = options.DECIMAL_MARKS[decimal]
         spelling = Spelling(mark, dates, missing or (), not_missing or (), keep_case)
         wishes = Wishes(

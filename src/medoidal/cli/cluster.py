@@ -11,16 +11,15 @@ from medoidal.cli.fitting import fit
 from medoidal.cli.method import Method, numbers_by_size
 from medoidal.cli.summary import print_summary, summary_for_scripts
 from medoidal.cli.terminal import console_for_summary, print_json, stage
-from medoidal.columns.cells import Sheet, Spelling
+from medoidal.columns.cells import Spelling
 from medoidal.columns.gaps import check_usable, count_gaps
-from medoidal.columns.judging import Judged, judge_table
+from medoidal.columns.judging import Judged
 from medoidal.columns.model import TableModel
 from medoidal.columns.notes import gap_notes
 from medoidal.columns.plan import make_plan
 from medoidal.columns.wishes import Wishes
 from medoidal.distances.registry import resolve_metric
 from medoidal.files.atomic import check_outputs, staged
-from medoidal.files.triangles import mirrored
 from medoidal.files.writing import Output
 from medoidal.report.findings import Findings
 from medoidal.runtime.passes import threads
@@ -80,8 +79,6 @@ class Request:
 def cluster_table(file: Path, judged: Judged, request: Request) -> None:
     """Cluster a file's table, write what was asked for, and print the summary."""
     output, table = request.output, judged.sheet.table
-    if request.wishes.metric == "precomputed" and (whole := mirrored(table)) is not table:
-        table, judged = whole, judge_table(Sheet(whole, request.spelling), request.typed_wishes)
     if output:
         output.check_fits(table)
     check_outputs(request.paths, [file])

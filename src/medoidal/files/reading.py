@@ -19,6 +19,7 @@ from medoidal.files.layout import NoRowsError, find_table
 from medoidal.files.limits import check_shape
 from medoidal.files.parquet import read_parquet, scan_parquet
 from medoidal.files.sheets import read_workbook
+from medoidal.files.triangles import mirrored
 
 _SUFFIXES = {
     "csv": ".csv .tsv .tab .psv",
@@ -47,6 +48,7 @@ class Reading:
     encoding: str | None = None
     header: bool | None = None
     skip_rows: int | None = None
+    is_matrix: bool = False  # Whether it holds distances, of which half may be left out.
 
 
 def read_table(path: Path, options: Reading | None = None, rows: range | None = None) -> Table:
@@ -61,7 +63,7 @@ def read_table(path: Path, options: Reading | None = None, rows: range | None = 
     # Polars takes these names for patterns, unless a space follows.
     for cells in table.cells, table.written.cells:
         cells.columns = [re.sub(r"^(\*|\^.*\$)$", r"\1 ", name) for name in cells.columns]
-    return table
+    return mirrored(table) if options and options.is_matrix else table
 
 
 def format_by_name(path: Path) -> str | None:

@@ -1,6 +1,7 @@
 """Many files as one table: passes over their parts, each a Dask task."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -22,6 +23,8 @@ class Dataset:
 
     def __init__(self, inputs: Inputs, reading: Reading) -> None:
         self.parts = inputs.parts
+        if len(self.parts) > 1:  # No part holds a whole triangle.
+            reading = replace(reading, is_matrix=False)
         heading = _heading(self.parts, reading)
         self.first = heading.table
         self._pieces = [
