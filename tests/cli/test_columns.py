@@ -31,6 +31,9 @@ def check_groups(columns, groups, *options):
         ([960, 20, 20], [50, 1000, 1030]),
         ([1980, 10, 10], [0, -1e4, -500]),
         ([980, 20], [50, 150]),
+        ([960, 20, 20], [0, 100, 1000]),
+        ([900, 70, 30], [0, -100, -1000]),
+        ([800, 150, 25, 25], [50, 300, 1000, 1030]),
     ],
 )
 def test_small_far_groups_survive_scaling(sizes, centres, options):
@@ -45,6 +48,15 @@ def test_a_wild_value_neither_flattens_its_column_nor_takes_a_cluster(options):
     x = rng.normal(20 * groups)
     x[-1] = 1e9
     check_groups({"x": x, "y": rng.normal(size=200)}, groups, *options.split())
+
+
+@pytest.mark.parametrize("options", ["", "--metric gower"])
+def test_a_wild_date_does_not_flatten_its_column(options):
+    groups, rng = np.repeat([0, 1], 100), np.random.default_rng(0)
+    ends = [f"{2010 + 10 * group}-0{rng.integers(1, 10)}-15" for group in groups[:-1]]
+    check_groups(
+        {"end": [*ends, "9999-12-31"], "y": rng.normal(size=200)}, groups, *options.split()
+    )
 
 
 @pytest.mark.parametrize("method", ["kmeans", "fuzzy", "harmonic", "mixture"])
@@ -68,7 +80,7 @@ def test_longitudes_beside_other_columns_stay_whole_too():
         ("dtw", "when", [f"{1980 + i}-01-01" for i in range(40)]),
         ("cosine", "when", [f"{1980 + i}-01-01" for i in range(40)]),
         ("correlation", "year", 1900 + 3 * np.arange(40)),
-        ("dtw", "station", 1000 * np.arange(40)),
+        ("dtw", "station", 1000.5 * np.arange(40)),
     ],
 )
 def test_what_names_a_series_is_no_step_of_it(metric, name, cells):
@@ -78,6 +90,13 @@ def test_what_names_a_series_is_no_step_of_it(metric, name, cells):
     found = check_groups(columns, groups, "--metric", metric)
     assert list(found["left_out"]) == [name]
     assert name in found["clusters"][0]["medoid"]["cells"]
+
+
+def test_a_class_before_a_series_without_a_header_is_no_step_of_it():
+    series = np.random.default_rng(0).normal(size=(20, 8))
+    np.savetxt("rows.txt", np.column_stack([np.arange(20) % 2, series]))
+    found = summary("cluster", "rows.txt", "-k", 2, "--metric", "dtw")
+    assert list(found["left_out"]) == ["column_1"]
 
 
 def write_parts(*parts):
@@ -109,3 +128,20 @@ def test_files_share_one_unit_of_time(parts):
 def test_files_that_disagree_on_a_column_are_refused(parts):
     write_parts(*parts)
     assert "Column 'x', row" in refusal("cluster", "in", "-k", 2)
+
+
+def test_times_may_name_the_steps_of_a_series():
+    steps = {f"{hour:02}:30": np.arange(10) % 2 + hour / 10 for hour in range(8)}
+    days = {"date": [f"2024-01-{day}" for day in range(10, 20)]}
+    found = check_groups(days | steps, np.arange(10) % 2, "--metric", "dtw")
+    assert list(found["columns"]) == list(steps)
+
+
+def test_a_total_of_times_gets_no_cluster():
+    names, times = (
+        ["Ann", "Bo", "Cy", "Di", "Total"],
+        ["25:12", "59:10", "1:00:11", "26:00", "2:50:33"],
+    )
+    pl.DataFrame({"runner": names, "time": times}).write_csv("rows.csv")
+    sizes = [cluster["size"] for cluster in summary("cluster", "rows.csv", "-k", 2)["clusters"]]
+    assert sizes == [2, 2]

@@ -239,7 +239,7 @@ def test_scaling_keeps_distinct_values_distinct_and_in_order(far, kind):
     assert (np.diff(learn_scaling(values, "auto").apply(np.unique(values))) > 0).all()
 
 
-@pytest.mark.parametrize("wild", [[1e4], [-1e12], [9999] * 10, [1e6, 1e9, -1e7]])
+@pytest.mark.parametrize("wild", [[1e4], [-1e12], [9999] * 10, [7, *[9999] * 10], [1e6, 1e9, -1e7]])
 def test_wild_values_leave_the_others_their_spread(wild):
     values = np.append(RNG.normal(size=1000), wild)
     scaled = learn_scaling(values, "auto").apply(values)

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import polars as pl
 
-from medoidal.columns.clocks import CLOCK, FORMS, Clocks
+from medoidal.columns.clocks import CLOCK, FORMS, Clocks, zeroed_clocks
 from medoidal.columns.dates import DATE_ORDERS, iso_dates, parse_dates
 from medoidal.columns.lists import may_be_answers, rise_like_answers
 from medoidal.columns.numbers import (
@@ -92,6 +92,11 @@ class Cells:
         return blanked(self.text.str.to_lowercase(), self.sheet.gaps | MISSING_NUMBER)
 
     @cached_property
+    def bare(self) -> pl.Series:
+        """The words without their unit, to be read as numbers. `clocks` has the times' values."""
+        return bare_numbers(zeroed_clocks(self.words))
+
+    @cached_property
     def plain_numbers(self) -> pl.Series | None:
         """The column's values, the fast way, if it is written as a program would write it."""
         typed = self.typed
@@ -131,7 +136,7 @@ class Cells:
         if values is None or self.typed.dtype == pl.String:
             mark = self.sheet.spelling.decimal or self._decimal_mark(usual_mark)
         if values is None or mark == ",":
-            values = parse_numbers(bare_numbers(self.words), mark or ".")
+            values = parse_numbers(self.bare, mark or ".")
             self.refuse_strays(values.is_not_null(), "a number")
         values = self._in_unit(values, unit)
         for word in self.sheet.spelling.missing:  # Such as -999, which may be written -999.0.
@@ -230,15 +235,15 @@ class Cells:
         if self.holds_hours:
             return values * (3600 / (FORMS[form or "h:mm"][0] or 3600))
         if clocks := self.clocks:
-            converted = clocks.values(values, form, is_binding=unit == ANY_UNIT)
-            if converted is None:
+            settled = form if unit == ANY_UNIT else clocks.settled_form(form)
+            if settled is None:
                 odd = (clocks.is_bare, clocks.is_short, clocks.is_clock)
                 self.refuse(
                     next(cells for cells in odd if cells.any()),
                     "is written unlike the column's other times, so its unit is unclear. Write "
                     "them all as h:mm:ss.",
                 )
-            return converted
+            return clocks.values(values, settled, form)
         if unit not in (None, ANY_UNIT) and self.unit not in (None, unit):
             self.refuse(
                 values.is_not_null(), f"is in another unit than {unit}. Convert the column."
@@ -249,12 +254,12 @@ class Cells:
         """The mark that the column shows, or else the file, or else the file's separator."""
         head = self.typed.head(_HEAD_ROWS)
         if self.plain_numbers is None:
-            head = bare_numbers(Cells(self.sheet, head).words)
+            head = Cells(self.sheet, head).bare
         if mark := evident_mark(head):
             return mark
         if not self.typed.str.contains("[.,]").any():
             return None
-        bare = bare_numbers(self.words)
+        bare = self.bare
         if mark := evident_mark(bare) or self.sheet.evident_mark:
             return mark
         # Three digits follow each mark, so only custom can tell.

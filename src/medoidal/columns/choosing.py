@@ -1,11 +1,10 @@
 """Choosing the columns to cluster, from the options and the verdict on each column."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 
 from medoidal.columns.cells import Sheet
-from medoidal.columns.kinds import Verdict
+from medoidal.columns.kinds import Verdict, are_whole
 from medoidal.columns.phrases import listed
 from medoidal.columns.recipe import Column, Kind
 from medoidal.columns.text import fold
@@ -42,7 +41,7 @@ def choose_columns(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> lis
 
     if not is_listed:
         if metric in (RAW_METRICS | SET_METRICS) - {"hamming"}:
-            chosen = _without_row_names(chosen, metric)
+            chosen = _without_row_names(chosen, metric, sheet.table.named)
         lists = of_kind(verdicts, "series" if metric == "dtw" else "set")
         is_for_lists = metric == "dtw" or metric in SET_METRICS
         alone = (lists if is_for_lists else []) or of_kind(chosen, "vector", "text")
@@ -82,27 +81,34 @@ def choose_columns(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> lis
     return _places(chosen) if metric == "haversine" or are_places else chosen
 
 
-def _without_row_names(chosen: list[Verdict], metric: str) -> list[Verdict]:
+def _without_row_names(chosen: list[Verdict], metric: str, named: bool) -> list[Verdict]:
     """Unscaled, a date or a year would outweigh the measurements that it only names."""
     numbers = [verdict.column.name for verdict in chosen if verdict.column.kind == "number"]
     names = {verdict.column.name for verdict in chosen if verdict.column.kind == "date"}
     if metric != "precomputed":
         names |= {name for name in numbers if fold(name) in _CALENDAR}
-    if metric == "dtw" and numbers:
-        ((stem, n_steps),) = Counter(map(name_stem, numbers)).most_common(1)
-        if n_steps >= max(_LEAST_STEPS, 0.8 * len(numbers)):
-            # Only before the steps or after them: one in their midst is a step by another name.
-            steps = [i for i, name in enumerate(numbers) if name_stem(name) == stem]
-            ends = numbers[: steps[0]] + numbers[steps[-1] + 1 :]
-            names |= {name for name in ends if not re.search(r"\d", name)}
+    if metric == "dtw":
+        names |= _odd_ends([verdict for verdict in chosen if verdict.column.name in numbers], named)
     if names.issuperset(numbers):
         return chosen
     return [verdict for verdict in chosen if verdict.column.name not in names]
 
 
-def name_stem(name: str) -> str:
-    """What numbered columns, such as t1 and t2, have in common."""
-    return re.sub(r"\d+", "", fold(name))
+def _odd_ends(numbers: list[Verdict], named: bool) -> set[str]:
+    """The columns around a series that lack its steps' numbered names, or their fractions."""
+    names = [verdict.column.name for verdict in numbers]
+    are_numbered = [named and any(map(str.isdigit, name)) for name in names]
+    # A constant may be the value from which every series starts.
+    are_fine = [
+        is_numbered or v.values is None or bool(v.objection) or not are_whole(v.values)
+        for is_numbered, v in zip(are_numbered, numbers, strict=True)
+    ]
+    odd: set[str] = set()
+    for are_steps, least in ((are_numbered, 0.8 * len(names)), (are_fine, len(names) - 1)):
+        steps = [position for position, is_step in enumerate(are_steps) if is_step]
+        if len(steps) >= max(_LEAST_STEPS, least):
+            odd |= {*names[: steps[0]], *names[steps[-1] + 1 :]}
+    return odd
 
 
 def _could_be_text(verdict: Verdict) -> bool:

@@ -23,6 +23,11 @@ FORMS = {
 _FEW_HOURS = 3  # Times of day would not have seconds in the small hours alone.
 
 
+def zeroed_clocks(words: pl.Series) -> pl.Series:
+    """The cells with 0 for each time, which then passes for a number and shows no decimal mark."""
+    return words.str.replace(CLOCK, "0") if words.str.contains(":", literal=True).any() else words
+
+
 class Clocks:
     """The cells of a tidy lower-case column that are written with colons."""
 
@@ -64,19 +69,24 @@ class Clocks:
             return "h:mm"
         return None if len(leads) else "h:mm:ss"
 
-    def values(self, bare: pl.Series, known: str | None, is_binding: bool) -> pl.Series | None:
-        """The cells in the unit of the `known` form, or of their own. None if that is unclear.
+    def settled_form(self, known: str | None) -> str | None:
+        """The form by which to read the cells, given that of the column's earlier rows, if any."""
+        own = self.form
+        if self.is_bare.any():
+            return "s.ff" if "s.ff" in (own, known) else None
+        for form in (own, known) if own in ("m:ss", "s.ff") else (known, own):
+            if form and FORMS[form][1]:
+                return form
+        return own if known in (None, own) else None
 
-        `bare` has the numbers in the other cells. A binding form overrules what these cells show.
+    def values(self, bare: pl.Series, form: str, known: str | None = None) -> pl.Series:
+        """The cells, read by `form`, in the unit of the `known` form or else of that one.
+
+        `bare` has the numbers in the cells that are no times.
         """
-        own = known if is_binding else self.form
-        forms = [own, known] if own in ("m:ss", "s.ff") else [known, own]
-        short = next(filter(None, (FORMS[form][1] for form in forms if form)), None)
-        if short is None and own and known in (None, own):  # Then any unit gives the same values.
-            short = 3600
-        if short is None or (self.is_bare.any() and not is_binding and "s.ff" not in forms):
-            return None
-        unit = FORMS[known or own or UNSETTLED][0] or short
-        fields = 3600 / unit + self.is_short.cast(pl.Float64) * ((short - 3600) / unit)
-        values = self._signs * (self._first + self._sixtieths / 60) * fields
-        return values.fill_null(bare if is_binding else bare / unit).alias(bare.name)
+        short = FORMS[form][1] or 3600
+        own_unit = FORMS[form][0] or short
+        unit = (FORMS[known][0] or short) if known else own_unit
+        leads = (3600 + self.is_short.cast(pl.Float64) * (short - 3600)) / unit
+        values = self._signs * (self._first + self._sixtieths / 60) * leads
+        return values.fill_null(bare * (own_unit / unit)).alias(bare.name)

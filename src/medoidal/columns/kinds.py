@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from medoidal.columns.cells import Cells
+from medoidal.columns.clocks import zeroed_clocks
 from medoidal.columns.dates import is_date
 from medoidal.columns.lists import as_lists, holds_numbers, may_be_answers
 from medoidal.columns.numbers import bare_numbers, is_number, is_quantity
@@ -78,7 +79,7 @@ def judge(cells: Cells, position: int, kind: Kind | None, wanted: bool) -> Verdi
     if column.kind != kind and not objection:
         if cells.plain_numbers is None:
             cells.refuse_answers()
-        if cells.unit is None and _are_whole(values):
+        if cells.unit is None and are_whole(values):
             objection, notes = _judge_whole_numbers(values, name)
     column = replace(column, kind=kind, notation=mark, unit=cells.unit)
     return Verdict(column, values, objection, notes)
@@ -90,7 +91,7 @@ def _is_named_identifier(cells: Cells, name: str) -> bool:
     if not is_id and not _PHONE_NAME.search(name):
         return False
     sample = _sample(cells)
-    if sample.plain_numbers is not None and not _are_whole(sample.plain_numbers):
+    if sample.plain_numbers is not None and not are_whole(sample.plain_numbers):
         return False
     return bool(is_id) or sample.typed.n_unique() > min(_FEW_LEVELS, len(sample.typed) / 2)
 
@@ -115,7 +116,7 @@ def _guess_kind(cells: Cells, name: str) -> tuple[Kind, str | None]:
     words = None
     if sample.plain_numbers is None or not sample.plain_numbers.count():
         words = sample.words.drop_nulls() if sample.words.count() else cells.words.drop_nulls()
-    if words is None or _mostly(words, is_number(bare_numbers(words))):
+    if words is None or _mostly(words, is_number(bare_numbers(zeroed_clocks(words)))):
         if _CODE_NAME.search(name) or _are_padded_codes(sample):
             return "category", "Read as codes, and so as categories: {} (--numeric)."
         return "number", None
@@ -129,7 +130,7 @@ def _guess_kind(cells: Cells, name: str) -> tuple[Kind, str | None]:
         return "number", None  # Reading them names the cell that is in the way.
     if numbers.sum() > len(words) / 2:
         return "category", "Read as categories, with many words among the numbers: {} (--numeric)."
-    if is_quantity(words).sum() > len(words) / 2:
+    if words.filter(is_quantity(words)).n_unique() > max(3, words.n_unique() / 2):
         return "category", "Read as categories, being no numbers in one unit: {} (--ordered)."
     return "category", None
 
@@ -171,7 +172,8 @@ def _sameness(values: pl.Series) -> str | None:
     return "empty" if not values.count() else "constant" if values.min() == values.max() else None
 
 
-def _are_whole(values: pl.Series) -> bool:
+def are_whole(values: pl.Series) -> bool:
+    """Whether no number has a fraction."""
     is_head_whole = not (values.head(100).to_numpy() % 1 > 0).any()
     return is_head_whole and (values == values.round()).all()
 

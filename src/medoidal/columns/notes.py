@@ -56,7 +56,7 @@ def skew_notes(columns: list[Column], values: pl.DataFrame, is_sample: bool) -> 
     far = {
         column.name: column.scaling.count_far(values[column.name].to_numpy())
         for column in columns
-        if column.kind == "number"
+        if column.kind in ("number", "date")
     }
     if names := [name for name, count in far.items() if count]:
         extremes = "extreme values" if is_sample else counted(sum(far.values()), "extreme value")

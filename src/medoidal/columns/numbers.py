@@ -1,10 +1,8 @@
-"""Numbers as people write them: 1,234.5, 1.234,5, 1 234, $12, 15%, (300), 300-, 70 kg and 9:30."""
+"""Numbers as people write them: 1,234.5, 1.234,5, 1 234, $12, 15%, (300), 300- and 70 kg."""
 
 import re
 
 import polars as pl
-
-from medoidal.columns.clocks import CLOCK
 
 # As a number, such text loses nothing: no zero in front, and no more digits than Excel keeps.
 PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.([0-9]+))?")
@@ -38,13 +36,10 @@ def bare_numbers(text: pl.Series) -> pl.Series:
     """Tidy lower-case cells, without the column's currency or unit, and with plain signs.
 
     A cell in another currency keeps its symbol, and so does a unit that some cells lack (5k among
-    plain numbers). Neither then reads as a number. A time loses its colons, and only counts as a
-    number: `Clocks` gives its value.
+    plain numbers). Neither then reads as a number.
     """
     if not text.str.contains(r"[^0-9.,+-]|[0-9]-$").any():
         return text
-    if text.str.contains(":", literal=True).any():
-        text = text.str.replace(CLOCK, "${first}${second}${third}")
     text = text.str.replace_many({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
     text = text.str.strip_prefix("'")  # An export puts it before a sign, lest that start a formula.
     if unit := _written_unit(text):

@@ -1,5 +1,6 @@
 """Deciding under which metric and on what scale to cluster a table's columns."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +14,6 @@ from medoidal.columns.choosing import (
     SET_METRICS,
     TEXT_METRICS,
     choose_columns,
-    name_stem,
     named_places,
 )
 from medoidal.columns.judging import Judged
@@ -202,7 +202,7 @@ def _choose_scale(
 
 def _share_a_unit(columns: list[Column], values: pl.DataFrame) -> bool:
     """Embeddings and pixels come as many numbered columns with like ranges."""
-    stems = {name_stem(column.name) for column in columns}
+    stems = {re.sub(r"\d+", "", fold(column.name)) for column in columns}
     if len(columns) < _EMBEDDING_COLUMNS or len(stems) > 1:
         return False
     if any(column.kind != "number" for column in columns):
@@ -220,6 +220,10 @@ def _scaled(
     if not len(numbers):
         return column
     method = "standard" if scale == "auto" and column.kind != "number" else scale
+    if scale == "auto" and column.kind == "date":  # Such as 9999-12-31, for "no end".
+        fenced = learn_scaling(numbers, "fenced")
+        if fenced.knots:
+            return replace(column, scaling=fenced)
     scaling = learn_scaling(numbers, method, seam)
     # Nothing draws these values in, so a few rows that a sample lacks can decide their spread.
     if method == "standard" and (moments := survey.moments.get(column.name)):

@@ -201,7 +201,7 @@ class Recipe:
 
 
 def _frame_column(column: Column, values: pl.Series) -> pl.Series:
-    if column.kind == "date":
+    if column.kind == "date" and not column.scaling.knots:
         return as_datetimes(values)
     if column.kind not in NUMERIC:
         return values

@@ -69,7 +69,10 @@ class Scaling:
 
 
 def learn_scaling(values: Floats, method: str, seam: float | None = None) -> Scaling:
-    """A column's scaling, by `method`: auto, standard, range or none. No value is missing."""
+    """A column's scaling, by `method`: auto, standard, range or none. No value is missing.
+
+    The method "fenced" is "auto" without the logarithm, for values whose zero means nothing.
+    """
     scaling = Scaling(seam=seam)
     values = scaling.apply(values)
     sample = _sorted_sample(values)
@@ -78,13 +81,14 @@ def learn_scaling(values: Floats, method: str, seam: float | None = None) -> Sca
         return scaling
     if method == "range":
         return replace(scaling, centre=float(values.min()), spread=float(np.ptp(values)) or 1.0)
-    if method == "auto":
-        scaling = _fenced(replace(scaling, knee=_knee(sample)), sample, values)
-        values = scaling.capped.apply(values)
-    centre, spread = float(values.mean()), float(values.std())
-    if method == "auto":
-        reach = max(values.max() - centre, centre - values.min())
-        spread = max(spread, float(reach) / _MOST_DEVIATIONS)
+    if method == "standard":
+        return replace(scaling, centre=float(values.mean()), spread=float(values.std()) or 1.0)
+    knee = _knee(sample) if method == "auto" else None
+    scaling = _fenced(replace(scaling, knee=knee), sample, values)
+    values = scaling.capped.apply(values)
+    centre = float(values.mean())
+    reach = float(max(values.max() - centre, centre - values.min()))
+    spread = max(float(values.std()), reach / _MOST_DEVIATIONS)
     return replace(scaling, centre=centre, spread=spread or 1.0)
 
 
@@ -108,16 +112,16 @@ def _fenced(scaling: Scaling, sample: Floats, values: Floats) -> Scaling:
 def _knots(ordered: Floats, fence: float, span: float) -> list[list[float]]:
     """From the upper fence on, points that shorten the gap before each far group and keep it whole.
 
-    A group starts after a gap that is wide beside both the bulk and the group's first values. One
-    far value, however often it comes, is more likely a code such as 9999, and stays by the fence.
+    A group starts after a gap that is wide beside both the bulk and the group's first values. A
+    sole group of one value is more likely a code such as 9999, and stays by the fence.
     """
     knots = [[fence, fence]]
     least = max(_LEAST_GROUP, len(ordered) // 1000)
     rows = np.arange(np.searchsorted(ordered, fence, "right"), len(ordered) - least + 1)
-    if not len(rows) or ordered[rows[0]] == ordered[-1]:
-        return knots
     gaps, extents = ordered[rows] - ordered[rows - 1], ordered[rows + least - 1] - ordered[rows]
     starts = rows[gaps > np.maximum(span / 3, 2 * extents)]
+    if len(starts) == 1 and ordered[starts[0]] == ordered[-1]:
+        return knots
     for group in np.split(ordered, starts)[1:]:
         (place, image), first = knots[-1], float(group[0])
         image += min(first - place, _GROUP_PULL * span * len(ordered) / len(group))
@@ -158,8 +162,21 @@ def _knee(ordered: Floats) -> float | None:
     before = _skewness(ordered)
     if before < _SKEWED or sizes.min() == sizes.max():
         return None
+    if _skewness(_bulk(ordered)) < _SKEWED:  # Far groups skew it, and a logarithm would blur them.
+        return None
     knee = float(np.quantile(sizes, 0.1))
     return knee if _skewness(np.arcsinh(ordered / knee)) < 0.9 * before else None
+
+
+def _bulk(ordered: Floats) -> Floats:
+    """The middle values, out to a gap on either side that is twice as wide as they are."""
+    middle = len(ordered) // 2
+    for _ in range(2):
+        extents = ordered[middle:-1] - ordered[len(ordered) // 20]
+        ends = np.flatnonzero((np.diff(ordered[middle:]) > 2 * extents) & (extents > 0))
+        kept = ordered[: middle + ends[0] + 1] if len(ends) else ordered
+        ordered, middle = -kept[::-1], len(kept) // 2
+    return ordered
 
 
 def _skewness(ordered: Floats) -> float:

@@ -9,7 +9,7 @@ from medoidal.columns.cells import Cells, Sheet
 from medoidal.columns.dates import is_date
 from medoidal.columns.judging import judge_all, weight_column
 from medoidal.columns.kinds import Verdict, judge
-from medoidal.columns.numbers import bare_numbers, is_number
+from medoidal.columns.numbers import is_number
 from medoidal.columns.recipe import Column
 from medoidal.columns.wishes import Wishes
 
@@ -110,7 +110,7 @@ class _MixedCells(Cells):
         except ValueError:
             if self.clocks and not self.unit:
                 raise
-            self.refuse_strays(is_number(bare_numbers(self.words)), "a number")
+            self.refuse_strays(is_number(self.bare), "a number")
             return self.typed.clear(), None
 
     def dates(self, usual_order: str | None = None) -> tuple[pl.Series, str | None]:

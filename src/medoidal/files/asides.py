@@ -5,6 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
+from medoidal.columns.clocks import CLOCK, Clocks
 from medoidal.columns.numbers import bare_numbers, evident_mark, parse_numbers
 from medoidal.columns.phrases import shortened
 from medoidal.columns.text import fold, tidy
@@ -95,8 +96,12 @@ def _numbers(cells: pl.Series, usual_mark: str) -> Floats:
     values = cells.cast(pl.Float64, strict=False)
     mark = evident_mark(cells.head(_TELLING_ROWS)) or usual_mark
     if values.count() < cells.count() or (mark == "," and cells.str.contains(r"\.").any()):
-        bare = bare_numbers(tidy(cells).str.to_lowercase())
+        words = tidy(cells).str.to_lowercase()
+        bare = bare_numbers(words)
         values = parse_numbers(bare, evident_mark(bare) or usual_mark)
+        if words.str.contains(CLOCK).any():
+            clocks = Clocks(words)
+            values = clocks.values(values, clocks.form or "h:mm")
     return np.nan_to_num(values.to_numpy(), nan=np.nan, posinf=np.nan, neginf=np.nan)
 
 

@@ -7,6 +7,7 @@ from typing import NoReturn
 import numpy as np
 import polars as pl
 
+from medoidal.columns.clocks import CLOCK
 from medoidal.columns.dates import is_date
 from medoidal.columns.numbers import bare_numbers, is_number
 from medoidal.columns.phrases import shortened
@@ -178,7 +179,7 @@ def _kinds(text: pl.Series) -> Array:
         _EMPTY: [""],
         _GAP: list(MISSING | MISSING_NUMBER),
         _NUMBER: distinct.filter(numbers).implode(),
-        _DATE: others.filter(is_date(others)).implode(),
+        _DATE: others.filter(is_date(others) | others.str.contains(CLOCK)).implode(),
     }
     matches = [text.is_in(cells).to_numpy() for cells in looks.values()]  # type: ignore[arg-type]
     return np.select(matches, list(looks), _WORD)
