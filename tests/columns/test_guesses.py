@@ -163,6 +163,16 @@ def test_identifiers_are_still_left_out(name):
 
 
 @pytest.mark.parametrize(
+    "cells",
+    [[f"{2000 + i // 4}{mark}{1 + i % 4}" for i in range(24)] for mark in ["Q", " Q", "W0", "M0"]]
+    + [[f"{1 + i // 3}{'ABC'[i % 3]}" for i in range(24)]]
+    + [["1st", "2nd", "3rd", *(f"{i}th" for i in range(4, 21)), "21st", "22nd"]],
+)
+def test_labels_with_digits_are_no_amounts(cells):
+    assert plan(sheet(cells * 3)).recipe.columns[0].kind == "category"
+
+
+@pytest.mark.parametrize(
     "ways",
     [
         ["${}", "${}", "${}", "${}", "€{}"],

@@ -29,7 +29,8 @@ _QUANTITY = (
     rf"^[<>≤≥~≈]?=? ?[-+(]?(?:{_CURRENCY}|[a-z]{{3}} |pt)? ?-?"
     rf"""(?:(?:{_FIGURE}) ?(?:[\p{{L}}\p{{Sc}}°%'"+][\p{{L}}°/]{{0,7}}[23.]?)? ?){{1,3}}\)?$"""
 )
-_LETTERED = r"^[0-9]+[^0-9kmbglhs%+\p{Sc}]$"  # A seat or a house, such as 12a.
+# Labels that look alike: a seat (12a), a rank (2nd), a part (3b7) or a period (2020q1, 2020 w05).
+_LABEL = r"^[0-9]+(?:[^0-9kmbglhs%+\p{Sc}]|st|nd|rd|th|(?:[a-z]+[0-9]+)+)$|^[0-9]{4} [qhw][0-9]+$"
 
 
 def bare_numbers(text: pl.Series) -> pl.Series:
@@ -67,7 +68,7 @@ def _written_unit(text: pl.Series) -> str | None:
 
 def is_quantity(text: pl.Series) -> pl.Series:
     """Whether each tidy lower-case cell is an amount of something, in whatever unit."""
-    return text.str.contains(_QUANTITY) & ~text.str.contains(_LETTERED)
+    return text.str.contains(_QUANTITY) & ~text.str.contains(_LABEL)
 
 
 def is_number(bare: pl.Series) -> pl.Series:
