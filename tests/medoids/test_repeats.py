@@ -5,14 +5,14 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from medoidal import KMedoids
+from medoidal import KMedoids, medoid
 from medoidal.distances.copies import first_copies
 from medoidal.distances.registry import fit_metric
 from medoidal.distances.space import Space
 
 
-def zipf_levels(n, n_levels=300):
-    chances = np.arange(1, n_levels + 1) ** -1.3
+def zipf_levels(n, n_levels=300, power=1.3):
+    chances = np.arange(1, n_levels + 1) ** -power
     return np.random.default_rng(0).choice(n_levels, n, p=chances / chances.sum())
 
 
@@ -30,6 +30,16 @@ def test_the_commonest_levels_become_the_medoids(metric):
     levels = zipf_levels(4000 if metric == "precomputed" else 20_000)
     model = KMedoids(200, metric, random_state=0).fit(FORMS[metric](levels))
     assert model.inertia_ == np.sort(np.bincount(levels))[:-200].sum()
+
+
+@pytest.mark.parametrize("k", [1, 10, 100])
+def test_they_do_among_too_many_levels_for_a_matrix(k):
+    levels = zipf_levels(20_000, 5000, power=0.7)
+    distinct, counts = np.unique(levels, return_counts=True)
+    for rows, weights in [(levels, None), (distinct, counts)]:
+        model = KMedoids(k, "hamming", random_state=0).fit(rows[:, None], sample_weight=weights)
+        assert model.inertia_ == np.sort(counts)[:-k].sum()
+    assert levels[medoid(levels[:, None], metric="hamming", random_state=k)] == 0
 
 
 ROWS = np.array([[1.0, 0, 2], [0, 3, 1], [1, 0, 2], [2, 0, 1], [0, 3, 1]])

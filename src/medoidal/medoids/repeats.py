@@ -7,7 +7,10 @@ from math import isqrt
 import numpy as np
 
 from medoidal.distances.copies import first_copies
+from medoidal.distances.space import Space
 from medoidal.medoids.problem import Problem, Solution
+from medoidal.medoids.sampling import Sample
+from medoidal.runtime.arrays import NO_ROWS, Floats, Indices
 
 _FEWEST_ROWS = 1000  # Fewer are solved on the full matrix, in little more time than looking takes.
 _LEAST_SHARE = 0.1  # Of a sample. Rarer repeats do no harm, and would not repay the merging.
@@ -15,37 +18,44 @@ _LEAST_SHARE = 0.1  # Of a sample. Rarer repeats do no harm, and would not repay
 
 def on_distinct_rows(method: Callable[[Problem], Solution], problem: Problem) -> Solution:
     """Run a method on the first of each set of identical rows, if repeats are common."""
-    if not _has_many_repeats(problem):
+    if not has_many_repeats(problem.space, problem.n_clusters):
         return method(problem)
-    n, has_start = len(problem.space), not isinstance(problem.init, str)
-    firsts, everything = first_copies(problem.space), np.arange(n)
-    named = np.asarray(problem.init) if has_start else problem.fixed
-    firsts[named] = named
-    # Medoids are distinct rows even where they cannot have distinct values.
-    copies = np.flatnonzero(firsts != everything)
-    spares = copies[: max(problem.n_clusters - (n - len(copies)), 0)]
-    firsts[spares] = spares
-
-    rows = np.flatnonzero(firsts == everything)
-    weights = np.bincount(firsts, problem.weights)[rows]
+    init = problem.init
+    named = problem.fixed if isinstance(init, str) else init
+    rows, weights = merge_repeats(problem.space, problem.weights, problem.n_clusters, named)
     medoids, n_iter = method(
         replace(
             problem,
             space=problem.space.subset(rows),
             weights=weights / weights.max(),
             fixed=rows.searchsorted(problem.fixed),
-            init=rows.searchsorted(named) if has_start else problem.init,
+            init=init if isinstance(init, str) else rows.searchsorted(init),
         )
     )
     return Solution(rows[medoids], n_iter)
 
 
-def _has_many_repeats(problem: Problem) -> bool:
-    n = len(problem.space)
+def has_many_repeats(space: Space, n_clusters: int = 1) -> bool:
+    """Whether a small sample shows enough repeats to merge."""
+    n = len(space)
     if n <= _FEWEST_ROWS:
         return False
-    size = min(max(4 * isqrt(n), 4 * problem.n_clusters), n)
+    size = min(max(4 * isqrt(n), 4 * n_clusters), n)
     # A generator of its own leaves the fit's random numbers as they are without repeats.
     rows = np.random.default_rng(0).choice(n, size, replace=False, shuffle=False)
-    firsts = first_copies(problem.space.subset(np.sort(rows)))
+    firsts = first_copies(space.subset(np.sort(rows)))
     return bool(np.mean(firsts != np.arange(size)) >= _LEAST_SHARE)
+
+
+def merge_repeats(
+    space: Space, weights: Floats, n_clusters: int = 1, named: Indices = NO_ROWS
+) -> Sample:
+    """The distinct rows and the named ones, in order, each with the weight of its copies."""
+    firsts, everything = first_copies(space), np.arange(len(space))
+    firsts[named] = named
+    # Medoids are distinct rows even where they cannot have distinct values.
+    copies = np.flatnonzero(firsts != everything)
+    spares = copies[: max(n_clusters - (len(space) - len(copies)), 0)]
+    firsts[spares] = spares
+    rows = np.flatnonzero(firsts == everything)
+    return Sample(rows, np.bincount(firsts, weights)[rows])

@@ -11,7 +11,7 @@ import numpy as np
 
 from medoidal.distances.nearest import Nearest
 from medoidal.medoids.fasterpam import fasterpam
-from medoidal.medoids.one_way import direction_matters, swap_in_cheap_columns
+from medoidal.medoids.outsiders import direction_matters, swap_in_cheap_columns, with_heavy_rows
 from medoidal.medoids.plan import Stage, plan_stages, start_size
 from medoidal.medoids.problem import Problem, Solution
 from medoidal.medoids.refine import Contender, refine, seat_jury
@@ -50,7 +50,9 @@ def _search(problem: Problem) -> Solution:
     if _is_small(problem):
         return fasterpam(problem, polish=True)
     found, n_iter = _run_stages(problem)
-    return Solution(follow_one_way_costs(problem, found) if n_iter else found, n_iter)
+    if n_iter:
+        found = follow_one_way_costs(problem, with_heavy_rows(problem, found))
+    return Solution(found, n_iter)
 
 
 def follow_one_way_costs(problem: Problem, medoids: Indices) -> Indices:

@@ -11,6 +11,8 @@ from medoidal.distances.space import Space
 from medoidal.medoids.fames import fames_medoids
 from medoidal.medoids.fullness import is_full_enough, with_fuller_medoids
 from medoidal.medoids.halving import References, central_members, shortlist
+from medoidal.medoids.outsiders import heaviest_rows
+from medoidal.medoids.repeats import has_many_repeats, merge_repeats
 from medoidal.medoids.sampling import survey
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.checks import check_choice, check_count
@@ -59,7 +61,11 @@ def medoid(
         distance, items, weights = fit_metric(metric, metric_params, X, sample_weight)
         rows = np.flatnonzero(weights)
         space = Space(distance, items, items).subset(rows)
-        return int(rows[find_medoid(space, weights[rows], method, n_axes, rng)])
+        weights = weights[rows]
+        if method != "fames" and has_many_repeats(space):
+            distinct, weights = merge_repeats(space, weights)
+            space, rows = space.subset(distinct), rows[distinct]
+        return int(rows[find_medoid(space, weights, method, n_axes, rng)])
 
 
 def find_medoid(
@@ -74,7 +80,7 @@ def find_medoid(
         if method == "exact" or is_small:
             finalists = np.flatnonzero(is_full_enough(space.count_gaps(), weights))
         else:
-            finalists = _finalists(searched, weights, rng)
+            finalists = np.union1d(_finalists(searched, weights, rng), heaviest_rows(weights, 1))
         sums = space.column_sums(everything, Groups.single(finalists), weights)
         found = finalists[[sums.argmin()]]
     return with_fuller_medoids(space, weights, found, rng)[0]
@@ -96,4 +102,4 @@ def _finalists(space: Space, weights: Floats, rng: np.random.Generator) -> Indic
     # In few dimensions the early cuts can miss the very centre, so its neighbours get another go.
     to_best = space.assign(best_of(winners, keep=1)).distances
     neighbours = np.argpartition(to_best, n // 16)[: n // 16]
-    return np.sort(best_of(np.union1d(winners, neighbours), keep=3))
+    return best_of(np.union1d(winners, neighbours), keep=3)
