@@ -93,6 +93,14 @@ def test_no_medoid_is_emptier_than_usual_on_any_table(seed):
     assert_full_enough(model, X)
 
 
+def test_a_row_needs_a_column_in_common_with_only_one_medoid():
+    X = np.array([[0, 0], [1, 1], [2, 2], [50, np.nan], [51, np.nan], [52, np.nan], [np.nan, 1]])
+    model = KMedoids(2, "nan-euclidean", random_state=0).fit(X)
+    assert model.labels_.tolist() == model.predict(X).tolist() == [0, 0, 0, 1, 1, 1, 0]
+    with pytest.raises(ValueError, match="no column in common"):
+        KMedoids(1, "nan-euclidean", fixed_medoids=[4]).fit(X)
+
+
 def test_a_fixed_medoid_stays_however_empty():
     model = KMedoids(3, "gower", fixed_medoids=[0], random_state=0).fit(three_groups()[0])
     assert model.medoid_indices_[0] == 0

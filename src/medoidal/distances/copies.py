@@ -43,7 +43,7 @@ def _keys(items: Items) -> Iterable[Hashable]:
     return range(len(items))
 
 
-def _row_bytes(table: Array) -> Iterator[bytes]:
+def _row_bytes(table: Array) -> Iterator[Hashable]:
     whole_row = np.dtype((np.void, table[0].nbytes))
     blocks = row_blocks(len(table), _BLOCK_CELLS // table.shape[1] + 1)
     return chain.from_iterable(
@@ -57,7 +57,7 @@ def _slice_bytes(array: Array, bounds: Indices) -> Iterator[bytes]:
 
 def _object_key(item: Any) -> Hashable:
     """A user's class may call two objects equal that the user's function tells apart."""
-    kind = type(item)
+    kind: Any = type(item)
     if kind in (str, bytes, int, float, bool) or isinstance(item, np.generic):
         return kind, item
     if kind is np.ndarray and not item.dtype.hasobject:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from medoidal.distances.blocks import Tiles
+from medoidal.distances.metric import each_tile
 from medoidal.distances.panels import fill_table_panels, line
 from medoidal.distances.vectors import TableMetric, as_numbers, as_vectors
 from medoidal.runtime import lanes
@@ -15,6 +16,7 @@ from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import Lanes
 
 _N_PAIRS = 4096  # They give a mean difference to within a few percent.
+_BEYOND_ALL = 1e150  # More than any distance, and its square is finite.
 
 
 def random_cell_pairs(table: Floats, weights: Floats) -> Iterator[tuple[Floats, Floats]]:
@@ -31,6 +33,7 @@ class NanEuclidean(TableMetric):
 
     skips_gaps = True
     _gap_squares: Floats | None = None
+    _is_ranking = False
 
     def _read(self, X: Any) -> Floats:
         rows = np.ascontiguousarray(as_numbers(X), np.float64)
@@ -45,17 +48,26 @@ class NanEuclidean(TableMetric):
         charging._gap_squares = np.array([np.mean((one - other) ** 2) for one, other in pairs])
         return charging
 
+    def for_ranking(self) -> Self:
+        ranking = copy(self)
+        ranking._is_ranking = True
+        return ranking
+
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
         if self._gap_squares is not None:
             charges = read_only(self._gap_squares)
             _fill_charging_gaps(read_only(left), read_only(right), tuple(tiles), out, charges)
             return
         _fill_with_gaps(read_only(left), read_only(right), tuple(tiles), out)
-        if np.isnan(out.min()):
+        if not np.isnan(out.min()):
+            return
+        hopeless = (np.isnan(block).all(axis=1).any() for *_, block in each_tile(tiles, out))
+        if not self._is_ranking or any(hopeless):
             raise ValueError(
                 "Two rows have no column in common, so nan-euclidean gives them no distance. "
                 'Fill the missing cells, or use metric="gower".'
             )
+        out[np.isnan(out)] = _BEYOND_ALL
 
     def nanoseconds(self, items: Floats) -> float:
         return 1 + items.shape[1] / 8

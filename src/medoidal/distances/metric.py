@@ -63,6 +63,10 @@ class Metric(ABC):
         """
         return self
 
+    def for_ranking(self) -> Self:
+        """The same for finding a row's nearest columns, which can pass over undefined pairs."""
+        return self
+
     def originals(self, X: Any, indices: Indices) -> Any:
         """These rows of the user's data, as the kind of thing that the user gave."""
         return take_rows(X, indices)

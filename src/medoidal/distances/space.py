@@ -146,11 +146,13 @@ class Space:
         labels = np.empty((n_rows, count), np.intp)
         distances = np.empty((n_rows, count), self.dtype)
         workspace = Workspace(self.dtype)
+        ranking = self.metric.for_ranking()
+        space = self if ranking is self.metric else replace(self, metric=ranking)
 
         def assign(block: slice) -> None:
             members = np.arange(block.start, block.stop) if rows is None else rows[block]
             values = workspace.borrow(len(members) * len(columns))
-            rank_columns(self._tile(members, columns, values), labels[block], distances[block])
+            rank_columns(space._tile(members, columns, values), labels[block], distances[block])
 
         # Kernels rearrange the columns once per block, so a fast one needs many rows to share that.
         fewest_rows = min(self._task_pairs // _MIN_TASK_PAIRS, 128)

@@ -76,10 +76,13 @@ class Column:
         """Whether most cells of an array or a list of rows are numbers, and some of them text."""
         if self.is_typed:
             return False
-        counts = Counter(cell for cell in self.cells() if isinstance(cell, str | bytes | Real))
+        counts: Counter[Any] = Counter(
+            cell for cell in self.cells() if isinstance(cell, str | bytes | Real)
+        )
         numbers = [cell for cell in counts if _is_number(cell)]
-        n_words = sum(counts[cell] for cell in counts if is_text(cell) and _is_word(cell))
-        return any(map(is_text, numbers)) and sum(map(counts.__getitem__, numbers)) > n_words
+        words = [cell for cell in counts if is_text(cell) and _is_word(cell)]
+        n_numbers, n_words = (sum(counts[cell] for cell in cells) for cells in (numbers, words))
+        return any(map(is_text, numbers)) and n_numbers > n_words
 
     def stray_word(self) -> str | None:
         """The first text in a column whose cells are mostly numbers."""

@@ -58,4 +58,4 @@ def merge_repeats(
     spares = copies[: max(n_clusters - (len(space) - len(copies)), 0)]
     firsts[spares] = spares
     rows = np.flatnonzero(firsts == everything)
-    return Sample(rows, np.bincount(firsts, weights)[rows])
+    return Sample(rows, np.bincount(firsts, weights)[rows].astype(np.float64))
