@@ -67,6 +67,14 @@ def test_places_stay_whole_across_180_degrees_and_round_a_pole(method):
     check_groups({"lon": (lon + 180) % 360 - 180, "lat": lat}, groups, "--method", method)
 
 
+def test_a_mixture_does_not_mistake_the_globes_curve_for_groups():
+    groups, rng = np.repeat([0, 1], [500, 100]), np.random.default_rng(0)
+    lat, lon = rng.normal(34 * groups - 17), rng.normal(180 - 180 * groups)  # Antipodes.
+    pl.DataFrame({"lat": lat, "lon": (lon + 180) % 360 - 180}).write_csv("rows.csv")
+    found = summary("cluster", "rows.csv", "--method", "mixture", "--k-range", "2-5")
+    assert found["labels"] == groups.tolist()
+
+
 def test_longitudes_beside_other_columns_stay_whole_too():
     groups, rng = np.repeat([0, 1], 60), np.random.default_rng(0)
     lon = (rng.normal(180 - 25 * groups) + 180) % 360 - 180

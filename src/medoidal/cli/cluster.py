@@ -43,7 +43,12 @@ class Request:
         metric = self.typed_wishes.metric
         if metric != "auto":
             metric = str(resolve_metric(metric, None))
-        return replace(self.typed_wishes, metric=metric, needs_means=self.method.needs_means)
+        return replace(
+            self.typed_wishes,
+            metric=metric,
+            needs_means=self.method.needs_means,
+            fits_densities=self.method.fits_densities,
+        )
 
     @property
     def paths(self) -> list[Path]:

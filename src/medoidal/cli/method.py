@@ -56,6 +56,11 @@ class Method:
         return self.name in _CENTROID_METHODS
 
     @property
+    def fits_densities(self) -> bool:
+        """Whether the method models how densely the rows lie."""
+        return self.name == "mixture"
+
+    @property
     def title(self) -> str:
         """The method in words."""
         if self.needs_means:

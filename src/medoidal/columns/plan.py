@@ -20,7 +20,7 @@ from medoidal.columns.judging import Judged
 from medoidal.columns.kinds import NO, YES
 from medoidal.columns.notes import grouped, left_out_notes, reading_notes, skew_notes
 from medoidal.columns.phrases import counted
-from medoidal.columns.places import are_degrees, empty_meridian
+from medoidal.columns.places import are_degrees, empty_meridian, globe_points, map_centre
 from medoidal.columns.recipe import NUMERIC, Column, Layout, Recipe
 from medoidal.columns.scaling import learn_scaling, mean_gap
 from medoidal.columns.survey import Survey
@@ -101,7 +101,10 @@ def make_plan(judged: Judged, wishes: Wishes, survey: Survey | None = None) -> P
     )
     if recipe.on_globe:
         metric = "euclidean"
-        notes.append("Places are points on the globe, and distances are kilometres (--metric).")
+        if wishes.fits_densities and len(whole := values.drop_nulls()):
+            recipe = replace(recipe, map_centre=map_centre(globe_points(whole)))
+        where = "an equal-area map" if recipe.map_centre else "the globe"
+        notes.append(f"Places are points on {where}, and distances are kilometres (--metric).")
     notes = [*left_out_notes(left_out), *reading_notes(columns), *notes]
     notes += skew_notes(columns, values, is_sample=survey.n_rows > len(values))
     params = {}

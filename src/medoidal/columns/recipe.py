@@ -12,7 +12,7 @@ from medoidal.columns.cells import ANY_UNIT, Cells, Sheet
 from medoidal.columns.dates import as_datetimes
 from medoidal.columns.lists import as_lists, holds_numbers
 from medoidal.columns.phrases import listed
-from medoidal.columns.places import globe_points
+from medoidal.columns.places import globe_points, map_points
 from medoidal.columns.scaling import Scaling
 from medoidal.columns.table import Table
 from medoidal.runtime.arrays import Floats, Mask
@@ -106,7 +106,8 @@ class Recipe:
     missing: Sequence[str] = ()
     not_missing: Sequence[str] = ()
     keep_case: bool = False
-    on_globe: bool = False  # Whether a latitude and a longitude become a point in space.
+    on_globe: bool = False  # Whether a latitude and a longitude become a point in space,
+    map_centre: Sequence[float] = ()  # and then one on a map around this direction, if any.
 
     @property
     def point_columns(self) -> list[str]:
@@ -139,7 +140,8 @@ class Recipe:
                 flat = first.explode().to_numpy()
                 return np.ascontiguousarray(flat.reshape(len(first), -1), self.dtype)
             case "matrix", _ if self.on_globe:
-                return globe_points(values)
+                points = globe_points(values)
+                return map_points(points, self.map_centre) if self.map_centre else points
             case "matrix", _:
                 return self._matrix(values)
             case "series", _:

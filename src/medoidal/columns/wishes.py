@@ -17,3 +17,4 @@ class Wishes:
     scale: str = "auto"
     metric: str = "auto"
     needs_means: bool = False  # Whether the method averages rows, so that all must be numbers.
+    fits_densities: bool = False  # Whether the method is a mixture, which needs places flat.

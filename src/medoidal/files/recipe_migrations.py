@@ -8,7 +8,7 @@ def keep_caps_and_hours(document: dict[str, Any]) -> None:
     if "table" not in document:
         return
     recipe = document["table"]["recipe"]
-    recipe["on_globe"] = False
+    recipe |= {"on_globe": False, "map_centre": []}
     for column in recipe["columns"]:
         column["unit"] = "any"
         column["scaling"] |= {"seam": None, "knots": [], "softness": 0.0}
