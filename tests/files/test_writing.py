@@ -1,10 +1,16 @@
+import csv
 import datetime as dt
 import gzip
+import io
+import re
 from dataclasses import replace
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from medoidal.columns.table import Table
 from medoidal.files.atomic import check_outputs, staged
@@ -23,8 +29,8 @@ def write(path, columns, numeric=(), separator=",", **options):
 def test_csv_keeps_cells_as_typed_and_guards_formulas(tmp_path):
     path, kept = tmp_path / "out.csv", ["00123", " 1.50", "-5", "-1.234,5", "+3e4", "-$5", "a=b"]
     notes = write(path, {"=x": FORMULAS[:5] + kept})
-    assert pl.read_csv(path)["'=x"].to_list() == ["'" + cell for cell in FORMULAS[:5]] + kept
-    assert "before 6 of the cells" in notes[0]
+    assert pl.read_csv(path)["'=x"].to_list() == [*("'" + x for x in FORMULAS[:4]), "'\t'=1", *kept]
+    assert "in 6 of the cells" in notes[0]
     assert write(path, {"=x": FORMULAS}, keep_formulas=True) == []
     assert pl.read_csv(path)["=x"].to_list() == FORMULAS
 
@@ -88,3 +94,80 @@ def test_the_input_is_known_under_another_name(tmp_path):
     (link := tmp_path / "link.csv").hardlink_to(source)
     with pytest.raises(ValueError, match="is the input"):
         check_outputs([link], [source])
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [
+        ("x;=1+1;y", "x;'=1+1;y"),
+        ('x;"@SUM(A1)"', 'x;"\'@SUM(A1)"'),
+        ("x\n-2+3|+A1", "x\n'-2+3|'+A1"),
+        ("\uff1d1+1", "'\uff1d1+1"),
+        *(
+            (cell, cell)
+            for cell in ["x,=1", "1;-2;+3e-4", "(1; -2)", "a;b=c", "-", "a;-;b", "a - b"]
+        ),
+    ],
+)
+def test_only_the_formulas_inside_a_cell_are_guarded(tmp_path, cell, written):
+    notes = write(path := tmp_path / "out.csv", {"a": ["1", None, cell], cell: "x"})
+    with path.open(newline="", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    assert [header[1], *(row[0] for row in rows)] == [written, "1", "", written]
+    assert bool(notes) == (cell != written)
+
+
+@given(
+    st.lists(st.text(',;\t|\r\n" =@+-x', min_size=1, max_size=8), min_size=6, max_size=6),
+    st.sampled_from([("csv", ","), ("csv", ";"), ("tsv", "\t")]),
+)
+def test_no_separator_lays_a_formula_bare(tmp_path_factory, cells, kind):
+    suffix, own = kind
+    path = tmp_path_factory.getbasetemp() / f"formulas.{suffix}"
+    cells = [cell + "x" for cell in cells]
+    write(path, {cells[0]: cells, "b": cells[::-1]}, separator=own)
+    text = path.read_bytes().decode()
+    for separator in ",;\t|":
+        for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator):
+            assert not any(re.match(r"\s*([=@]|[+-]+x)", cell) for cell in row)
+    _, *rows = csv.reader(io.StringIO(text, newline=""), delimiter=own)
+    assert [row[0].replace("'", "") for row in rows] == cells
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "number_format"),
+    [
+        (dt.date(1900, 1, 1), "1900-01-01", "General"),
+        (dt.datetime(1900, 1, 1, 12), "1900-01-01 12:00:00.000000", "General"),
+        (dt.date(1900, 3, 1), dt.datetime(1900, 3, 1), "yyyy-mm-dd"),
+        (dt.time(1, 2, 3, 456_000), dt.time(1, 2, 3, 456_000), "hh:mm:ss.000"),
+        (dt.datetime(2024, 1, 2, 3, 4, 5, 6), "2024-01-02 03:04:05.000006", "General"),
+        (4006381333931, 4006381333931, "0"),
+        (2**53 + 1, "9007199254740993", "General"),
+        (np.float32(0.1), 0.1, "General"),
+        (-np.inf, "-inf", "General"),
+        (1.7976931348623157e308, "1.7976931348623157e+308", "General"),
+        (True, True, "General"),
+        ("-0", "-0", "General"),
+        pytest.param("x" * 32_765 + "😀", "x" * 32_765 + "😀", "General", id="longest"),
+    ],
+)
+def test_a_workbook_shows_what_the_table_has(tmp_path, cell, value, number_format):
+    column = np.array([cell]) if isinstance(cell, np.generic) else [cell]
+    write(path := tmp_path / "out.xlsx", {"2024": column})
+    name, written = openpyxl.load_workbook(path).active["A"]
+    assert (name.value, written.value, written.number_format) == ("2024", value, number_format)
+
+
+def test_text_that_a_workbook_would_cut_short_is_refused(tmp_path):
+    long = "x" * 32_750 + "😀" * 10
+    with pytest.raises(ValueError, match="'a', row 1 is too long"):
+        write(tmp_path / "out.xlsx", {"a": [long]})
+    with pytest.raises(ValueError, match="name of column 1 is too long"):
+        write(tmp_path / "out.xlsx", {long: ["x"]})
+
+
+def test_parquet_keeps_digits_that_a_double_would_lose(tmp_path):
+    cells = {"a": ["0.00012345678901234567"], "b": ["123456789012.123456789"]}
+    write(path := tmp_path / "out.parquet", cells, numeric=["a", "b"])
+    assert pl.read_parquet(path).row(0)[:2] == (0.00012345678901234567, "123456789012.123456789")

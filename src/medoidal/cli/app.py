@@ -13,6 +13,7 @@ import typer
 
 from medoidal.cli import options
 from medoidal.cli.options import option
+from medoidal.files.signals import Terminated
 
 # Loading Rich's formatter would double the time that --help takes.
 app = typer.Typer(
@@ -286,15 +287,15 @@ def _while_loading(module: str, jobs: int | None) -> Iterator[None]:
 
 @contextmanager
 def _one_message() -> Iterator[None]:
-    """End on bad input with one line and a non-zero status."""
+    """End on bad input, a failed write or a signal with one line and a non-zero status."""
     try:
         yield
     except BrokenPipeError:
         raise  # The reader has left, as `head` does. Typer ends quietly.
-    except (ValueError, TypeError, MemoryError, OSError) as error:
+    except (ValueError, TypeError, MemoryError, OSError, RuntimeError, Terminated) as error:
         message = str(error) or "There is not enough memory."
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}."
         printable = "".join(letter if letter.isprintable() else " " for letter in message)
         print(f"Error: {printable}", file=sys.stderr)
-        raise typer.Exit(1) from error
+        raise typer.Exit(error.status if isinstance(error, Terminated) else 1) from error

@@ -1,5 +1,6 @@
 """Reading and writing images as arrays of pixels."""
 
+import io
 import warnings
 from pathlib import Path
 
@@ -54,4 +55,6 @@ def write_image(path: Path, labels: Array, palette: Array, opacity: Array | None
         image = Image.fromarray(palette[labels])
         if opacity is not None:
             image.putalpha(Image.fromarray(opacity))
-    image.save(path, image_format(path))
+    # On a file, Pillow misses a write that a full disk cuts short.
+    image.save(content := io.BytesIO(), image_format(path))
+    path.write_bytes(content.getbuffer())

@@ -1,28 +1,29 @@
 """Writing rows back as they were typed, with the new columns beside them."""
 
 import gzip
+import io
 import json
 import re
 import sys
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import compress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from medoidal.columns.numbers import PLAIN_NUMBER
 from medoidal.columns.table import Table, unique_name
-from medoidal.files.workbooks import check_sheet, write_workbook
+from medoidal.files.atomic import errors_naming
+from medoidal.files.formulas import guarded
+from medoidal.files.workbook_writing import check_sheet, write_workbook
 from medoidal.runtime.passes import run_pass
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet")
 _MOST_ADDED_COLUMNS = 4
-_FORMULA = r"^\s*[=+@-]"
-_SIGNED_NUMBER = r"^\s*[+-]\p{Sc}?[.,]?[0-9][0-9.,'\s]*(?:[eE][+-]?[0-9]+)?\s*[%\p{Sc}]?\s*$"
+_DOUBLE_DIGITS = 17
 
 
 @dataclass(frozen=True)
@@ -76,17 +77,16 @@ class Output:
         if table.separator == ";":  # There, 1.234 may be over a thousand.
             numeric = ()
         rows = pl.DataFrame([*cells, *added.rename(names)])
-        with ExitStack() as files:
-            stream: Any
-            if self.file:
-                stream = files.enter_context(draft_for(self.file).open("wb"))
-            else:
-                stream = sys.stdout.buffer
+        draft = draft_for(self.file) if self.file else None
+        with errors_naming(self.file or "Standard output"), ExitStack() as files:
+            stream: Any = files.enter_context(draft.open("wb")) if draft else sys.stdout.buffer
             if self.path.suffix.lower() == ".gz":
                 stream = files.enter_context(gzip.GzipFile("", "wb", 3, stream, mtime=0))
             if self.format == "parquet":
                 numbers = (_as_numbers(cells[name]) for name in numeric if name in cells)
-                rows.with_columns(numbers).write_parquet(stream)
+                # On a file, Polars would report a full disk as an error in the data.
+                rows.with_columns(numbers).write_parquet(content := io.BytesIO())
+                stream.write(content.getbuffer())
             elif self.format == "xlsx":
                 write_workbook(stream, pl.DataFrame(list(map(flat, rows))), table, numeric)
             else:
@@ -96,14 +96,14 @@ class Output:
     def _write_text(self, stream: Any, rows: pl.DataFrame, table: Table) -> list[str]:
         rows = pl.DataFrame(list(map(flat, rows)))
         header = pl.Series("header", rows.columns)
+        separator = "\t" if self.format == "tsv" else ";" if table.separator == ";" else ","
         n_guarded = 0
         if not self.keep_formulas:
-            text = [column for column in rows if column.dtype == pl.String]
-            counts = run_pass(_count_formulas, text)
-            n_guarded = sum(counts) + _count_formulas(header)
-            rows = rows.with_columns(map(_guarded, compress(text, counts)))
-            header = _guarded(header)
-        separator = "\t" if self.format == "tsv" else ";" if table.separator == ";" else ","
+            text = [header, *(column for column in rows if column.dtype == pl.String)]
+            columns, counts = zip(
+                *run_pass(partial(guarded, separator=separator), text), strict=True
+            )
+            header, rows, n_guarded = columns[0], rows.with_columns(columns[1:]), sum(counts)
         titles = pl.DataFrame([header.to_list()], orient="row")
         has_bom = table.needs_bom and bool(self.file)
         titles.write_csv(stream, include_header=False, include_bom=has_bom, separator=separator)
@@ -114,28 +114,14 @@ class Output:
         if not n_guarded:
             return []
         return [
-            f"Put an apostrophe before {n_guarded:,} of the cells, which a spreadsheet would run "
-            "as formulas (--keep-formulas)."
+            f"Put an apostrophe before the formula in {n_guarded:,} of the cells, so that no "
+            "spreadsheet runs it (--keep-formulas)."
         ]
 
 
 def named_format(path: Path) -> str:
     """A path's suffix, as a format. Only CSV and TSV may be gzipped."""
     return Path(re.sub(r"(?<=\.[ct]sv)\.gz$", "", path.name.lower())).suffix[1:]
-
-
-def _count_formulas(text: pl.Series) -> int:
-    # Setting the numbers aside is much quicker than matching them.
-    is_other = ~np.isfinite(text.cast(pl.Float64, strict=False).to_numpy())
-    return int(_is_formula(text.filter(is_other)).sum()) if is_other.any() else 0
-
-
-def _is_formula(text: pl.Series) -> pl.Series:
-    return text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
-
-
-def _guarded(text: pl.Series) -> pl.Series:
-    return ("'" + text).zip_with(_is_formula(text).fill_null(False), text).alias(text.name)
 
 
 def flat(column: pl.Series) -> pl.Series:
@@ -153,5 +139,9 @@ def flat(column: pl.Series) -> pl.Series:
 
 def _as_numbers(text: pl.Series) -> pl.Series:
     if text.dtype != pl.String or not text.str.contains(f"^{PLAIN_NUMBER.pattern}$").all():
+        return text
+    long = text.filter(text.str.len_bytes() > _DOUBLE_DIGITS + 1)
+    digits = long.str.strip_chars("-0.").str.replace(".", "", literal=True)
+    if (digits.str.len_bytes() > _DOUBLE_DIGITS).any():
         return text
     return text.cast(pl.Float64 if text.str.contains(".", literal=True).any() else pl.Int64)

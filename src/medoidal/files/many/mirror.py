@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from medoidal.columns.numbers import bare_numbers, evident_mark, parse_numbers
 from medoidal.columns.recipe import Recipe
 from medoidal.columns.table import Table, unique_name
 from medoidal.columns.text import tidy
-from medoidal.files.atomic import check_outputs, staged, staged_folder
+from medoidal.files.atomic import Drafts, check_outputs, staged
 from medoidal.files.many.parts import Inputs, Part
 from medoidal.files.many.pieces import Piece
 from medoidal.files.many.remarks import Remarks
@@ -73,18 +73,18 @@ class Mirror:
             check_outputs([output.path, *beside], sources)
 
     @contextmanager
-    def drafted(self) -> Iterator[Draft]:
-        """A draft, which moves into place on success."""
+    def drafted(self, others: Drafts | None = None) -> Iterator[Draft]:
+        """A draft, which moves into place on success: with the `others`, if there are any."""
         path = self._output.path
-        if not self._is_folder:
-            with staged() as draft_for:
-                yield Draft(self._output, draft_for(path), is_folder=False)
-            return
-        with staged_folder(path) as folder:
+        with nullcontext(others) if others else staged() as draft_for:
+            draft = Draft(self._output, draft_for(path, self._is_folder), self._is_folder)
+            if not self._is_folder:
+                yield draft
+                return
             for part in self._parts:
-                (folder / part.name).parent.mkdir(parents=True, exist_ok=True)
-            yield Draft(self._output, folder, is_folder=True)
-            (folder / _seal(folder)).touch()
+                (draft.path / part.name).parent.mkdir(parents=True, exist_ok=True)
+            yield draft
+            (draft.path / _seal(draft.path)).touch()
             _check_replaceable(path)  # Somebody may have put a file there meanwhile.
 
 
@@ -95,6 +95,7 @@ def _in_types_of_data(
     for column in recipe.columns:
         if column.kind != "number" or cells.schema.get(column.name) != pl.String:
             continue
+        _check_doubles_hold(table, column.name)
         values = table.cells[column.name]
         values = placed.values[column.name] if values.dtype == pl.String else values
         if len(values) < len(cells):
@@ -108,6 +109,16 @@ def _in_types_of_data(
             )
         cells = cells.with_columns(values)
     return cells
+
+
+def _check_doubles_hold(table: Table, name: str) -> None:
+    cells = table.cells[name].cast(pl.String)
+    for row in cells.str.contains(r"^\s*[+-]?[0-9]{16,}\s*$").arg_true():
+        if int(cells[row]) != float(cells[row]):
+            raise ValueError(
+                f"{table.place(name, row)} has more digits than the numbers in a folder of "
+                "Parquet files keep. Write .csv."
+            )
 
 
 def _name(part: Part, output: Output) -> str:
