@@ -47,9 +47,13 @@ def print_notes(console: Console, notes: Iterable[str]) -> None:
 
 def print_table(console: Console, table: Table) -> None:
     """The table, without the spaces that pad its lines."""
-    with console.capture() as captured:
-        console.print(table)
-    console.file.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+    # Styles stay styles until they are printed: an old Windows console takes calls, not ANSI codes.
+    lines = []
+    for segments in console.render_lines(table, pad=False):
+        lines.append(Text.assemble(*((part.text, part.style or "") for part in segments)))
+        lines[-1].rstrip()
+    if lines:
+        console.print(Text("\n").join(lines), soft_wrap=True)
 
 
 def print_json(console: Console, summary: dict[str, Any]) -> None:
