@@ -17,6 +17,7 @@ from medoidal.partitions import mapped
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(mapped, "BLOCK_CELLS", 2**15)
+    monkeypatch.setattr(mapped, "_ARRAY_BYTES", 2**17)
     monkeypatch.setattr(space, "_SAMPLE_BYTES", 2**17)
     monkeypatch.setattr(streamed, "_SAMPLE_BYTES", 2**18)
 

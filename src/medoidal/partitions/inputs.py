@@ -42,8 +42,8 @@ def serve(
     """The method's result for each row, of this shape: lazy for Dask, and an array for a map."""
     if is_dask(partitions.source):
         _check_lazy_call(estimator, method, partitions.source)
-        if dtype == np.float32 and not _fits_float32(partitions.source):
-            dtype = np.float64
+    if dtype == np.float32 and not _fits_float32(partitions.source):
+        dtype = np.float64
     with threads(estimator.n_jobs):
         return partitions.map_rows(getattr(for_tasks(estimator), method), dtype, shape)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,22 @@ from medoidal.runtime.checks import check_weights
 from medoidal.runtime.passes import Result, row_blocks, run_pass
 
 BLOCK_CELLS = 2**22
+_ARRAY_BYTES = 2**28  # As floats. The blocks and samples of a fit on partitions take as much.
+_JOBLIB_FOLDER = "joblib_memmapping_folder_"
 
 
 def is_large_map(X: Any) -> bool:
-    """Whether X lies in a file, and is more than one block."""
+    """Whether X lies in a file and is read in blocks. Any other map gives an array's result.
+
+    joblib turns a caller's array into a map on the way to a worker. That one stays an array at any
+    size: it did fit in memory, and the result must be the caller's own.
+    """
     # Arithmetic on a map gives an array of the same class that lies in memory.
-    return isinstance(X, np.memmap) and X.filename is not None and X.size > BLOCK_CELLS
+    if not isinstance(X, np.memmap) or X.filename is None:
+        return False
+    cell_bytes = 4 if np.can_cast(X.dtype, np.float32) else 8
+    is_callers_array = Path(X.filename).parent.name.startswith(_JOBLIB_FOLDER)
+    return X.size * cell_bytes > _ARRAY_BYTES and not is_callers_array
 
 
 class MappedPartitions(Partitions):
