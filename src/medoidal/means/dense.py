@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from medoidal.means.blocks import in_blocks
+from medoidal.means.far_sums import correct_dense
 from medoidal.means.part import Part
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
@@ -56,6 +57,10 @@ class DensePart(Part):
         work = len(moved) * self.n_features * MEMORY_WORK if self.n_features >= 4 * WIDTH else 0
         task = self.values, weights, moved, before, after, sums, mass
         in_blocks(partial(_move, *task), len(mass), work)
+
+    def correct_sums(self, labels: Array, weights: Floats, sums: Floats, mass: Floats) -> None:
+        if self.dtype.itemsize == 8:
+            correct_dense(self.values, weights, labels, sums, mass)
 
 
 @kernel

@@ -13,6 +13,7 @@ import numpy as np
 
 from medoidal.means.blocks import in_blocks
 from medoidal.means.driver import Method
+from medoidal.means.far_sums import FAR
 from medoidal.means.part import Part
 from medoidal.means.rows import Rows, Statistics
 from medoidal.means.softmath import (
@@ -25,12 +26,13 @@ from medoidal.means.softmath import (
 from medoidal.means.tiles import PITCH, TILE, aligned
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats
-from medoidal.runtime.jit import inlined, kernel
+from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lane_math import exp2, log2
 from medoidal.runtime.lanes import WIDTH, Lanes
 from medoidal.runtime.scratch import whole_lanes
 
 _LEAST_SQUARE = 1e-160  # Stands for 0. Against the largest square, the ratio is still a float.
+_LEAST_PULL = 5e-324  # Stands for 0, where the offsets are 0 too.
 _NOTHING = np.empty((0, 0))
 
 
@@ -65,12 +67,12 @@ class Pulling(Method):
         if loss > self.loss * (1 + 1e-12):  # Full steps can overshoot for k-harmonic means.
             self._step /= 2
         else:
-            sums, pull = totals[:n_clusters, :n_features], totals[:n_clusters, n_features, None]
+            offsets, pull = totals[:n_clusters, :n_features], totals[:n_clusters, n_features, None]
             self._best, self.loss = self.centres, loss
-            self._target = np.divide(sums, pull, out=self.centres.copy(), where=pull > 0)
+            self._target = self.centres + offsets / np.maximum(pull, _LEAST_PULL)
         way = self._target - self._best
         self.centres = self._best + self._step * way
-        is_rounding = abs(way) <= 1e-15 * abs(self._best)
+        is_rounding = abs(way) <= 2.0**-51 * abs(self._best)
         return bool(np.square(way).sum() <= self._shift_limit or is_rounding.all())
 
     def finish(self, max_iter: int) -> tuple[Floats, float]:
@@ -126,6 +128,41 @@ def _measure_lanes(tile: Floats, slot: int, centres: Floats, lines: Floats) -> L
     return least
 
 
+@helper
+def _add_offsets(pulls: Floats, tile: Floats, size: int, centres: Floats, totals: Floats) -> None:
+    """Slower than a product of the tiles, but as accurate far from the origin as near it."""
+    n_centres, n_features = centres.shape
+    for centre in range(n_centres):
+        for feature in range(n_features + 1):
+            origin = centres[centre, feature] if feature < n_features else 0.0
+            total = lanes.filled(tile, 0)
+            for slot in range(0, size, WIDTH):
+                offset = lanes.load(tile, feature * PITCH + slot, WIDTH) - origin
+                total = total + offset * lanes.load(pulls, centre * PITCH + slot, WIDTH)
+            totals[centre, feature] += lanes.total(total)
+
+
+@helper
+def _add_as_offsets(sums: Floats, centres: Floats, totals: Floats) -> None:
+    n_centres, n_features = centres.shape
+    for centre in range(n_centres):
+        pull = sums[centre, n_features]
+        for feature in range(n_features):
+            totals[centre, feature] += sums[centre, feature] - pull * centres[centre, feature]
+        totals[centre, n_features] += pull
+
+
+@helper
+def _largest_square_length(centres: Floats) -> float:
+    largest = 0.0
+    for centre in centres:
+        length = 0.0
+        for cell in centre:
+            length += cell * cell
+        largest = max(largest, length)
+    return largest
+
+
 @kernel
 def _pull(
     rows: Floats,
@@ -140,17 +177,21 @@ def _pull(
     totals: Floats,
     out: Floats,
 ) -> float:
-    """Write the memberships to `out`, or if that is empty add the pulls and return the loss."""
+    """Write the memberships to `out`. If that is empty, return the loss, and give each centre's
+    line of `totals` the rows' offsets from it times their pulls, followed by the pulls.
+    """
     n_centres, n_features = centres.shape
     tile = aligned(whole_lanes(n_features + 1) * PITCH, weights, 0.0)
     lines = aligned((n_centres + 3) * PITCH, weights, 0.0)
     logs = aligned(n_centres * WIDTH, weights, 0.0)
     loss = lanes.filled(tile, 0)
+    sums, far = np.zeros(totals.shape), FAR * _largest_square_length(centres)
     for first in range(start, stop, TILE):
-        size = min(TILE, stop - first)
+        size, is_far = min(TILE, stop - first), False
         next_tile(rows, first, size, tile)
         for slot in range(0, size, WIDTH):
             least = _measure_lanes(tile, slot, centres, lines)
+            is_far |= lanes.at_most(least, far) != 0
             # Short loops let the processor overlap the long chains of different centres.
             for centre in range(n_centres):
                 ratio = least / lanes.load(lines, centre * PITCH + slot, WIDTH)
@@ -178,6 +219,10 @@ def _pull(
             lanes.store(tile, n_features * PITCH + slot, WIDTH, lanes.filled(tile, 1))
         if len(out):
             write_columns(lines, size, first, out)
+        elif is_far:
+            _add_offsets(lines, tile, size, centres, totals)
         else:
-            add_products(lines, tile, size, False, totals)
+            add_products(lines, tile, size, False, sums)
+    if not len(out):
+        _add_as_offsets(sums, centres, totals)
     return lanes.total(loss)

@@ -98,6 +98,8 @@ class _LocalSlack(Assignment):
                 self.mass += mass
                 n_moved += moved
                 self._n_measured += measured
+        if n_moved and self._duty != _NO_TOTALS:
+            part.correct_sums(self.labels, part.weights, self.sums, self.mass)
         self._duty = _MOVE_ROWS
         return n_moved, self._n_measured * len(centres)
 

@@ -63,6 +63,10 @@ class Part(ABC):
         """Take rows out of their clusters' float64 totals (none for -1), and add them to others."""
 
     @abstractmethod
+    def correct_sums(self, labels: Array, weights: Floats, sums: Floats, mass: Floats) -> None:
+        """Restore the digits that the clusters' sums lose far from the origin."""
+
+    @abstractmethod
     def bounded(self, n_clusters: int) -> "Assignment":
         """The fastest exact assignment for these rows."""
 
@@ -80,6 +84,7 @@ class Part(ABC):
         """Each cluster's weighted sum of rows, and its weight."""
         sums, mass = np.zeros((n_clusters, self.n_features)), np.zeros(n_clusters)
         self.move(np.flatnonzero(weights), np.full_like(labels, -1), labels, weights, sums, mass)
+        self.correct_sums(labels, weights, sums, mass)
         return sums, mass
 
 
@@ -108,6 +113,7 @@ class Assignment:
         (moved,) = (self.labels != before).nonzero()
         if len(moved):
             part.move(moved, before, self.labels, part.weights, self.sums, self.mass)
+            part.correct_sums(self.labels, part.weights, self.sums, self.mass)
         return len(moved), n_distances
 
 

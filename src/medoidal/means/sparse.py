@@ -1,7 +1,7 @@
 """Sparse rows: each lane holds one centre.
 
 A square is the centre's squared length plus x(x - 2c) for each stored cell. That cancels, so it is
-summed in float64 whatever the dtype.
+summed in float64 whatever the dtype, and taken again by `far_square` if too few digits are left.
 """
 
 from functools import cached_property
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from medoidal.means.blocks import in_blocks
+from medoidal.means.far_squares import CANCELLED, Cells, far_square
+from medoidal.means.far_sums import correct_sparse
 from medoidal.means.part import Assignment, Part, rounding_margin
 from medoidal.means.slack import spend_slack
 from medoidal.means.tiles import aligned
@@ -21,7 +23,7 @@ from medoidal.runtime.scratch import aligned_empty
 
 _CELL_WORK = 16  # A scattered product takes as long as this many dense ones.
 
-Cells = tuple[Floats, Array, Indices]  # A CSR matrix's values, columns and row starts.
+Panel = tuple[Floats, Floats, Floats]  # The centres, the same transposed, their squared lengths.
 
 
 class SparsePart(Part):
@@ -35,9 +37,9 @@ class SparsePart(Part):
             values.indptr.astype(np.intp),
         )
 
-    def panel(self, centres: Floats) -> tuple[Floats, Floats]:
-        """The centres as the kernels read them, and their squared lengths."""
-        return _transposed(centres, self._used_columns), _lengths(centres)
+    def panel(self, centres: Floats) -> Panel:
+        """The centres as the kernels read them."""
+        return centres, _transposed(centres, self._used_columns), _lengths(centres)
 
     @cached_property
     def _used_columns(self) -> Indices:
@@ -55,7 +57,7 @@ class SparsePart(Part):
         out = np.empty((self.n_rows, len(centres)), self.dtype)
         panel = self.panel(centres)
         work = _work(self, centres)
-        in_blocks(lambda start, stop: _fill(*self.cells, *panel, start, stop, out), len(out), work)
+        in_blocks(lambda start, stop: _fill(*self.cells, panel, start, stop, out), len(out), work)
         return np.sqrt(out, out=out) if root else out
 
     def nearest(self, centres: Floats) -> Array:
@@ -78,6 +80,10 @@ class SparsePart(Part):
     ) -> None:
         _move(*self.cells, weights, moved, before, after, sums, mass)
 
+    def correct_sums(self, labels: Array, weights: Floats, sums: Floats, mass: Floats) -> None:
+        if self.dtype.itemsize == 8:
+            correct_sparse(*self.cells, weights, labels, sums, mass)
+
     def bounded(self, n_clusters: int) -> Assignment:
         return _Slack(self, n_clusters)
 
@@ -98,7 +104,7 @@ class _Slack(Assignment):
         panel = part.panel(centres)
 
         def scan_block(start: int, stop: int) -> int:
-            return _scan(*part.cells, *panel, start, stop, loss, self.labels, self._slack)
+            return _scan(*part.cells, panel, start, stop, loss, self.labels, self._slack)
 
         return sum(in_blocks(scan_block, part.n_rows, _work(part, centres))) * len(centres)
 
@@ -123,7 +129,7 @@ def _transposed(centres: Floats, features: Indices) -> Floats:
 
 @kernel
 def _lengths(centres: Floats) -> Floats:
-    """Squared lengths, summed in the order of a row's cells so that d(x, x) cancels to 0."""
+    """Squared lengths, four centres at a time."""
     lengths, last = np.empty(len(centres)), len(centres) - 1
     for a in range(0, len(centres), 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
@@ -138,17 +144,25 @@ def _lengths(centres: Floats) -> Floats:
 
 
 @inlined
-def _squares(cells: Cells, row: int, panel: Floats, lengths: Floats, first: int) -> Lanes:
+def _squares(cells: Cells, row: int, panel: Panel, first: int, known: Floats) -> Lanes:
     """From a row to sixteen centres; infinite past the last."""
     values, columns, starts = cells
-    corner, width = first * (len(panel) // len(lengths)), min(WIDTH, len(lengths) - first)
+    centres, transposed, lengths = panel
+    corner, width = first * centres.shape[1], min(WIDTH, len(lengths) - first)
     total = lanes.filled(lengths, 0)
     for cell in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
-        centres = lanes.widen(lanes.load(panel, corner + np.intp(columns[cell]) * width, width))
+        others = lanes.widen(lanes.load(transposed, corner + np.intp(columns[cell]) * width, width))
         value = np.float64(values[cell])
-        total = total + value * (value - 2.0 * centres)
-    squares = lanes.maximum(total + lanes.load(lengths, first, width), 0.0)
-    return lanes.if_less(lanes.numbered(squares), float(width), squares, np.inf)
+        total = total + value * (value - 2.0 * others)
+    length, numbers = lanes.load(lengths, first, width), lanes.numbered(total)
+    squares = lanes.if_less(numbers, float(width), total + length, np.inf)
+    cancelled = lanes.at_most(squares - length * CANCELLED, 0.0)
+    while cancelled:
+        lane = lanes.lowest_bit(cancelled)
+        cancelled &= cancelled - 1
+        square = far_square(cells, row, centres, first + lane, known)
+        squares = lanes.if_less(abs(numbers - float(lane)), 0.5, square, squares)
+    return squares
 
 
 @kernel
@@ -156,16 +170,16 @@ def _fill(
     values: Floats,
     columns: Array,
     starts: Indices,
-    panel: Floats,
-    lengths: Floats,
+    panel: Panel,
     start: int,
     stop: int,
     out: Floats,
 ) -> None:
     n_centres = out.shape[1]
+    known = np.zeros((n_centres, 2))
     for first in range(0, n_centres, WIDTH):
         for row in range(start, stop):
-            squares = _squares((values, columns, starts), row, panel, lengths, first)
+            squares = _squares((values, columns, starts), row, panel, first, known)
             lanes.store(
                 out, row * n_centres + first, n_centres - first, lanes.convert(out, squares)
             )
@@ -176,8 +190,7 @@ def _scan(
     values: Floats,
     columns: Array,
     starts: Indices,
-    panel: Floats,
-    lengths: Floats,
+    panel: Panel,
     start: int,
     stop: int,
     loss: Floats,
@@ -185,12 +198,13 @@ def _scan(
     slack: Floats,
 ) -> int:
     """One chunk of centres at a time, so that the cells of its common columns stay in the cache."""
+    lengths, known = panel[2], np.zeros((len(loss), 2))
     due = np.empty(stop - start + 1, np.intp)
     n_due = spend_slack(slack, loss, labels, start, stop, due, 0)
     best, second = aligned(n_due, lengths, np.inf), aligned(n_due, lengths, np.inf)
     for first in range(0, len(loss), WIDTH):
         for at in range(n_due):
-            squares = _squares((values, columns, starts), due[at], panel, lengths, first)
+            squares = _squares((values, columns, starts), due[at], panel, first, known)
             least = lanes.least(squares)
             lane = lanes.lowest_bit(lanes.at_most(squares, least))
             itself = abs(lanes.numbered(squares) - float(lane))
@@ -214,14 +228,17 @@ def _measure(
     labels: Array,
     errors: Floats,
 ) -> float:
-    lengths = _lengths(centres)
+    lengths, known = _lengths(centres), np.zeros((len(centres), 2))
     total = 0.0
     for row in range(len(labels)):
         label, error = np.uint32(labels[row]), 0.0
         for cell in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
             value = np.float64(values[cell])
             error += value * (value - 2.0 * centres[label, columns[cell]])
-        errors[row] = max(error + lengths[label], 0.0)
+        error += lengths[label]
+        if error < CANCELLED * lengths[label]:
+            error = far_square((values, columns, starts), row, centres, int(np.intp(label)), known)
+        errors[row] = error
         total += weights[row] * errors[row]
     return total
 

@@ -12,7 +12,7 @@ class UniformNoise:
     """A box with the rows' mean and covariance. Of all convex shapes, it looks most clustered."""
 
     def __init__(self, rows: Floats) -> None:
-        self._mean = rows.mean(axis=0)
+        self._mean = _mean(rows)
         self._axes = _principal_axes(rows)
 
     def draw(self, size: int, rng: np.random.Generator) -> Floats:
@@ -40,9 +40,14 @@ class OnePeakNoise:
         return np.column_stack([np.interp(share, levels, values) for share, values in pairs])
 
 
+def _mean(rows: Floats) -> Floats:
+    """From offsets, whose sum keeps its digits far from the origin."""
+    return rows[0] + (rows - rows[0]).mean(axis=0)
+
+
 def _principal_axes(rows: Floats) -> Floats:
     """The principal axes as rows, each as long as the standard deviation along it."""
-    centred = rows - rows.mean(axis=0)
+    centred = rows - _mean(rows)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(rows))
     return (axes * np.sqrt(variances.clip(0))).T
 

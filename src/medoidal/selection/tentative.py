@@ -16,10 +16,11 @@ def tentative_centres(rows: Floats, weights: Floats, *, threshold: float = 0.8) 
     projection is a rotation, which changes no cosine, so it is left out.
     """
     check_number("threshold, a cosine,", threshold, -1, most=1)
-    centred = (rows - np.average(rows, axis=0, weights=weights)) * (np.ptp(rows, axis=0) > 0)
+    offsets = rows - rows[0]  # Their sums keep their digits far from the origin.
+    centred = offsets - np.average(offsets, axis=0, weights=weights)
     deviations = np.sqrt(np.average(centred**2, axis=0, weights=weights))
     scores = centred / np.where(deviations > 0, deviations, 1)
     links = csr_array(pairwise_distances(scores, metric="cosine") <= 1 - threshold)
     _, labels = connected_components(links, directed=False)
     membership = csr_array((weights, (labels, np.arange(len(labels)))))
-    return membership @ rows / membership.sum(axis=1)[:, None]
+    return rows[0] + membership @ offsets / membership.sum(axis=1)[:, None]
