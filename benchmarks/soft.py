@@ -57,7 +57,7 @@ def rounds(options: Any) -> None:
     start = {"means_init": X[:k], "weights_init": np.full(k, 1 / k), "max_iter": N_ROUNDS, "tol": 0}
     results = []
     for kind, precision in precisions.items():
-        given = start | {"covariance_type": kind, "precisions_init": precision}
+        given = start | {"covariance_type": kind, "precisions_init": precision, "reg_covar": 1e-6}
         ours = GaussianMixture(k, **given)
         theirs = sklearn.mixture.GaussianMixture(k, init_params="random_from_data", **given)
         fits = [lambda model=model: model.fit(X).means_ for model in (ours, theirs)]

@@ -83,7 +83,7 @@ def _soft_cells(X: np.ndarray, k: int) -> Iterator[str | None]:
         yield race_method(models, "fit", X, lambda fit: -fit.score(X)) if is_affordable else None
     yield race_method(models, "predict_proba", X)
     yield race(
-        lambda: medoidal.FuzzyCMeans(k, random_state=0).fit(X).objective_,
+        lambda: medoidal.FuzzyCMeans(k, m=2, random_state=0).fit(X).objective_,
         lambda: skfuzzy.cmeans(X.T, k, 2, 0.005, 300, seed=0)[4][-1],
         float,
     )

@@ -7,9 +7,10 @@ from centre_cases import blobs, in_layout
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from medoidal import GaussianMixture
-from medoidal.means import densities
+from medoidal import GaussianMixture, choose_k
+from medoidal.means import densities, wide_densities
 from medoidal.means.em import COVARIANCE_TYPES
 
 kinds = pytest.mark.parametrize("kind", COVARIANCE_TYPES)
@@ -26,6 +27,7 @@ def start(X, kind):
     }[kind]
     return {
         "covariance_type": kind,
+        "reg_covar": 1e-6,
         "means_init": X[:3],
         "weights_init": [0.2, 0.3, 0.5],
         "precisions_init": np.array(precisions),
@@ -56,6 +58,60 @@ def test_blas_agrees_with_the_kernel(kind, monkeypatch):
         assert_allclose(getattr(blas, name), getattr(kernel, name), 1e-8, 1e-10, err_msg=name)
     assert_allclose(blas.predict_proba(X), expected[0], atol=1e-10)
     assert_allclose(blas.score_samples(X), expected[1])
+
+
+def test_wide_mixtures_use_no_threads_but_their_own(monkeypatch):
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def watched(*arguments):
+        seen.update(blas_threads())
+        return measure(*arguments)
+
+    seen, measure = set(), wide_densities._responsibilities
+    monkeypatch.setattr(wide_densities, "_responsibilities", watched)
+    X, _ = blobs(700, 200, 2, spread=1.0)
+    with threadpool_limits(2, "blas"):
+        one, two = (GaussianMixture(2, n_jobs=n, random_state=0).fit(X) for n in (1, 2))
+        assert_array_equal(one.score_samples(X), two.score_samples(X))
+        assert (seen, blas_threads()) == ({1}, {2})
+
+
+def test_a_wide_column_of_noise_hides_no_groups():
+    rng, groups = np.random.default_rng(0), np.repeat([0, 1], 500)
+    X = np.column_stack([rng.normal(8 * groups), rng.normal(0, 100, 1000)])
+    for seed in range(5):
+        model = GaussianMixture(2, random_state=seed).fit(X)
+        assert adjusted_rand_score(groups, model.labels_) == 1
+        assert model.score(X) == pytest.approx(-8.13, abs=0.06)
+    assert choose_k(X, range(2, 6), estimator=GaussianMixture(), random_state=0).k == 2
+
+
+@pytest.mark.parametrize(("n_groups", "gap"), [(2, 7), (2, 20), (4, 20)])
+def test_groups_in_one_column_stand_out_among_many_of_noise(n_groups, gap):
+    X, groups = np.random.default_rng(0).normal(size=(600, 50)), np.arange(600) % n_groups
+    X[:, 0] += gap * groups
+    model = GaussianMixture(n_groups, covariance_type="diag", random_state=0)
+    assert adjusted_rand_score(groups, model.fit_predict(X)) > 0.98
+
+
+@pytest.mark.parametrize("kind", ["full", "tied", "diag"])
+@pytest.mark.parametrize("init_params", ["kmeans", "k-means++", "random", "random_from_data"])
+def test_units_do_not_matter(kind, init_params):
+    X, groups = blobs(500, 3, 3, spread=2.0)
+    X, scales = np.column_stack([X, groups == 0]), np.array([1e-7, 1, 3e5, 1e-3])
+    options = {"covariance_type": kind, "init_params": init_params, "random_state": 0}
+    plain, scaled = (GaussianMixture(3, **options).fit(rows) for rows in (X, (X + 7) * scales))
+    assert_array_equal(scaled.labels_, plain.labels_)
+    assert_allclose(scaled.means_ / scales - 7, plain.means_, atol=1e-6)
+    assert scaled.lower_bound_ + np.log(scales).sum() == pytest.approx(plain.lower_bound_)
+
+
+def test_the_default_ridge_does_not_widen_a_narrow_component():
+    rng = np.random.default_rng(0)
+    narrow, broad = rng.normal(0, 1e-4, (300, 1)), rng.normal(1e4, 100, (300, 1))
+    model = GaussianMixture(2, random_state=0).fit(np.vstack([narrow, broad]))
+    assert_allclose(np.sort(model.covariances_.ravel()), [narrow.var(), broad.var()], rtol=2e-3)
 
 
 @kinds

@@ -5,6 +5,8 @@ import pytest
 import skfuzzy
 from centre_cases import blobs, harmonic_objective, harmonic_round, in_layout
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import pdist
+from sklearn.datasets import load_digits, load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
@@ -31,7 +33,7 @@ def test_powers_and_logarithms_are_accurate():
     assert_allclose(logs[:-1], exponents[:-1], rtol=1e-15, atol=2e-15)
 
 
-@pytest.mark.filterwarnings("ignore:Only")
+@pytest.mark.filterwarnings("ignore:Only", "ignore:Some centres")
 @pytest.mark.parametrize("m", [1.3, 2.0, 3.0])
 @pytest.mark.parametrize("layout", ["narrow", "transposed", "wide"])
 def test_fuzzy_agrees_with_scikit_fuzzy(layout, m):
@@ -45,9 +47,23 @@ def test_fuzzy_agrees_with_scikit_fuzzy(layout, m):
     assert model.objective_ == pytest.approx((shares**m * distances**2).sum())
 
 
-def test_merged_centres_are_explained():
-    with pytest.warns(ConvergenceWarning, match="m is too large"):
-        FuzzyCMeans(5, random_state=0).fit(in_layout("transposed")[0])
+def faint_groups():
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(4), 300)
+    return rng.normal(0, 0.4, (4, 100))[groups] + rng.normal(size=(1200, 100)), groups
+
+
+@pytest.mark.parametrize(
+    ("model", "cure"), [(FuzzyCMeans(4, m=2), "Lower m"), (KHarmonicMeans(4, p=3.5), "Raise p")]
+)
+def test_a_given_power_that_collapses_warns(model, cure):
+    with pytest.warns(ConvergenceWarning, match=f"collapsed.*{cure}"):
+        model.fit(faint_groups()[0])
+
+
+def test_the_usual_powers_stay_where_nothing_collapses():
+    X, _ = load_iris(return_X_y=True)
+    assert FuzzyCMeans(3, random_state=0).fit(X).m_ == 2
+    assert KHarmonicMeans(3, random_state=0).fit(X).p_ == 3.5
 
 
 @pytest.mark.parametrize("p", [2.5, 3.5])
@@ -83,6 +99,19 @@ class TestBoth:
     def test_centres_do_not_collapse(self, estimator, n_features):
         X, truth = blobs(2000, n_features, 25, spread=10)
         assert adjusted_rand_score(truth, estimator(25, random_state=0).fit_predict(X)) == 1
+
+    def test_faint_groups_in_many_dimensions_keep_a_centre_each(self, estimator):
+        X, groups = faint_groups()
+        model = estimator(4, random_state=0).fit(X)
+        assert adjusted_rand_score(groups, model.labels_) > 0.95
+        assert pdist(model.cluster_centers_).min() > 2
+        assert model.predict_proba(X).max(axis=1).mean() > 0.5
+
+    def test_no_two_digits_share_a_centre(self, estimator):
+        X, digits = load_digits(return_X_y=True)
+        model = estimator(10, random_state=0).fit(X)
+        assert adjusted_rand_score(digits, model.labels_) > 0.55
+        assert pdist(model.cluster_centers_).min() > 8
 
     def test_weights_are_repeats(self, estimator):
         X, _ = in_layout("narrow")

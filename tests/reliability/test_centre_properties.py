@@ -42,6 +42,7 @@ def test_the_loss_and_labels_agree_with_their_definitions(model, n_features):
 
 
 @widths
+@pytest.mark.filterwarnings("ignore:Some centres")
 def test_weights_act_as_repeats(model, n_features):
     X, _ = blobs(333, n_features, 5, spread=2)
     counts = np.arange(len(X)) % 4
@@ -66,7 +67,7 @@ def test_units_change_nothing(model, scale):
 @pytest.mark.parametrize("scale", [1e-30, 3e30])
 def test_units_change_no_mixture_whose_floor_follows_them(kind, scale):
     X, _ = blobs(333, 4, 5)
-    plain = GaussianMixture(5, covariance_type=kind, random_state=0).fit(X)
+    plain = GaussianMixture(5, covariance_type=kind, reg_covar=1e-6, random_state=0).fit(X)
     moved = clone(plain).set_params(reg_covar=1e-6 * scale**2).fit((X + 1000) * scale)
     assert_array_equal(moved.labels_, plain.labels_)
     assert_allclose(moved.covariances_ / scale**2, plain.covariances_, atol=1e-9)

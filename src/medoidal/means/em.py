@@ -11,11 +11,16 @@ from medoidal.means.densities import Components, survey_moments
 from medoidal.means.driver import Method
 from medoidal.means.part import Part
 from medoidal.means.rows import Rows, Statistics
+from medoidal.means.units import Units
 from medoidal.runtime.arrays import Floats
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 
-_SHARPNESS = 1e12  # Components this much narrower than the data take only their nearest rows.
+_SHARPNESS = 1e18  # Components this much narrower than the data take only their nearest rows.
+_RIDGE = 1e-6  # Of a column's variance: scikit-learn's default, had the column been standardised.
+_MOST_WIDENING = 1e-3  # Of a component's variance.
+_LEAST_RIDGE = 1e-30  # Of a column's variance. Narrower components differ by rounding errors.
+_MINOR = 0.1  # Of the mean weight. A lighter component may be narrow by chance.
 
 
 def has_matrices(kind: str) -> bool:
@@ -63,11 +68,16 @@ class Mixture(NamedTuple):
         values = shared[:, None] if self.kind == "spherical" else shared
         return np.broadcast_to(values, covariance_shape(like, *self.means.shape))
 
+    def variances(self) -> Floats:
+        """The variance of each component in each column."""
+        spreads = self.per_component(self.covariances)
+        return np.diagonal(spreads, axis1=1, axis2=2) if has_matrices(self.kind) else spreads
+
     def components(self) -> Components:
         """The form that passes take."""
         return Components.of(self.weights, self.means, self.per_component(self.factors))
 
-    def refitted(self, statistics: Statistics, reg_covar: float) -> Self:
+    def refitted(self, statistics: Statistics, reg_covar: float | Floats) -> Self:
         """The likeliest parameters, given moments about the current means."""
         mass, first, second, _ = statistics
         mass = mass + 1e-17 * mass.sum()  # A component that has lost its rows stays where it is.
@@ -93,33 +103,50 @@ class Mixture(NamedTuple):
         return type(self)(self.kind, mass / mass.sum(), self.means + shifts, covariances, factors)
 
 
-def around(rows: Rows, centres: Floats, kind: str, reg_covar: float) -> Mixture:
-    """The mixture in which each component describes the rows nearest to one centre."""
+def around(rows: Rows, centres: Floats, kind: str, units: Units) -> tuple[Mixture, Statistics]:
+    """A mixture that gives each row to its nearest centre in these units, and its moments."""
     n_components, n_features = centres.shape
-    scale = _SHARPNESS / np.sqrt(rows.variance or 1.0)
-    unit = np.eye(n_features) if has_matrices(kind) else 1.0
-    sharp = np.broadcast_to(scale * unit, covariance_shape(kind, n_components, n_features))
+    scales = _SHARPNESS / units.lengths
+    factor = np.diag(scales) if has_matrices(kind) else scales if kind == "diag" else scales[0]
+    sharp = np.broadcast_to(factor, covariance_shape(kind, n_components, n_features))
     start = Mixture(kind, np.ones(n_components), centres.astype(np.float64), sharp, sharp)
-    statistics = rows.total(partial(survey_moments, start.components()))
-    return start.refitted(statistics, reg_covar)
+    return start, rows.total(partial(survey_moments, start.components()))
+
+
+def spreads(statistics: Statistics) -> tuple[Floats, Floats]:
+    """The weights and columnwise variances of the components with rows. Rounding errors are 0."""
+    mass, first, second, _ = statistics
+    squares = np.diagonal(second, axis1=1, axis2=2) if second.ndim == 3 else second
+    kept = mass > 0
+    means, squares = first[kept] / mass[kept, None], squares[kept] / mass[kept, None]
+    variances = squares - means**2
+    return mass[kept], variances * (variances > 1e-9 * squares)
+
+
+def automatic_ridge(units: Units, weights: Floats, variances: Floats) -> Floats:
+    """What to add to each column's variances: less where that would widen a starting component."""
+    counts = (variances > 0) & (weights >= _MINOR * weights.mean())[:, None]
+    narrowest = variances.min(axis=0, where=counts, initial=np.inf)
+    harmless = np.maximum(_MOST_WIDENING * narrowest, _LEAST_RIDGE * units.variances)
+    return np.minimum(_RIDGE * units.variances, harmless)
 
 
 class ExpectationMaximisation(Method):
     """Rounds of EM, until the mean log-likelihood changes by less than `tol`."""
 
     def __init__(
-        self, rows: Rows, mixture: Mixture, tol: float, reg_covar: float, likelihood: float
+        self, rows: Rows, mixture: Mixture, tol: float, reg_covar: float | Floats, likelihood: float
     ) -> None:
         super().__init__(rows)
         self.mixture = mixture
         self.likelihoods = [likelihood]  # Before the start, and at the beginning of each round.
-        self._tol, self._reg_covar = tol, reg_covar
+        self._tol, self.reg_covar = tol, reg_covar
 
     def survey(self) -> Callable[[Part], Statistics]:
         return partial(survey_moments, self.mixture.components())
 
     def update(self, statistics: Statistics) -> bool:
         self.rows.meter.count(self.rows.n_rows * len(self.mixture.means))
-        self.mixture = self.mixture.refitted(statistics, self._reg_covar)
+        self.mixture = self.mixture.refitted(statistics, self.reg_covar)
         self.likelihoods.append(statistics[-1] / self.rows.weight)
         return abs(self.likelihoods[-1] - self.likelihoods[-2]) < self._tol

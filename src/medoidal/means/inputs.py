@@ -15,12 +15,14 @@ from medoidal.runtime.magnitude import is_float_table, magnitude_of
 from medoidal.runtime.missing import unmasked
 
 _PLAIN_SIZES = (1e-9, 1e14)  # Well within what either dtype can square.
+_FEWEST_STEPS = 1000  # Across the data. With so many, rounding moves a row by under 0.1% of that.
 
 
 def read_table(estimator: Any, X: Any, reset: bool, accept_sparse: bool = False) -> Any:
     """Finite float rows, dense or CSR. The estimator records their columns, or checks them."""
     values = as_floats(X if reset else fitted_columns(estimator, X), accept_sparse)
     if reset:
+        _check_integers_kept(X, values)
         record_columns(estimator, X, values.shape[1])
     check_feature_count(estimator.n_features_in_, values.shape[1])
     return values
@@ -31,6 +33,21 @@ def as_floats(X: Any, accept_sparse: bool) -> Any:
     if _is_plain(X):
         return X
     return _as_csr(X) if accept_sparse and sparse.issparse(X) else as_vectors(X)
+
+
+def _check_integers_kept(X: Any, values: Any) -> None:
+    """Centres are floats, which past 2**53 cannot tell neighbouring integers apart."""
+    if values is X or sparse.issparse(values) or values.dtype != np.float64:
+        return
+    step = np.spacing(magnitude_of(values))
+    if step <= 1 or np.ptp(values, axis=0).max() >= _FEWEST_STEPS * step:
+        return
+    given = np.asarray(X)
+    if given.dtype.kind in "iu" and (given != given[0]).any() and (given % int(step)).any():
+        raise ValueError(
+            f"X holds integers so large that floats round them to multiples of {step:.0f}, which "
+            "blurs their differences. Subtract a constant first, as in X - X.min(axis=0)."
+        )
 
 
 def _is_plain(X: Any) -> bool:
@@ -77,6 +94,11 @@ def read_centres(name: str, given: Any, n_clusters: int, n_features: int) -> Flo
             f"and {n_features} features."
         )
     return centres.toarray() if sparse.issparse(centres) else centres
+
+
+def is_auto(value: Any) -> bool:
+    """Whether a parameter is left to the estimator. It may be an array, which `==` would spread."""
+    return isinstance(value, str) and value == "auto"
 
 
 def check_width(values: Any, centres: Floats) -> None:

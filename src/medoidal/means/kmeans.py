@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from medoidal.means.estimator import CentreEstimator, warn_of_empty_clusters
-from medoidal.means.inputs import check_cluster_count
+from medoidal.means.inputs import check_cluster_count, is_auto
 from medoidal.means.lloyd import ALGORITHMS, Clustering, Lloyd, Rules
 from medoidal.means.robust import Median, Trimmed
 from medoidal.means.rows import HeldRows, Rows, as_part
@@ -184,7 +184,7 @@ class KMeans(CentreEstimator):
     def _breathes(self) -> bool:
         if isinstance(self.breathing, bool | np.bool_):
             return bool(self.breathing)
-        if not (isinstance(self.breathing, str) and self.breathing == "auto"):
+        if not is_auto(self.breathing):
             raise ValueError(f"breathing must be True, False or 'auto', not {self.breathing!r}.")
         choices = (self.init, self.update, self.stop)
         return isinstance(self.init, str) and choices == ("k-means++", "mean", "converged")

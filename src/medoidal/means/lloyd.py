@@ -113,7 +113,7 @@ class Lloyd(Method):
             self._drift[:] = 0
         else:
             error = self.measure()
-        return Clustering(self.centres, error, _labels_of(self.rows), self.mass, self.n_iter)
+        return Clustering(self.centres, error, labels_of(self.rows), self.mass, self.n_iter)
 
     def finish_unmoved(self) -> Clustering:
         """For rows that remember nothing: save a pass by dropping the last round's small move."""
@@ -163,7 +163,7 @@ def label_rows(rows: Rows, centres: Floats) -> Clustering:
     centres = np.array(centres, rows.dtype, order="C")
     rows.meter.count(rows.n_rows * len(centres))
     mass, error = rows.total(partial(_weigh_nearest, centres))
-    return Clustering(centres, error, _labels_of(rows), mass, 0)
+    return Clustering(centres, error, labels_of(rows), mass, 0)
 
 
 def measure_part(part: Part, centres: Floats) -> float:
@@ -171,7 +171,15 @@ def measure_part(part: Part, centres: Floats) -> float:
     return part.measure(centres, part.assignment.labels)
 
 
-def _labels_of(rows: Rows) -> Array | None:
+def label_part(part: Part, centres: Floats) -> float:
+    """Assign each row to its nearest centre, and return the error."""
+    part.assignment = Assignment(part, len(centres))
+    part.assignment.labels, error = part.measure_nearest(centres)
+    return error
+
+
+def labels_of(rows: Rows) -> Array | None:
+    """The latest labels, if the rows are in memory."""
     return rows.part.assignment.labels if isinstance(rows, HeldRows) else None
 
 
@@ -193,8 +201,7 @@ def _tally(centres: Floats, part: Part) -> Statistics:
 
 
 def _weigh_nearest(centres: Floats, part: Part) -> Statistics:
-    part.assignment = Assignment(part, len(centres))
-    part.assignment.labels, error = part.measure_nearest(centres)
+    error = label_part(part, centres)
     return np.bincount(part.assignment.labels, part.weights, len(centres)), error
 
 
@@ -263,7 +270,7 @@ def _recentre(
             if divisor > 0:
                 mean = lanes.load(sums, at, left) / divisor
                 # The mean of equal rows can miss them by a rounding error.
-                new = lanes.if_less(abs(mean - old), abs(old) * 2.0**-49, old, mean)
+                new = lanes.if_less(abs(mean - old), abs(old) * 2.0**-51, old, mean)
             rounded = lanes.convert(centres, new)
             lanes.store(centres, at, left, rounded)
             step = lanes.widen(rounded) - old

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,16 +17,26 @@ from medoidal.means.em import (
     ExpectationMaximisation,
     Mixture,
     around,
+    automatic_ridge,
     covariance_shape,
     has_matrices,
     precision_factors,
+    spreads,
 )
-from medoidal.means.inputs import check_cluster_count, check_width, read_centres, read_table
+from medoidal.means.inputs import (
+    check_cluster_count,
+    check_width,
+    is_auto,
+    read_centres,
+    read_table,
+)
 from medoidal.means.rows import HeldRows, Rows, as_part
 from medoidal.means.search import starting_centres
 from medoidal.means.training import Reading, read_training
+from medoidal.means.units import Units
 from medoidal.partitions.inputs import PartitionsEstimator, as_partitions, serve, total_score
 from medoidal.runtime.arrays import Array, Floats
+from medoidal.runtime.blas import one_blas_thread
 from medoidal.runtime.checks import check_choice, check_count, check_number, check_weights
 from medoidal.runtime.frames import with_columns_of
 from medoidal.runtime.memory import check_memory
@@ -52,8 +63,9 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
         A matrix per component, one for all, a diagonal per component, or a variance per component.
     tol : float, default=1e-3
         Stop when the mean log-likelihood changes by less.
-    reg_covar : float, default=1e-6
-        Added to every variance.
+    reg_covar : float or "auto", default="auto"
+        A number is added to every variance. "auto" adds a millionth of each column's own variance,
+        or less if that would widen a starting component by over 0.1%.
     max_iter : int, default=100
         The most rounds of one start.
     n_init : int, default=1
@@ -75,6 +87,8 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
         The parameters, shaped as in scikit-learn.
     labels_ : array of shape (n_samples,)
         Each row's likeliest component.
+    reg_covar_ : float or array of shape (n_features,)
+        What was added to the variances.
     converged_ : bool
     n_iter_ : int
     lower_bounds_ : array of shape (n_iter_,)
@@ -89,7 +103,7 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
         *,
         covariance_type: str = "full",
         tol: float = 1e-3,
-        reg_covar: float = 1e-6,
+        reg_covar: float | str = "auto",
         max_iter: int = 100,
         n_init: int = 1,
         init_params: str = "kmeans",
@@ -121,14 +135,18 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Find the parameters, and label the rows."""
         resuming = self.warm_start and hasattr(self, "means_")
-        with threads(self.n_jobs), metered("GaussianMixture", self.verbose) as meter:
+        with (
+            threads(self.n_jobs),
+            one_blas_thread(),
+            metered("GaussianMixture", self.verbose) as meter,
+        ):
             training = read_training(self, X, sample_weight, Reading(), meter, reset=not resuming)
             rows = training.rows
             self._check_parameters(rows.n_rows, rows.n_features)
             likelihood = self.lower_bound_ if resuming else -np.inf
             runs = (
-                ExpectationMaximisation(rows, start, self.tol, self.reg_covar, likelihood)
-                for start in ([self._resumed()] if resuming else self._starts(rows, X))
+                ExpectationMaximisation(rows, start, self.tol, ridge, likelihood)
+                for start, ridge in ([self._resumed()] if resuming else self._starts(rows, X))
             )
             best = max(
                 (run.run(self.max_iter) for run in runs), key=lambda run: run.likelihoods[-1]
@@ -202,44 +220,72 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
         check_count("max_iter", self.max_iter, 0)
         check_count("n_init", self.n_init)
         check_number("tol", self.tol, 0)
-        check_number("reg_covar", self.reg_covar, 0)
+        if not is_auto(self.reg_covar):
+            check_number("reg_covar, unless it is 'auto',", self.reg_covar, 0)
         if has_matrices(self.covariance_type):
             n_bytes = _COPIES_OF_MATRICES * 8 * self.n_components * n_features**2
             way_out = "Use covariance_type='diag', or fewer features."
             check_memory(n_bytes, f"A mixture with covariances of {n_features} features", way_out)
 
-    def _starts(self, rows: Rows, X: Any) -> Iterator[Mixture]:
+    def _given(self, X: Any, n_features: int) -> dict[str, Any]:
+        """The user's starting parameters, named as in `Mixture`."""
         kind, n_components = self.covariance_type, self.n_components
         given: dict[str, Any] = {}
         if self.weights_init is not None:
             given["weights"] = _read_weights(self.weights_init, n_components)
         if self.means_init is not None:
             means = with_columns_of(X, self.means_init, "means_init")
-            given["means"] = read_centres("means_init", means, n_components, rows.n_features)
+            given["means"] = read_centres("means_init", means, n_components, n_features)
         if self.precisions_init is not None:
-            shape = covariance_shape(kind, n_components, rows.n_features)
+            shape = covariance_shape(kind, n_components, n_features)
             given |= _read_precisions(self.precisions_init, kind, shape)
+        return given
+
+    def _starts(self, rows: Rows, X: Any) -> Iterator[tuple[Mixture, float | Floats]]:
+        """Each start, with what to add to its variances. That is the same for all, to be fair."""
+        kind, given = self.covariance_type, self._given(X, rows.n_features)
+        measure = partial(Units.of, rows, kind == "spherical", seeks_groups="means" not in given)
+        ridge: Any = self.reg_covar
         if len(given) == len(Mixture._fields) - 1:
-            yield Mixture(kind, **given)
+            start = Mixture(kind, **given)
+            if is_auto(ridge):
+                ridge = automatic_ridge(measure(), start.weights, start.variances())
+            yield start, ridge
             return
-        init = given.get("means", _SEEDINGS[self.init_params])
-        for centres in starting_centres(rows, n_components, init, self.n_init, self.random_state):
+        units = measure()
+        for centres in self._centres(rows, units, given.get("means")):
             if "means" in given and "factors" not in given:  # Nothing else parts equal means.
                 given["means"] = centres
-            yield around(rows, centres, kind, self.reg_covar)._replace(**given)
+            sharp, moments = around(rows, centres, kind, units)
+            if is_auto(ridge):
+                ridge = automatic_ridge(units, *spreads(moments))
+            yield sharp.refitted(moments, ridge)._replace(**given), ridge
 
-    def _resumed(self) -> Mixture:
+    def _centres(self, rows: Rows, units: Units, means: Floats | None) -> list[Floats]:
+        """Each start's centres, which are sought among standardised rows."""
+        if means is not None and len(np.unique(means, axis=0)) == len(means):
+            return [means.astype(np.float64)]
+        init = _SEEDINGS[self.init_params] if means is None else units.standardised(means)
+        standardised = rows.transformed(units.standardised)
+        found = starting_centres(
+            standardised, self.n_components, init, self.n_init, self.random_state
+        )
+        return [units.restored(centres) for centres in found]
+
+    def _resumed(self) -> tuple[Mixture, float | Floats]:
         shape = covariance_shape(self.covariance_type, self.n_components, self.n_features_in_)
         if self.covariances_.shape != shape or len(self.means_) != self.n_components:
             raise ValueError(
                 "warm_start needs the n_components and covariance_type of the last fit."
             )
-        return self._mixture()
+        ridge: Any = self.reg_covar_ if is_auto(self.reg_covar) else self.reg_covar
+        return self._mixture(), ridge
 
     def _keep(self, run: ExpectationMaximisation) -> None:
         kind, self.weights_, self.means_, self.covariances_, factors = run.mixture
         self.precisions_cholesky_ = factors
         self.precisions_ = factors @ factors.mT if has_matrices(kind) else factors**2
+        self.reg_covar_: float | Floats = run.reg_covar
         self.converged_ = bool(run.converged)
         self.n_iter_ = run.n_iter
         self.lower_bound_ = float(run.likelihoods[-1])

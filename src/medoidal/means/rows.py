@@ -23,6 +23,7 @@ from medoidal.runtime.seeds import seed_from
 Statistics = tuple[Any, ...]
 
 _WIDEST_NARROW = 48
+_FIRST_ROW = np.zeros(1, np.intp)
 
 
 def as_part(values: Any, weights: Floats) -> Part:
@@ -56,6 +57,10 @@ class Rows(ABC):
     def fold(self, function: Callable[[Part], Result], merge: Merge[Result]) -> Result:
         """One pass: the function's results for the parts, merged in order."""
 
+    @abstractmethod
+    def transformed(self, function: Callable[[Floats], Floats]) -> "Rows":
+        """These rows after a function that keeps their shape and dtype."""
+
     def affordable(self, size: int, n_clusters: int) -> int:
         """The size of a sample, lowered if so many rows would take too much memory."""
         return size
@@ -81,7 +86,7 @@ class Rows(ABC):
     def variance_from(self, sums: Floats, mass: Floats) -> float:
         """The same in one pass less, given the totals of any clusters."""
         mean = (sums.sum(axis=0, keepdims=True) / mass.sum()).astype(self.dtype)
-        error = sum(self.each(lambda part: part.measure(mean, np.zeros(part.n_rows, np.int32))))
+        error = sum(self.each(partial(_scatter, mean)))
         return float(error / mass.sum() / self.n_features)
 
     def sample(
@@ -119,6 +124,9 @@ class HeldRows(Rows):
     def fold(self, function: Callable[[Part], Result], merge: Merge[Result]) -> Result:
         return function(self.part)
 
+    def transformed(self, function: Callable[[Floats], Floats]) -> Rows:
+        return HeldRows(as_part(function(self.values), self.part.weights), self.meter)
+
 
 def _listed(function: Callable[[Part], Result], part: Part) -> list[Result]:
     return [function(part)]
@@ -126,6 +134,20 @@ def _listed(function: Callable[[Part], Result], part: Part) -> list[Result]:
 
 def _grand_totals(part: Part) -> tuple[Floats, Floats]:
     return part.totals(np.zeros(part.n_rows, np.int32), part.weights, 1)
+
+
+def _scatter(mean: Floats, part: Part) -> float:
+    # The mean of a constant column can miss it by a rounding error, which counts if it is huge.
+    centre = part.points(_FIRST_ROW)
+    _move_unless_rounding(centre, mean)
+    return part.measure(centre, np.zeros(part.n_rows, np.int32))
+
+
+@kernel
+def _move_unless_rounding(point: Floats, target: Floats) -> None:
+    for feature in range(point.shape[1]):
+        if abs(point[0, feature] - target[0, feature]) > 2.0**-50 * abs(point[0, feature]):
+            point[0, feature] = target[0, feature]
 
 
 def _draw_part(size: int, centres: Floats | None, seed: int, part: Part) -> tuple[Any, Floats]:

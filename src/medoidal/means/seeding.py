@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from medoidal.means.inputs import read_centres
+from medoidal.means.inputs import is_auto, read_centres
 from medoidal.means.lloyd import Lloyd, Rules
 from medoidal.means.part import Part
 from medoidal.means.rows import HeldRows, Rows, as_part
@@ -25,7 +25,7 @@ def resolve_seeding(
     init: Any, n_init: Any, n_clusters: int, n_features: int
 ) -> tuple[Seeding | Floats, int]:
     """The seeding that an estimator's `init` names, and how many starts to take from it."""
-    automatic = isinstance(n_init, str) and n_init == "auto"
+    automatic = is_auto(n_init)
     if not automatic:
         check_count("n_init, unless it is 'auto',", n_init)
     if isinstance(init, str):

@@ -1,6 +1,7 @@
 """Rows that lie in partitions. Each pass gets a fresh part, so none depends on an earlier one."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from medoidal.means.part import Part
 from medoidal.means.rows import Rows, as_part
 from medoidal.partitions.base import Merge, Partitions, chained
 from medoidal.partitions.batch import Batch
+from medoidal.runtime.arrays import Floats
 from medoidal.runtime.passes import Result
 from medoidal.runtime.progress import Meter
 
@@ -21,6 +23,7 @@ class StreamedRows(Rows):
     """Partitions whose batches have been read as float rows."""
 
     remembers = False
+    _steps: tuple[Callable[[Floats], Floats], ...] = ()  # Applied to each batch, in each pass.
 
     def __init__(self, partitions: Partitions, meter: Meter) -> None:
         self._partitions, self.meter = partitions, meter
@@ -32,7 +35,13 @@ class StreamedRows(Rows):
         self.is_sparse, self.weight = any(are_sparse), sum(weights)
 
     def fold(self, function: Callable[[Part], Result], merge: Merge[Result]) -> Result:
-        return self._partitions.fold(partial(_on_part, function, self.dtype), merge)
+        return self._partitions.fold(partial(_on_part, function, self.dtype, self._steps), merge)
+
+    def transformed(self, function: Callable[[Floats], Floats]) -> Rows:
+        rows = copy(self)
+        rows._steps = (*self._steps, function)
+        vars(rows).pop("variance", None)
+        return rows
 
     def affordable(self, size: int, n_clusters: int) -> int:
         return self._partitions.affordable(size, n_clusters, _SAMPLE_BYTES)
@@ -43,8 +52,16 @@ def _describe(batch: Batch) -> list[tuple[np.dtype[Any], int, bool, float]]:
     return [(values.dtype, values.shape[1], sparse.issparse(values), float(batch.weights.sum()))]
 
 
-def _on_part(function: Callable[[Part], Result], dtype: np.dtype[Any], batch: Batch) -> Result:
+def _on_part(
+    function: Callable[[Part], Result],
+    dtype: np.dtype[Any],
+    steps: tuple[Callable[[Floats], Floats], ...],
+    batch: Batch,
+) -> Result:
+    values = batch.values.astype(dtype, copy=False)
+    for step in steps:
+        values = step(values)
     weights = np.require(batch.weights, requirements="W")  # Or the kernels would compile anew.
-    part = as_part(batch.values.astype(dtype, copy=False), weights)
+    part = as_part(values, weights)
     part.first_row, part.share = int(batch.numbers[0]), batch.share
     return function(part)

@@ -13,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from medoidal.distances.vectors import TableMetric
 from medoidal.partitions.inputs import as_partitions
 from medoidal.runtime.arrays import Floats
+from medoidal.runtime.blas import one_blas_thread
 from medoidal.runtime.checks import check_choice, check_count
 from medoidal.runtime.frames import with_rows_of
 from medoidal.runtime.items import take_rows
@@ -117,7 +118,7 @@ def choose_k(
     own_seed = getattr(estimator, "random_state", None)
     rng = make_generator(own_seed if random_state is None else random_state)
 
-    with threads(getattr(estimator, "n_jobs", None)):
+    with threads(getattr(estimator, "n_jobs", None)), one_blas_thread():
         if partitions:
             source = partitioned_source(partitions, estimator, sample_size, ks[-1], rng)
         else:
@@ -193,7 +194,10 @@ def _sample(
     if has_medoids(estimator) and method != "tentative":
         return sample
     table: Floats = metric.originals(X, sample.rows)
-    return replace(sample, table=table if table.dtype.kind == "f" else table.astype(np.float64))
+    if table.dtype.kind != "f":
+        table = table.astype(np.float64)
+    # NumPy sums in the order of memory, and a frame's is by columns.
+    return replace(sample, table=table if issparse(table) else np.ascontiguousarray(table))
 
 
 def _search(

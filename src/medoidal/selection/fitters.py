@@ -10,16 +10,21 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 from medoidal.distances.pairwise import pairwise_distances
+from medoidal.distances.vectors import as_vectors
 from medoidal.means.inputs import unit_rows
 from medoidal.means.kmeans import KMeans
+from medoidal.means.rows import HeldRows, as_part
+from medoidal.means.units import Units
 from medoidal.medoids.sampling import top_up
 from medoidal.medoids.swapper import Swapper
 from medoidal.runtime.arrays import Array, Floats, Indices
+from medoidal.runtime.progress import Meter
 from medoidal.selection.estimators import (
     configured,
     fit_weighted,
     has_medoids,
     is_kmeans,
+    is_mixture,
     mean_metric,
 )
 from medoidal.selection.pool import Pool
@@ -104,7 +109,7 @@ class MeanFitter(Fitter):
     """k-means, whose centres then start any other estimator that works on numbers."""
 
     def fit(self, k: int, weights: Floats, finer: Fit | None = None) -> Fit:
-        table = self.sample.table
+        table = self._table
         metric = mean_metric(self.estimator)
         means = partial(KMeans, k, metric=metric, random_state=self.rng, n_jobs=1)
         if finer is None:
@@ -120,21 +125,49 @@ class MeanFitter(Fitter):
             centres, labels = model.cluster_centers_, model.labels_
             if not is_kmeans(self.estimator):
                 seed = int(self.rng.integers(2**31))
-                model = configured(self.estimator, k, centres, random_state=seed, verbose=False)
-                labels = fit_weighted(model, table, weights)
+                start = self._in_given_units(centres)
+                model = configured(self.estimator, k, start, random_state=seed, verbose=False)
+                labels = fit_weighted(model, self.sample.table, weights)
         return Fit(labels.astype(np.intp), centres, model)
 
     def gaps(self, centres: Array) -> Floats:
         return cdist(centres, centres)
 
     def radii(self, fit: Fit) -> Floats:
-        table = self.sample.table
+        table = self._table
         if mean_metric(self.estimator) == "cosine":
             table, _ = unit_rows(table.astype(np.float64))
         distances = pairwise_distances(table, fit.centres, metric="euclidean")
         return distances[np.arange(len(distances)), fit.labels]
 
+    @cached_property
+    def _table(self) -> Any:
+        """The rows that k-means sees."""
+        return self.sample.table
+
+    def _in_given_units(self, centres: Floats) -> Floats:
+        return centres
+
+
+class MixtureFitter(MeanFitter):
+    """Starts a mixture as it starts itself: from k-means on standardised columns."""
+
+    @cached_property
+    def _units(self) -> Units:
+        part = as_part(as_vectors(self.sample.table), self.sample.weights)
+        shared = getattr(self.estimator, "covariance_type", None) == "spherical"
+        return Units.of(HeldRows(part, Meter()), shared)
+
+    @cached_property
+    def _table(self) -> Any:
+        return self._units.standardised(as_vectors(self.sample.table))
+
+    def _in_given_units(self, centres: Floats) -> Floats:
+        return self._units.restored(centres)
+
 
 def fitter_for(estimator: Any, pool: Pool, rng: np.random.Generator) -> Fitter:
     """The fitter that suits an estimator."""
-    return (MedoidFitter if has_medoids(estimator) else MeanFitter)(estimator, pool, rng)
+    if has_medoids(estimator):
+        return MedoidFitter(estimator, pool, rng)
+    return (MixtureFitter if is_mixture(estimator) else MeanFitter)(estimator, pool, rng)
