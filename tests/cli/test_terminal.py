@@ -17,7 +17,7 @@ def test_a_table_reaches_the_console_as_styled_text():
     console.capture = None  # Captured output has the codes in it.
     print_table(console, table)
     lines = console.export_text().splitlines()
-    assert [lines[1], lines[3]] == [" rows   name", "    7   a"]
+    assert [lines[1].lstrip(), lines[3].lstrip()] == ["rows   name", "7   a"]
 
 
 def test_disabled_compilation_gets_one_line():

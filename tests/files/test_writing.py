@@ -2,8 +2,11 @@ import csv
 import datetime as dt
 import gzip
 import io
+import os
 import re
 from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
@@ -171,3 +174,12 @@ def test_parquet_keeps_digits_that_a_double_would_lose(tmp_path):
     cells = {"a": ["0.00012345678901234567"], "b": ["123456789012.123456789"]}
     write(path := tmp_path / "out.parquet", cells, numeric=["a", "b"])
     assert pl.read_parquet(path).row(0)[:2] == (0.00012345678901234567, "123456789012.123456789")
+
+
+def test_a_closed_pipe_is_told_from_other_failures(monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with io.FileIO(writer, "w") as pipe:
+        monkeypatch.setattr("sys.stdout", SimpleNamespace(buffer=pipe))
+        with pytest.raises(BrokenPipeError):
+            write(Path("-"), {"a": ["x"]})

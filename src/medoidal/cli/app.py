@@ -298,4 +298,8 @@ def _one_message() -> Iterator[None]:
             message = f"{error.filename}: {error.strerror}."
         printable = "".join(letter if letter.isprintable() else " " for letter in message)
         print(f"Error: {printable}", file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            sys.stdout = None  # Or Python reports the same failure again as it exits.
         raise typer.Exit(error.status if isinstance(error, Terminated) else 1) from error

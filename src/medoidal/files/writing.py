@@ -23,6 +23,7 @@ from medoidal.runtime.passes import run_pass
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet")
 _MOST_ADDED_COLUMNS = 4
+_BLOCK_CELLS = 2**21  # Some 20 MB of text: enough for all of Polars' threads.
 _DOUBLE_DIGITS = 17
 
 
@@ -84,9 +85,7 @@ class Output:
                 stream = files.enter_context(gzip.GzipFile("", "wb", 3, stream, mtime=0))
             if self.format == "parquet":
                 numbers = (_as_numbers(cells[name]) for name in numeric if name in cells)
-                # On a file, Polars would report a full disk as an error in the data.
-                rows.with_columns(numbers).write_parquet(content := io.BytesIO())
-                stream.write(content.getbuffer())
+                _write_through_memory(stream, rows.with_columns(numbers).write_parquet)
             elif self.format == "xlsx":
                 write_workbook(stream, pl.DataFrame(list(map(flat, rows))), table, numeric)
             else:
@@ -106,17 +105,29 @@ class Output:
             header, rows, n_guarded = columns[0], rows.with_columns(columns[1:]), sum(counts)
         titles = pl.DataFrame([header.to_list()], orient="row")
         has_bom = table.needs_bom and bool(self.file)
-        titles.write_csv(stream, include_header=False, include_bom=has_bom, separator=separator)
         # Where semicolons separate cells, a spreadsheet expects decimal commas.
-        rows.write_csv(
-            stream, include_header=False, separator=separator, decimal_comma=separator == ";"
+        write_csv = partial(
+            pl.DataFrame.write_csv,
+            include_header=False,
+            separator=separator,
+            decimal_comma=separator == ";",
         )
+        _write_through_memory(stream, partial(write_csv, titles, include_bom=has_bom))
+        for block in rows.iter_slices(max(_BLOCK_CELLS // rows.width, 1)):
+            _write_through_memory(stream, partial(write_csv, block))
         if not n_guarded:
             return []
         return [
             f"Put an apostrophe before the formula in {n_guarded:,} of the cells, so that no "
             "spreadsheet runs it (--keep-formulas)."
         ]
+
+
+def _write_through_memory(stream: Any, write: Callable[[io.BytesIO], object]) -> None:
+    """Given the stream, Polars would hide the system's error, such as a closed pipe, in its own."""
+    write(content := io.BytesIO())
+    stream.write(content.getbuffer())
+    stream.flush()
 
 
 def named_format(path: Path) -> str:
