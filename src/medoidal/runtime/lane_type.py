@@ -6,8 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 _Emitter = Callable[..., Any]  # Takes an IR builder and vectors, and returns a vector.
@@ -106,11 +105,7 @@ def emit_llvm(name: str) -> _Emitter:
 
 def extend_builtin(builtin: Callable[..., Any], emit: _Emitter, *patterns: tuple[Any, ...]) -> None:
     """Teach a builtin about lanes. Numba's `overload` would compile a function for each use."""
-
-    @infer_global(builtin)
-    class Typing(AbstractTemplate):
-        def generic(self, operands: tuple[Any, ...], keywords: Any) -> Any:
-            return _lanewise_signature(operands)
-
+    typers = {1: lambda a: _lanewise_signature((a,)), 2: lambda a, b: _lanewise_signature((a, b))}
+    type_callable(builtin)(lambda context: typers[len(patterns[0])])
     for pattern in patterns:
         lower_builtin(builtin, *pattern)(_lanewise_generator(emit))
