@@ -147,7 +147,7 @@ def _name_of(dtype: Any) -> str:
     """A name that pandas reads back. It reads none for Arrow's dictionaries and decimals."""
     try:
         import_module("pandas").api.types.pandas_dtype(str(dtype))
-    except (TypeError, NotImplementedError):
+    except (TypeError, ValueError, NotImplementedError):
         return "object"
     return str(dtype)
 

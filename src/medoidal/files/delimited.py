@@ -87,11 +87,10 @@ def _short_row(widths: list[int], is_quoted: bool) -> int | None:
 def _split_quickly(data: bytes, separator: str, width: int) -> pl.DataFrame | None:
     if not _is_regular(data, separator):
         return None
-    schema = {str(i): pl.String for i in range(width)}
+    # A header of our own sets the width, whatever the first row has.
+    header = separator.join(map(str, range(width))).encode() + b"\n"
     try:
-        return pl.read_csv(
-            data, has_header=False, separator=separator, schema=schema, missing_columns="insert"
-        )
+        return pl.read_csv(header + data, separator=separator, infer_schema=False)
     except pl.exceptions.ComputeError:
         return None  # A later row is wider. The slow way keeps it, for a message to point at.
 

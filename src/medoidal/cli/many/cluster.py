@@ -50,11 +50,10 @@ def cluster_files(arguments: Sequence[Path], reading: Reading, request: Request)
         with stage("Describing the clusters"):
             findings = _describe(inputs.title, dataset, sampled, request, estimator, choice, notes)
 
-        # The folder moves into place first, since only that move can be refused.
         with stage("Writing"), staged() as draft_for, ExitStack() as folder:
             request.write_beside_rows(draft_for, findings)
             if mirror:
-                draft = folder.enter_context(mirror.drafted())
+                draft = folder.enter_context(mirror.drafted(draft_for))
                 notes += _write_rows(draft, dataset, sampled, findings, request.spelling)
         request.print(findings)
 
