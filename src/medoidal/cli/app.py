@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -278,9 +279,11 @@ def _while_loading(module: str, jobs: int | None) -> Iterator[None]:
     from concurrent.futures import ThreadPoolExecutor
 
     from medoidal.cli.terminal import stage
-    from medoidal.runtime.passes import threads
+    from medoidal.runtime.passes import thread_count, threads
 
     with stage("Reading"), threads(jobs), ThreadPoolExecutor(1) as pool:
+        if "polars" not in sys.modules:  # It sizes its pool on import.
+            os.environ.setdefault("POLARS_MAX_THREADS", str(thread_count()))
         pool.submit(import_module, module)
         yield
 

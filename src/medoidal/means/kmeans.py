@@ -64,7 +64,7 @@ class KMeans(CentreEstimator):
         Accepted for scikit-learn's sake. X is never modified.
     random_state : int, RandomState, Generator or None, default=None
     n_jobs : int or None, default=None
-        Threads; None is every usable core. Results do not depend on it.
+        Threads; None is every core, within OpenMP's limit. Results do not depend on it.
     verbose : bool, default=False
         Show progress on standard error.
 

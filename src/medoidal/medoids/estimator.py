@@ -91,7 +91,7 @@ class KMedoids(
     random_state : int, RandomState or Generator, optional
         One seed gives one result, on any number of threads.
     n_jobs : int, optional
-        The number of threads. By default, all cores that the process may use.
+        The number of threads. By default every core, within OpenMP's limit.
     verbose : bool
         Show progress and the time left on standard error.
 

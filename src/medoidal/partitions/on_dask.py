@@ -11,7 +11,6 @@ import dask.array
 import dask.bag
 import dask.threaded
 import numpy as np
-import psutil
 from dask.base import get_scheduler
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
@@ -25,6 +24,7 @@ from medoidal.partitions.batch import Batch
 from medoidal.runtime.arrays import Array
 from medoidal.runtime.checks import check_weights, read_weights
 from medoidal.runtime.items import count_rows, is_dask
+from medoidal.runtime.memory import memory
 from medoidal.runtime.passes import Result, thread_count
 
 Graph = dict[Any, Any]
@@ -200,7 +200,7 @@ def _persist(graph: Graph, wanted: Sequence[TaskRef]) -> list[Any]:
 def _room() -> float:
     """The bytes that partitions may take between passes."""
     if (client := _client()) is None:
-        return min(psutil.virtual_memory().available / 4, _MOST_LOCAL_BYTES)
+        return min(memory().available / 4, _MOST_LOCAL_BYTES)
     return sum(
         _WORKER_FILL * (worker["memory_limit"] or np.inf) - worker["metrics"]["memory"]
         for worker in client.scheduler_info(n_workers=-1)["workers"].values()

@@ -6,6 +6,8 @@ from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from typing import Any
 
+from medoidal.runtime.passes import thread_count, threads
+
 CONNECT_SECONDS = 5.0
 
 
@@ -21,7 +23,7 @@ def on_dask(address: str | None, jobs: int | None) -> Iterator[None]:
     import dask
 
     if address is None:
-        with dask.config.set(num_workers=jobs):
+        with threads(jobs), dask.config.set(num_workers=thread_count()):
             yield
         return
 
