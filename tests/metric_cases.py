@@ -77,6 +77,10 @@ def set_jaccard(a, b):
     return len(set(a) ^ set(b)) / max(len(set(a) | set(b)), 1)
 
 
+def tanimoto(a, b):
+    return 1 - np.minimum(a, b).sum() / np.maximum(a, b).sum() if a.any() or b.any() else 0.0
+
+
 def kmers(text, k):
     return {text[start : start + k] for start in range(max(len(text) - k, 0) + 1)}
 
@@ -145,6 +149,9 @@ def _vector_cases(rng):
     yield "jensenshannon", Case("jensenshannon", counts, distance.jensenshannon)
     in_bits = partial(distance.jensenshannon, base=2)
     yield "jensenshannon bits", Case("jensenshannon", counts, in_bits, {"base": 2})
+    yield "tanimoto", Case("tanimoto", counts, tanimoto)
+    tallies = [{f"key {key}": n / 7 for key, n in enumerate(row) if n} for row in counts.tolist()]
+    yield "tanimoto dicts", Case("tanimoto", tallies, tanimoto, items=list(counts))
     yield "hamming codes", Case("hamming", counts, distance.hamming)
 
     bits = rng.random((N_ITEMS, 70)) < 0.3
@@ -180,6 +187,8 @@ def _sparse_cases(rng):
     }
     for name, reference in references.items():
         yield f"sparse {name}", Case(name, sparse.csr_array(rows), reference, items=list(rows))
+    amounts = np.abs(rows)
+    yield "sparse tanimoto", Case("tanimoto", sparse.csr_array(amounts), tanimoto, items=[*amounts])
 
 
 def _string_cases(rng):

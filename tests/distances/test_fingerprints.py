@@ -1,6 +1,10 @@
+from collections import Counter
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from medoidal import pairwise_distances
@@ -18,8 +22,39 @@ def test_rows_are_packed_whatever_their_type(metric, n_bits, dtype):
 
 
 def test_jaccard_takes_any_other_number_as_present():
-    distances = pairwise_distances([[256, -1, 0], [0.5, 0, 0], [0, 0, 0]], metric="tanimoto")
+    distances = pairwise_distances([[256, -1, 0], [0.5, 0, 0], [0, 0, 0]], metric="jaccard")
     assert_array_equal(distances, [[0, 0.5, 1], [0.5, 0, 1], [1, 1, 0]])
+
+
+def counters(rows):
+    return [Counter(dict(enumerate(row))) for row in rows.tolist()]
+
+
+COUNT_HOLDERS = [np.asarray, np.ndarray.tolist, pd.DataFrame, csr_array, counters]
+
+
+@pytest.mark.parametrize("holder", COUNT_HOLDERS)
+def test_tanimoto_takes_counts_beside_bits(holder):
+    counts, bits = holder(np.array([[3, 1, 0, 2], [0, 0, 0, 0]])), holder(np.array([[1, 1, 1, 0]]))
+    expected = np.array([[1 - 2 / 7], [1]])
+    assert_allclose(pairwise_distances(counts, bits, metric="tanimoto"), expected)
+    assert_allclose(pairwise_distances(bits, counts, metric="tanimoto"), expected.T)
+    assert_array_equal(pairwise_distances(counts, metric="tanimoto"), [[0, 1], [1, 0]])
+
+
+@pytest.mark.parametrize("holder", COUNT_HOLDERS)
+def test_tanimoto_refuses_a_negative_count(holder):
+    with pytest.raises(ValueError, match=r"tanimoto takes .*counts.* -1"):
+        pairwise_distances(holder(np.array([[1, 0], [0, -1]])), metric="tanimoto")
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.int64, np.float32])
+def test_tanimoto_on_bits_is_jaccard_and_as_small(dtype):
+    bits = (np.random.default_rng(0).random((20, 64)) < 0.2).astype(dtype)
+    expected = pairwise_distances(bits, metric="jaccard")
+    for X in [bits, csr_array(bits), [set(np.flatnonzero(row)) for row in bits]]:
+        assert_array_equal(pairwise_distances(X, metric="tanimoto"), expected)
+    assert make_metric("tanimoto", None, bits).fit(bits).nbytes == 20 * 8
 
 
 def test_hamming_compares_packed_rows_with_codes():

@@ -9,8 +9,8 @@ from medoidal.distances.places import EARTH_RADIUS
 PARIS, LONDON = [48.8566, 2.3522], [51.5074, -0.1278]
 
 
-def haversine(X, Y=None):
-    return pairwise_distances(X, Y, metric="haversine")
+def haversine(X, Y=None, **params):
+    return pairwise_distances(X, Y, metric="haversine", metric_params=params)
 
 
 def test_degrees_give_kilometres():
@@ -30,6 +30,23 @@ def test_longitudes_wrap_around():
 def test_named_columns_may_come_longitude_first():
     places = pd.DataFrame([PARIS, LONDON], columns=["Latitude", "lng"])
     assert_allclose(haversine(places[["lng", "Latitude"]]), haversine([PARIS, LONDON]))
+
+
+def test_x_is_the_longitude_unless_the_order_is_given():
+    places, expected = pd.DataFrame([PARIS, LONDON], columns=["y", "x"]), haversine([PARIS, LONDON])
+    assert_allclose(haversine(places), expected)
+    assert_allclose(haversine(places[["x", "y"]]), expected)
+    assert_allclose(haversine(places[["x", "y"]].to_numpy(), longitude_first=True), expected)
+    assert_allclose(haversine(places.set_axis(["x", "y"], axis=1), longitude_first=False), expected)
+
+
+def test_radians_are_asked_about_and_then_taken():
+    angles = np.radians([PARIS, LONDON])
+    with pytest.raises(ValueError, match="seems to be in radians"):
+        haversine(angles)
+    assert haversine(angles, radians=True)[0, 1] == pytest.approx(343.6, abs=0.1)
+    assert haversine(angles, radians=False)[0, 1] == pytest.approx(7.04, abs=0.01)
+    assert haversine([[0, 0], [0, 1]])[0, 1] == pytest.approx(111.2, abs=0.1)
 
 
 @pytest.mark.parametrize(

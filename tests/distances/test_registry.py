@@ -44,6 +44,8 @@ def test_auto_follows_the_data(X, name):
         ([[1, 2], [3]], "auto", "dtw"),
         ([[1, 2], [3]], "jaccard", "pass Python sets"),
         (np.ones((2, 3, 2)), "auto", "dtw"),
+        (np.array([[1, 2], [3]], object), "auto", "dtw"),
+        (pd.Series([[1, 2], [3]]), "auto", "dtw"),
         ([1, 2, 3], "auto", "flat list of numbers.*reshape"),
         (pd.Series([1.0, 2.0]), "manhattan", "flat list of numbers"),
         ([[1, np.nan], [np.nan, 2]], "nan_euclidean", "no column in common.*gower"),

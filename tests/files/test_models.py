@@ -1,6 +1,7 @@
 import datetime as dt
 import json
 import zipfile
+from collections import Counter
 from decimal import Decimal
 
 import numpy as np
@@ -49,6 +50,11 @@ KINDS_OF_DATA = {
     "series of strings": ("jaro-winkler", None, pd.Series(WORDS, name="word")),
     "sets": ("jaccard", None, [set(word) for word in WORDS]),
     "time series": ("dtw", {"band": 3}, [RNG.random(n) for n in range(4, 12)]),
+    "masked series": ("dtw", None, np.ma.masked_greater(MATRIX, 0.4)),
+    "channels first": ("dtw", {"channels_first": True}, POINTS.reshape(5, 2, 9)),
+    "radians": ("haversine", {"radians": True, "longitude_first": True}, POINTS[:, :2]),
+    "counts": ("tanimoto", None, (POINTS * 4).astype(int)),
+    "counted members": ("tanimoto", None, [dict(Counter(word)) for word in WORDS]),
     "sparse": ("cosine", None, sparse.csr_array(POINTS)),
     "matrix": ("precomputed", None, MATRIX),
 }

@@ -1,14 +1,16 @@
-"""Jaccard's and Hamming's distances between rows of bits, packed 32 to a word."""
+"""Jaccard's, Tanimoto's and Hamming's distances. Rows of bits are packed 32 to a word."""
 
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from medoidal.distances.blocks import Tiles
 from medoidal.distances.panels import fill_table_panels, line
+from medoidal.distances.sparse import Entries, SparseTanimoto
 from medoidal.distances.vectors import TableMetric, as_table
 from medoidal.runtime import lane_bits, lanes
-from medoidal.runtime.arrays import Array, Floats, read_only
+from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import Lanes
 
@@ -21,6 +23,12 @@ def _packed(table: Array) -> Array:
     return words
 
 
+def _holds_bits(table: Array) -> bool:
+    if table.dtype.kind == "f":
+        return bool(((table == 0) | (table == 1)).all())
+    return table.dtype.kind == "b" or 0 <= np.bitwise_or.reduce(table, axis=None) <= 1
+
+
 class BitMetric(TableMetric):
     """A distance between tables that need not be widened to floats."""
 
@@ -29,6 +37,9 @@ class BitMetric(TableMetric):
 
     def nanoseconds(self, items: Array) -> float:
         return 1 + items.shape[1] * items.itemsize / 100
+
+    def _unpacked(self, words: Array) -> Array:
+        return np.unpackbits(words.view(np.uint8), axis=1, count=self.n_features)
 
 
 class Jaccard(BitMetric):
@@ -49,6 +60,45 @@ class Jaccard(BitMetric):
         _fill_bits(read_only(left), read_only(right), tuple(tiles), out, 0)
 
 
+class Tanimoto(BitMetric):
+    """One minus the sum of the lesser counts over the sum of the greater: Jaccard's, on bits.
+
+    Bits are packed. Counts become sparse rows, since most of a fingerprint's are zero.
+    """
+
+    def fit(self, X: Any) -> Any:
+        self.packs = True
+        items = super().fit(X)
+        self.packs = not isinstance(items, Entries)  # New rows follow these if they can.
+        return items
+
+    def _embed(self, rows: Array) -> Any:
+        return _packed(rows) if self.packs and _holds_bits(rows) else self._as_counts(rows)
+
+    def fill(self, left: Any, right: Any, tiles: Tiles, out: Floats) -> None:
+        if isinstance(left, Entries) or isinstance(right, Entries):
+            self.counts.fill(self._entries(left), self._entries(right), tiles, out)
+        else:
+            _fill_bits(read_only(left), read_only(right), tuple(tiles), out, 0)
+
+    def nanoseconds(self, items: Any) -> float:
+        return (self.counts if isinstance(items, Entries) else super()).nanoseconds(items)
+
+    def keep(self, items: Any, indices: Indices) -> Any:
+        return (self.counts if isinstance(items, Entries) else super()).keep(items, indices)
+
+    @property
+    def counts(self) -> SparseTanimoto:
+        """The same distance, between sparse rows."""
+        return SparseTanimoto().set_width(self.n_features)
+
+    def _entries(self, items: Any) -> Entries:
+        return items if isinstance(items, Entries) else self._as_counts(self._unpacked(items))
+
+    def _as_counts(self, rows: Array) -> Entries:
+        return self.counts.prepare(csr_array(rows))
+
+
 class Hamming(BitMetric):
     """The share of columns that differ. Rows of zeros and ones are packed, and others are not."""
 
@@ -56,11 +106,11 @@ class Hamming(BitMetric):
 
     def fit(self, X: Any) -> Array:
         rows = super().fit(X)
-        self.packs = bool(rows.dtype == np.uint32)  # New rows follow the training rows if they can.
+        self.packs = bool(rows.dtype == np.uint32)  # New rows follow these if they can.
         return rows
 
     def _embed(self, rows: Array) -> Array:
-        if self.packs and (rows.dtype.kind == "b" or ((rows == 0) | (rows == 1)).all()):
+        if self.packs and _holds_bits(rows):
             return _packed(rows)
         if rows.dtype.kind in "iu" and max(-int(rows.min()), int(rows.max())) > 2**53:
             raise ValueError("hamming cannot tell integers beyond 2**53 apart. Recode them.")
@@ -70,12 +120,11 @@ class Hamming(BitMetric):
         if left.dtype == right.dtype == np.uint32:
             _fill_bits(read_only(left), read_only(right), tuple(tiles), out, self.n_features)
         else:
-            _fill_unequal(self._unpacked(left), self._unpacked(right), tuple(tiles), out)
+            _fill_unequal(self._cells(left), self._cells(right), tuple(tiles), out)
 
-    def _unpacked(self, rows: Array) -> Floats:
-        if rows.dtype == np.uint32:
-            rows = np.unpackbits(rows.view(np.uint8), axis=1, count=self.n_features)
-        return read_only(rows.astype(np.float64, copy=False))
+    def _cells(self, rows: Array) -> Floats:
+        cells = self._unpacked(rows) if rows.dtype == np.uint32 else rows
+        return read_only(cells.astype(np.float64, copy=False))
 
 
 @inlined

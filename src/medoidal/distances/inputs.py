@@ -84,6 +84,12 @@ def check_feature_count(expected: int, found: int, meaning: str = "") -> None:
         )
 
 
+def check_flag(name: str, value: Any) -> None:
+    """Refuse anything but True, False or None, which leaves the choice to the data."""
+    if not isinstance(value, bool | np.bool_ | None):
+        raise ValueError(f"{name} must be True, False or None, not {value!r}.")
+
+
 def is_missing(value: Any) -> bool:
     """Whether a value is None, NaN, NaT or pandas' NA."""
     if getattr(value, "shape", ()) != ():

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
 from medoidal.distances.blocks import Tiles
-from medoidal.distances.inputs import as_frame
+from medoidal.distances.inputs import as_frame, check_flag
 from medoidal.distances.metric import Metric
 from medoidal.distances.panels import fill_table_panels, line
 from medoidal.distances.vectors import as_vectors
@@ -24,26 +24,59 @@ _ARCSINE_SERIES = tuple(map(float, _ARCSINE_FIT.convert(kind=Polynomial).coef))
 
 
 class Haversine(Metric):
-    """The great-circle distance in kilometres, from latitude and longitude in degrees."""
+    """The great-circle distance in kilometres, from latitude and longitude in degrees.
+
+    Columns named as a latitude and a longitude may come in either order. Columns without telling
+    names are in the order of those in fit.
+    """
+
+    def __init__(self, longitude_first: bool | None = None, radians: bool | None = None) -> None:
+        check_flag("longitude_first", longitude_first)
+        check_flag("radians", radians)
+        self.longitude_first, self.radians = longitude_first, radians
 
     def fit(self, X: Any) -> Floats:
-        self.longitude_first = _is_longitude_first(X)
-        return self.prepare(X)
+        self.is_reversed = self._is_reversed(X, otherwise=bool(self.longitude_first))
+        coordinates = self._read(X)
+        if self.radians is None and _look_like_radians(coordinates):
+            raise ValueError(
+                "X seems to be in radians, as scikit-learn takes it: in degrees, every place would "
+                "be at sea near 0 N, 0 E. Convert it to degrees, or pass "
+                'metric_params={"radians": True}. If it is in degrees, pass False.'
+            )
+        return self._on_unit_sphere(coordinates)
 
     def prepare(self, X: Any) -> Floats:
-        degrees = as_vectors(X).astype(np.float64)
-        if degrees.shape[1] != 2:
+        return self._on_unit_sphere(self._read(X))
+
+    def _is_reversed(self, X: Any, otherwise: bool) -> bool:
+        """Whether the longitude comes first, by the columns' names if they tell."""
+        if (frame := as_frame(X)) is None or len(frame.columns) != 2:
+            return otherwise
+        first, second = (str(name).lower() for name in frame.columns)
+        if _name_a_place(first, second) or _name_a_place(second, first):
+            return _name_a_place(second, first)
+        if self.longitude_first is None and {first, second} == {"x", "y"}:  # As in GeoPandas.
+            return first == "x"
+        return otherwise
+
+    def _read(self, X: Any) -> Floats:
+        """The latitudes and the longitudes, as two rows."""
+        places = as_vectors(X).astype(np.float64)
+        if places.shape[1] != 2:
             raise ValueError(
-                f"haversine takes two columns, latitude and longitude, not {degrees.shape[1]}."
+                f"haversine takes two columns, latitude and longitude, not {places.shape[1]}."
             )
-        # Columns without names are in the order of those in fit.
-        is_reversed = self.longitude_first if as_frame(X) is None else _is_longitude_first(X)
-        latitudes, longitudes = degrees.T[::-1] if is_reversed else degrees.T
+        return places.T[::-1] if self._is_reversed(X, otherwise=self.is_reversed) else places.T
+
+    def _on_unit_sphere(self, coordinates: Floats) -> Floats:
+        latitudes, longitudes = np.degrees(coordinates) if self.radians else coordinates
         for name, angles, limit in [("latitude", latitudes, 90), ("longitude", longitudes, 360)]:
             if abs(angles[row := np.abs(angles).argmax()]) > limit:
                 raise ValueError(
                     f"The {name} in row {row} is {angles[row]:g}, beyond {limit} degrees. "
-                    "haversine takes degrees, with latitude first."
+                    "haversine takes degrees, with latitude first. For the other order, pass "
+                    'metric_params={"longitude_first": True}.'
                 )
         north, east = np.radians(latitudes), np.radians(longitudes)
         from_axis = np.cos(north)
@@ -56,11 +89,16 @@ class Haversine(Metric):
         return 1.5
 
 
-def _is_longitude_first(X: Any) -> bool:
-    if (frame := as_frame(X)) is None or len(frame.columns) != 2:
+def _name_a_place(north: str, east: str) -> bool:
+    return "lat" in north and "lat" not in east and ("lon" in east or "lng" in east)
+
+
+def _look_like_radians(coordinates: Floats) -> bool:
+    """Whether they are within the range of radians, and not the round numbers of an example."""
+    north, east = np.abs(coordinates).max(axis=1)
+    if north > np.pi / 2 or east > np.pi:
         return False
-    first, second = (str(name).lower() for name in frame.columns)
-    return "lat" in second and "lat" not in first and ("lon" in first or "lng" in first)
+    return bool(np.mean(np.abs(coordinates - coordinates.round(3)) > 1e-6) > 0.5)
 
 
 @inlined

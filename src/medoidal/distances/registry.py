@@ -53,6 +53,7 @@ METRICS: dict[str, type[Metric]] = {
     "kmer-jaccard": sets.KmerJaccard,
     "hamming": fingerprints.Hamming,
     "jaccard": fingerprints.Jaccard,
+    "tanimoto": fingerprints.Tanimoto,
     "dtw": DynamicTimeWarping,
     "haversine": Haversine,
     "jensenshannon": JensenShannon,
@@ -69,6 +70,8 @@ METRICS: dict[str, type[Metric]] = {
     "yule": scipy_metrics.Yule,
 }
 
+_OF_MEMBERS: dict[str, type[Metric]] = {"jaccard": sets.SetJaccard, "tanimoto": sets.MemberTanimoto}
+
 # The classes that take over a name on other kinds of data.
 VARIANTS: dict[str, dict[str, type[Metric]]] = {
     "sparse": {
@@ -77,15 +80,17 @@ VARIANTS: dict[str, dict[str, type[Metric]]] = {
         "manhattan": sparse.SparseManhattan,
         "cosine": sparse.SparseCosine,
         "jaccard": sparse.SparseJaccard,
+        "tanimoto": sparse.SparseTanimoto,
         "hamming": sparse.SparseHamming,
     },
-    "strings": {"hamming": strings.SequenceHamming, "jaccard": sets.SetJaccard},
+    "strings": {"hamming": strings.SequenceHamming, **_OF_MEMBERS},
     "tokens": {
         "levenshtein": strings.TokenLevenshtein,
         "hamming": strings.SequenceHamming,
-        "jaccard": sets.SetJaccard,
+        **_OF_MEMBERS,
     },
-    "sets": {"jaccard": sets.SetJaccard},
+    "sets": _OF_MEMBERS,
+    "records": {"tanimoto": sets.MemberTanimoto},
     "numbers": {"levenshtein": strings.TokenLevenshtein},
 }
 
@@ -93,7 +98,6 @@ _ALIASES = {
     "l2": "euclidean",
     "l1": "manhattan",
     "cityblock": "manhattan",
-    "tanimoto": "jaccard",
     "matching": "hamming",
 }
 _MINKOWSKI_NAMES: dict[Any, str] = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
@@ -116,10 +120,10 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
         return function_metric(metric, params, X)
 
     kind = data_kind(X)
-    if kind == "records":
+    if kind == "records" and metric != "tanimoto":
         raise TypeError(
             "X is a list of dicts. Make it a table first, as with pandas.DataFrame(X), or pass a "
-            "function of two dicts as the metric."
+            'function of two dicts as the metric. For dicts of counts, use metric="tanimoto".'
         )
     name = str(resolve_metric(metric, X))
     if name not in METRICS:

@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
 from medoidal.distances.blocks import Tiles
-from medoidal.distances.inputs import as_frame, item_list
+from medoidal.distances.inputs import check_flag
 from medoidal.distances.panels import fill_panels, line, set_line
 from medoidal.distances.ragged import Ragged, RaggedMetric
-from medoidal.distances.vectors import check_magnitude
+from medoidal.distances.series_inputs import check_steps_come_first, joined_series, read_series
 from medoidal.runtime import lanes
 from medoidal.runtime.arrays import Floats, Indices
 from medoidal.runtime.checks import check_count
@@ -23,23 +22,32 @@ class DynamicTimeWarping(RaggedMetric):
     """The root of the least sum of squared differences over all alignments of two series.
 
     With a `band`, step i may only meet the steps from i - band to i + band. The band widens by the
-    difference in length, so that an alignment always exists.
+    difference in length, so that an alignment always exists. Steps with a missing value are left
+    out. A series is (steps, channels), or with `channels_first` (channels, steps).
     """
 
-    def __init__(self, band: int | None = None) -> None:
+    def __init__(self, band: int | None = None, channels_first: bool | None = None) -> None:
         if band is not None:
             check_count("band", band, least=0)
+        check_flag("channels_first", channels_first)
         self.band = None if band is None else int(band)
+        self.channels_first = channels_first
 
     def fit(self, X: Any) -> Ragged:
-        series = _as_series(X)
+        arrays = read_series(X)
+        if self.channels_first is None:
+            check_steps_come_first(arrays)
+        series = joined_series(arrays, bool(self.channels_first))
         self.n_channels = series.arrays[0].shape[1]
         return series
 
     def prepare(self, X: Any) -> Ragged:
-        series = _as_series(X)
+        series = joined_series(read_series(X), bool(self.channels_first))
         if (n_channels := series.arrays[0].shape[1]) != self.n_channels:
-            raise ValueError(f"Expected series of {self.n_channels} channels, not {n_channels}.")
+            raise ValueError(
+                f"Expected series of {self.n_channels} channels, not {n_channels}. Their axes "
+                "must be in the same order as in fit."
+            )
         return series
 
     def fill(self, left: Ragged, right: Ragged, tiles: Tiles, out: Floats) -> None:
@@ -52,44 +60,6 @@ class DynamicTimeWarping(RaggedMetric):
 
     def _reach(self, longest: int) -> int:
         return longest if self.band is None else min(self.band, longest)
-
-
-def _as_series(X: Any) -> Ragged:
-    """Each series as (steps, channels), without the NaN that pads its end."""
-    if as_frame(X) is not None:
-        X = check_array(X, dtype=np.float64, ensure_all_finite=False)
-    series = [_one_series(row, item) for row, item in enumerate(item_list(X))]
-    for row, steps in enumerate(series):
-        if steps.shape[1] != series[0].shape[1]:
-            raise ValueError(
-                f"Series 0 has {series[0].shape[1]} channels, and series {row} has "
-                f"{steps.shape[1]}. The shape of a series must be (steps, channels)."
-            )
-    joined = Ragged.joined(series)
-    if not (finite := np.isfinite(joined.arrays[0]).all(axis=1)).all():
-        row, step = joined.locate(int(finite.argmin()))
-        raise ValueError(
-            f"Series {row} contains NaN or infinity at step {step}. NaN may only pad the end."
-        )
-    check_magnitude(max(-joined.arrays[0].min(), joined.arrays[0].max()))
-    return joined
-
-
-def _one_series(row: int, item: Any) -> Floats:
-    try:
-        steps = np.asarray(item, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"Series {row} is not an array of numbers: {error}") from None
-    if steps.ndim not in (1, 2) or steps.size == 0:
-        raise ValueError(
-            f"Series {row} has shape {steps.shape}. Each must be (steps,) or (steps, channels), "
-            "with at least one value."
-        )
-    steps = steps.reshape(len(steps), -1)
-    if np.isnan(steps[-1, 0]):
-        n_padded = np.isnan(steps[::-1]).all(axis=1).argmin()
-        return steps[: len(steps) - n_padded]
-    return steps
 
 
 @helper

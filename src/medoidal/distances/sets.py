@@ -1,7 +1,9 @@
-"""Jaccard's distance between sets: of any labels, or of the k-mers of strings."""
+"""Jaccard's distance between sets of labels or of k-mers, and Tanimoto's between counted labels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,9 @@ from medoidal.distances.hashing import GOLDEN_RATIO, map_distinct, plain, text_h
 from medoidal.distances.inputs import is_text, item_list, single_column
 from medoidal.distances.levenshtein import code_points
 from medoidal.distances.ragged import Ragged
-from medoidal.distances.sparse import JACCARD, Entries, KeyedMetric
-from medoidal.runtime.arrays import Array, Indices
+from medoidal.distances.sparse import JACCARD, TANIMOTO, Entries, KeyedMetric
+from medoidal.distances.vectors import check_magnitude
+from medoidal.runtime.arrays import Array, Floats, Indices
 from medoidal.runtime.checks import check_count
 from medoidal.runtime.jit import kernel
 
@@ -22,15 +25,53 @@ class SetJaccard(KeyedMetric):
     fold = JACCARD
 
     def prepare(self, X: Any) -> Entries:
-        sets = item_list(single_column(X))
-        for row, members in enumerate(sets):
-            if is_text(members) or not isinstance(members, Collection):
-                raise ValueError(
-                    f"Item {row} of X is {members!r}, which is no set. For strings, split them "
-                    'into words or use metric="kmer-jaccard".'
-                )
-        keys = map_distinct(_member_key, chain.from_iterable(sets), np.int64)
-        return _as_sets(Ragged.from_lengths(np.array([len(members) for members in sets]), keys))
+        return _as_sets(_member_keys(_collections(X)))
+
+
+class MemberTanimoto(KeyedMetric):
+    """Tanimoto's distance between dicts from members to their counts. In a set, each counts 1."""
+
+    fold = TANIMOTO
+
+    def prepare(self, X: Any) -> Entries:
+        items = _collections(X)
+        if not any(isinstance(item, Mapping) for item in items):
+            sets = _as_sets(_member_keys(items)).rows
+            ones = np.ones(len(sets.arrays[0]))
+            return self._measured(replace(sets, arrays=[*sets.arrays, ones]))
+        counted = [item if isinstance(item, Mapping) else dict.fromkeys(item, 1) for item in items]
+        members = _member_keys(counted)
+        counts = np.concatenate([_counts(row, item) for row, item in enumerate(counted)])
+        check_magnitude(counts.max(initial=0))
+        owners = np.repeat(np.arange(len(items)), np.diff(members.bounds)[:, 0])
+        order = np.lexsort([members.arrays[0], owners])
+        return self._measured(replace(members, arrays=[members.arrays[0][order], counts[order]]))
+
+
+def _collections(X: Any) -> list[Any]:
+    items = item_list(single_column(X))
+    for row, members in enumerate(items):
+        if is_text(members) or not isinstance(members, Collection):
+            raise ValueError(
+                f"Item {row} of X is {members!r}, which is no set. For strings, split them "
+                'into words or use metric="kmer-jaccard".'
+            )
+    return items
+
+
+def _member_keys(items: list[Any]) -> Ragged:
+    keys = map_distinct(_member_key, chain.from_iterable(items), np.int64)
+    return Ragged.from_lengths(np.array([len(members) for members in items]), keys)
+
+
+def _counts(row: int, item: Mapping[Any, Any]) -> Floats:
+    for member, count in item.items():
+        if not (isinstance(count, (int, float, Real, np.bool_)) and 0 <= count < np.inf):
+            raise ValueError(
+                f"tanimoto takes counts of 0 or more, and item {row} of X has {count!r} for "
+                f"{member!r}."
+            )
+    return np.fromiter(item.values(), np.float64, len(item))
 
 
 class KmerJaccard(KeyedMetric):

@@ -6,7 +6,7 @@ sixteen, however many columns there are.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -25,7 +25,7 @@ from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 
 # What is summed over the columns. JACCARD needs no values, only their keys.
-_ROOT_OF_SQUARES, _SQUARES, _ABSOLUTES, _UNEQUAL, JACCARD = range(5)
+_ROOT_OF_SQUARES, _SQUARES, _ABSOLUTES, TANIMOTO, _UNEQUAL, JACCARD = range(6)
 
 _CANCELLED = 1e-6  # A distance under this share of the rows' sizes has lost too many digits.
 _STAGING_COST = 50
@@ -41,12 +41,13 @@ class Entries:
 
     rows: Ragged
     sizes: Floats
+    all_ones: bool = False  # Whether the values are known to be 1, so that the keys say it all.
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def __getitem__(self, indices: Indices) -> "Entries":
-        return Entries(self.rows[indices], self.sizes[indices])
+        return Entries(self.rows[indices], self.sizes[indices], self.all_ones)
 
     def for_kernel(self) -> _Arrays:
         """The arrays, as the kernel takes them."""
@@ -64,14 +65,21 @@ class KeyedMetric(Metric):
 
     def fill(self, left: Entries, right: Entries, tiles: Tiles, out: Floats) -> None:
         directory = np.zeros(self.n_keys if self.n_keys <= _MOST_LISTED_KEYS else 0, np.uint32)
-        state = self.fold, self.scale, directory
+        are_sets = self.fold == TANIMOTO and left.all_ones and right.all_ones
+        state = JACCARD if are_sets else self.fold, self.scale, directory
         _fill_keyed(left.for_kernel(), right.for_kernel(), tuple(tiles), out, state)
 
     def nanoseconds(self, items: Entries) -> float:
         return 2 + items.rows.mean_length / (14 if self.n_keys <= _MOST_LISTED_KEYS else 3)
 
     def keep(self, items: Entries, indices: Indices) -> Entries:
-        return Entries(items.rows[indices].compacted(), items.sizes[indices])
+        return Entries(items.rows[indices].compacted(), items.sizes[indices], items.all_ones)
+
+    def _measured(self, rows: Ragged) -> Entries:
+        """Rows of keys and values, with their sizes."""
+        values, sizes = rows.arrays[1], np.empty(len(rows))
+        _measure(rows.bounds, values, self.fold, sizes)
+        return Entries(rows, sizes, self.fold == TANIMOTO and bool((values == 1).all()))
 
 
 class SparseMetric(KeyedMetric):
@@ -80,9 +88,14 @@ class SparseMetric(KeyedMetric):
     tabular = True
 
     def fit(self, X: Any) -> Entries:
-        self.n_features = X.shape[-1]
-        self.n_keys = self.n_features + 2  # Keys start at 1, and cosine adds an axis.
+        self.set_width(X.shape[-1])
         return self.prepare(X)
+
+    def set_width(self, n_features: int) -> Self:
+        """Expect rows of this many columns."""
+        self.n_features = n_features
+        self.n_keys = n_features + 2  # Keys start at 1, and cosine adds an axis.
+        return self
 
     def prepare(self, X: Any) -> Entries:
         checked = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
@@ -96,10 +109,7 @@ class SparseMetric(KeyedMetric):
         check_magnitude(np.abs(matrix.data).max(initial=0))
         matrix = self._embed(matrix)
         keys = np.add(matrix.indices, 1, dtype=np.int64)
-        rows = Ragged.from_lengths(np.diff(matrix.indptr), keys, matrix.data)
-        sizes = np.empty(len(rows))
-        _measure(rows.bounds, matrix.data, self.fold, sizes)
-        return Entries(rows, sizes)
+        return self._measured(Ragged.from_lengths(np.diff(matrix.indptr), keys, matrix.data))
 
     def _embed(self, matrix: csr_array) -> csr_array:
         return matrix
@@ -127,6 +137,22 @@ class SparseJaccard(SparseMetric):
     """Of the columns where either row is not zero, the share where just one is."""
 
     fold = JACCARD
+
+
+class SparseTanimoto(SparseMetric):
+    """One minus the sum of the lesser counts over the sum of the greater."""
+
+    fold = TANIMOTO
+
+    def _embed(self, matrix: csr_array) -> csr_array:
+        if matrix.data.min(initial=0) < 0:
+            row, column = (axis[matrix.data.argmin()] for axis in matrix.tocoo().coords)
+            raise ValueError(
+                f"Negative values in data: tanimoto takes bits or counts, and row {row}, column "
+                f'{column} holds {matrix.data.min():g}. metric="jaccard" takes any number but 0 as '
+                "present."
+            )
+        return matrix
 
 
 class SparseHamming(SparseMetric):
@@ -161,7 +187,7 @@ def _size(value: float, fold: int) -> float:
     """What a difference adds to a distance."""
     if fold <= _SQUARES:
         return value * value
-    return abs(value) if fold == _ABSOLUTES else np.float64(value != 0)
+    return abs(value) if fold <= TANIMOTO else np.float64(value != 0)
 
 
 @kernel
@@ -179,7 +205,7 @@ def _overlap(own: float, others: Lanes, fold: int) -> Lanes:
         return others + others
     if fold <= _SQUARES:
         return others * (own + own)
-    if fold == _ABSOLUTES:
+    if fold <= TANIMOTO:
         return (abs(others) + abs(own)) - abs(others - own)
     return lanes.if_less(0.0, abs(others), lanes.if_less(0.0, abs(others - own), 1.0, 2.0), 0.0)
 
@@ -264,8 +290,8 @@ def _keyed(entries: _Arrays, index: int, panel: tuple[Any, ...], state: _State) 
         others = line(lines, max(directory[_slot(slots, keys[entry])] - base, 0))
         overlap = overlap + _overlap(value, others, fold)
     total = both - overlap
-    if fold == JACCARD:
-        return total / lanes.maximum(both - overlap * 0.5, 1.0)
+    if fold in (JACCARD, TANIMOTO):  # The overlap is twice the sum of the minima.
+        return lanes.maximum(total, 0.0) / lanes.maximum(both - overlap * 0.5, 1e-300)
     return lanes.if_less(total, both * _CANCELLED, -1.0, _finish(total, state))
 
 

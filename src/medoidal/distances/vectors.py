@@ -80,7 +80,7 @@ class TableMetric(Metric):
         try:
             rows = self._read(X)
         except (TypeError, ValueError) as error:
-            if "got 1D array" in str(error) and data_kind(X) == "numbers":
+            if data_kind(X) == "numbers" and _count_axes(X) == 1 and len(X):
                 raise ValueError(
                     "X is a flat list of numbers, and this metric takes rows. Reshape your data: "
                     "np.reshape(X, (-1, 1)) makes each number a row."
@@ -114,16 +114,26 @@ class TableMetric(Metric):
 
 def _better_metric(X: Any, complaint: str) -> str:
     """Advice for data that is not a table of numbers, if another metric would take it."""
-    if "contains NaN" in complaint:
+    if "contains NaN" in complaint:  # The words of `finite_range`.
         return 'Fill the missing cells, or skip them with metric="nan-euclidean" or "gower".'
     if (frame := as_frame(X)) is not None:
         others = [name for name, dtype in frame.schema.items() if not dtype.is_numeric()]
         return f'Columns {others} are not numeric: use metric="gower".' if others else ""
     if (kind := data_kind(X)) in METRIC_FOR_KIND:
         return f'X holds {kind}: use metric="{METRIC_FOR_KIND[kind]}", or "gower" for a table.'
-    if "with a sequence" in complaint or "dim 3" in complaint:
+    if kind == "numbers" and _count_axes(X) in (None, 3):
         return 'For time series use metric="dtw", and for sets pass Python sets.'
     return ""
+
+
+def _count_axes(X: Any) -> int | None:
+    """The axes that X has as an array, or None if its rows differ in length."""
+    try:
+        rows = stacked(X)
+        is_of_objects = isinstance(rows, np.ndarray) and rows.dtype == object
+        return np.ndim(rows.tolist() if is_of_objects else rows)
+    except ValueError:
+        return None
 
 
 class WideVectorMetric(TableMetric):

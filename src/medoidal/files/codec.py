@@ -65,6 +65,7 @@ class Codec:
             "bytes": bytes.fromhex,
             "timedelta": lambda microseconds: dt.timedelta(microseconds=microseconds),
             "array": self.arrays.__getitem__,
+            "masked": lambda parts: np.ma.masked_array(*parts),
             "scalar": lambda name: self.arrays[name][()],
             "objects": lambda parts: _object_array(*parts),
             "csr_array": lambda parts: _sparse_rows(sparse.csr_array, *parts),
@@ -84,6 +85,8 @@ class Codec:
         return name
 
     def _encode_table(self, value: Any) -> dict[str, Any] | None:
+        if np.ma.isMaskedArray(value):
+            return {"masked": self.encode([value.data, np.ma.getmaskarray(value)])}
         if isinstance(value, np.ndarray):
             if value.dtype.kind not in "OUT":
                 return {"array": self._store(value)}

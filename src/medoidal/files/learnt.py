@@ -10,9 +10,11 @@ import numpy as np
 
 from medoidal.distances.gower import Coding, Gower
 from medoidal.distances.metric import Items
+from medoidal.distances.places import Haversine
 from medoidal.distances.precomputed import MatrixRows, Precomputed
 from medoidal.distances.registry import make_metric
 from medoidal.distances.scipy_metrics import SciPyMetric
+from medoidal.distances.series import DynamicTimeWarping
 from medoidal.distances.sets import KmerJaccard
 
 _CODING_FIELDS = ("name", "type", "holds", "labels", "ranked", "low", "high")
@@ -34,6 +36,13 @@ def metric_state(estimator: Any) -> dict[str, Any]:
         return {"training_rows": metric.n_rows, "square": metric.tabular}
     if isinstance(metric, SciPyMetric):
         return {"params": metric.options}
+    # The medoids alone may look ambiguous where the training rows did not.
+    if isinstance(metric, DynamicTimeWarping):
+        return {"params": {"band": metric.band, "channels_first": bool(metric.channels_first)}}
+    if isinstance(metric, Haversine):
+        return {
+            "params": {"longitude_first": metric.longitude_first, "radians": bool(metric.radians)}
+        }
     return {"params": {"k": metric.k}} if isinstance(metric, KmerJaccard) else {}
 
 

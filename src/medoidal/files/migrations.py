@@ -3,9 +3,28 @@
 from collections.abc import Callable
 from typing import Any
 
+from medoidal.files.codec import Codec
 from medoidal.files.recipe_migrations import keep_caps_and_hours
 
 Document = dict[str, Any]
+
+
+def _name_tanimoto_jaccard(document: Document) -> None:
+    """In format 1, "tanimoto" is another name for "jaccard", and takes counts as bits."""
+    if document["params"].get("metric") == "tanimoto":
+        document["params"]["metric"] = "jaccard"
+
+
+def _state_axes_and_units(document: Document) -> None:
+    """Format 1 takes steps before channels, and degrees with latitude first, without asking."""
+    assumed = {
+        "dtw": {"channels_first": False},
+        "haversine": {"longitude_first": False, "radians": False},
+    }.get(document["fitted"].get("metric_"))
+    if assumed:
+        codec = Codec({})
+        params = dict(codec.decode(document["params"]["metric_params"]) or {}) | assumed
+        document["metric"]["params"] = codec.encode(params)
 
 
 def _keep_settings_as_fitted(document: Document) -> None:
@@ -17,7 +36,7 @@ def _keep_settings_as_fitted(document: Document) -> None:
 
 # The steps that lead from each format to the next. Each changes the document in place.
 _STEPS: dict[int, list[Callable[[Document], None]]] = {
-    1: [_keep_settings_as_fitted, keep_caps_and_hours]
+    1: [_name_tanimoto_jaccard, _state_axes_and_units, _keep_settings_as_fitted, keep_caps_and_hours]
 }
 
 VERSION = max(_STEPS) + 1
