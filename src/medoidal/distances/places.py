@@ -33,10 +33,10 @@ class Haversine(Metric):
     def __init__(self, longitude_first: bool | None = None, radians: bool | None = None) -> None:
         check_flag("longitude_first", longitude_first)
         check_flag("radians", radians)
-        self.longitude_first, self.radians = longitude_first, radians
+        self.given_order, self.radians = longitude_first, radians
 
     def fit(self, X: Any) -> Floats:
-        self.is_reversed = self._is_reversed(X, otherwise=bool(self.longitude_first))
+        self.longitude_first = self._is_longitude_first(X, otherwise=bool(self.given_order))
         coordinates = self._read(X)
         if self.radians is None and _look_like_radians(coordinates):
             raise ValueError(
@@ -49,14 +49,14 @@ class Haversine(Metric):
     def prepare(self, X: Any) -> Floats:
         return self._on_unit_sphere(self._read(X))
 
-    def _is_reversed(self, X: Any, otherwise: bool) -> bool:
+    def _is_longitude_first(self, X: Any, otherwise: bool) -> bool:
         """Whether the longitude comes first, by the columns' names if they tell."""
         if (frame := as_frame(X)) is None or len(frame.columns) != 2:
             return otherwise
         first, second = (str(name).lower() for name in frame.columns)
         if _name_a_place(first, second) or _name_a_place(second, first):
             return _name_a_place(second, first)
-        if self.longitude_first is None and {first, second} == {"x", "y"}:  # As in GeoPandas.
+        if self.given_order is None and {first, second} == {"x", "y"}:  # As in GeoPandas.
             return first == "x"
         return otherwise
 
@@ -67,7 +67,11 @@ class Haversine(Metric):
             raise ValueError(
                 f"haversine takes two columns, latitude and longitude, not {places.shape[1]}."
             )
-        return places.T[::-1] if self._is_reversed(X, otherwise=self.is_reversed) else places.T
+        return (
+            places.T[::-1]
+            if self._is_longitude_first(X, otherwise=self.longitude_first)
+            else places.T
+        )
 
     def _on_unit_sphere(self, coordinates: Floats) -> Floats:
         latitudes, longitudes = np.degrees(coordinates) if self.radians else coordinates

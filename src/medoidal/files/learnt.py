@@ -40,9 +40,7 @@ def metric_state(estimator: Any) -> dict[str, Any]:
     if isinstance(metric, DynamicTimeWarping):
         return {"params": {"band": metric.band, "channels_first": bool(metric.channels_first)}}
     if isinstance(metric, Haversine):
-        return {
-            "params": {"longitude_first": metric.longitude_first, "radians": bool(metric.radians)}
-        }
+        return {"params": {"longitude_first": metric.given_order, "radians": bool(metric.radians)}}
     return {"params": {"k": metric.k}} if isinstance(metric, KmerJaccard) else {}
 
 
