@@ -13,20 +13,22 @@ from medoidal.runtime import lane_bits, lanes
 from medoidal.runtime.arrays import Array, Floats, Indices, read_only
 from medoidal.runtime.jit import inlined, kernel
 from medoidal.runtime.lanes import Lanes
+from medoidal.runtime.passes import row_blocks
+
+_CACHED_CELLS = 2**17  # A block this small stays in the processor's cache between two readings.
 
 
-def _packed(table: Array) -> Array:
-    """Whether each cell is not zero, as bits."""
+def _packed(table: Array, only_bits: bool = False) -> Array | None:
+    """Whether each cell is not zero, as bits. With `only_bits`, None if one is neither 0 nor 1."""
     words = np.zeros((len(table), -(-table.shape[1] // 32)), np.uint32)
-    octets = np.packbits(table != 0 if table.dtype.kind == "f" else table, axis=1)
-    words.view(np.uint8)[:, : octets.shape[1]] = octets
+    for rows in row_blocks(len(table), _CACHED_CELLS // table.shape[1]):
+        block = table[rows]
+        present = block if block.dtype.kind == "b" else block != 0
+        if only_bits and present is not block and not np.array_equal(present, block == 1):
+            return None
+        octets = np.packbits(present, axis=1)
+        words.view(np.uint8)[rows, : octets.shape[1]] = octets
     return words
-
-
-def _holds_bits(table: Array) -> bool:
-    if table.dtype.kind == "f":
-        return bool(((table == 0) | (table == 1)).all())
-    return table.dtype.kind == "b" or 0 <= np.bitwise_or.reduce(table, axis=None) <= 1
 
 
 class BitMetric(TableMetric):
@@ -53,7 +55,7 @@ class Jaccard(BitMetric):
             )
         return super().fit(X)
 
-    def _embed(self, rows: Array) -> Array:
+    def _embed(self, rows: Array) -> Any:
         return _packed(rows)
 
     def fill(self, left: Array, right: Array, tiles: Tiles, out: Floats) -> None:
@@ -73,7 +75,8 @@ class Tanimoto(BitMetric):
         return items
 
     def _embed(self, rows: Array) -> Any:
-        return _packed(rows) if self.packs and _holds_bits(rows) else self._as_counts(rows)
+        words = _packed(rows, only_bits=True) if self.packs else None
+        return self._as_counts(rows) if words is None else words
 
     def fill(self, left: Any, right: Any, tiles: Tiles, out: Floats) -> None:
         if isinstance(left, Entries) or isinstance(right, Entries):
@@ -110,8 +113,8 @@ class Hamming(BitMetric):
         return rows
 
     def _embed(self, rows: Array) -> Array:
-        if self.packs and _holds_bits(rows):
-            return _packed(rows)
+        if self.packs and (words := _packed(rows, only_bits=True)) is not None:
+            return words
         if rows.dtype.kind in "iu" and max(-int(rows.min()), int(rows.max())) > 2**53:
             raise ValueError("hamming cannot tell integers beyond 2**53 apart. Recode them.")
         return np.ascontiguousarray(rows, np.float64)

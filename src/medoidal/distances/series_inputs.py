@@ -9,6 +9,7 @@ from medoidal.distances.inputs import as_frame, item_list, single_column
 from medoidal.distances.ragged import Ragged
 from medoidal.distances.vectors import check_magnitude
 from medoidal.runtime.arrays import Floats
+from medoidal.runtime.missing import as_float64, unmasked
 
 _BOTH_ORDERS = (
     'For (channels, steps), as aeon and sktime have it, pass metric_params={"channels_first": '
@@ -28,8 +29,7 @@ def read_series(X: Any) -> list[Floats]:
 
 def _one_series(row: int, item: Any) -> Floats:
     try:
-        values = np.asarray(item)
-        steps = values.astype(np.float64, copy=False)
+        steps = as_float64(np.asarray(unmasked(item)))
     except (TypeError, ValueError) as error:
         raise ValueError(f"Series {row} is not an array of numbers: {error}") from None
     if steps.ndim not in (1, 2) or steps.size == 0:
@@ -37,9 +37,7 @@ def _one_series(row: int, item: Any) -> Floats:
             f"Series {row} has shape {steps.shape}. Each must be (steps,) or (steps, channels), "
             "with at least one value."
         )
-    if values.dtype.kind in "mM":
-        steps = np.where(np.isnat(values), np.nan, steps)
-    return np.where(item.mask, np.nan, steps) if np.ma.isMaskedArray(item) else steps
+    return steps
 
 
 def check_steps_come_first(arrays: list[Floats]) -> None:

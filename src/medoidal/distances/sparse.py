@@ -25,7 +25,7 @@ from medoidal.runtime.jit import helper, inlined, kernel
 from medoidal.runtime.lanes import WIDTH, Lanes
 
 # What is summed over the columns. JACCARD needs no values, only their keys.
-_ROOT_OF_SQUARES, _SQUARES, _ABSOLUTES, TANIMOTO, _UNEQUAL, JACCARD = range(6)
+_ROOT_OF_SQUARES, _SQUARES, _UNEQUAL, _ABSOLUTES, TANIMOTO, JACCARD = range(6)
 
 _CANCELLED = 1e-6  # A distance under this share of the rows' sizes has lost too many digits.
 _STAGING_COST = 50
@@ -187,7 +187,7 @@ def _size(value: float, fold: int) -> float:
     """What a difference adds to a distance."""
     if fold <= _SQUARES:
         return value * value
-    return abs(value) if fold <= TANIMOTO else np.float64(value != 0)
+    return abs(value) if fold in (_ABSOLUTES, TANIMOTO) else np.float64(value != 0)
 
 
 @kernel
@@ -205,7 +205,7 @@ def _overlap(own: float, others: Lanes, fold: int) -> Lanes:
         return others + others
     if fold <= _SQUARES:
         return others * (own + own)
-    if fold <= TANIMOTO:
+    if fold != _UNEQUAL:
         return (abs(others) + abs(own)) - abs(others - own)
     return lanes.if_less(0.0, abs(others), lanes.if_less(0.0, abs(others - own), 1.0, 2.0), 0.0)
 
@@ -290,7 +290,7 @@ def _keyed(entries: _Arrays, index: int, panel: tuple[Any, ...], state: _State) 
         others = line(lines, max(directory[_slot(slots, keys[entry])] - base, 0))
         overlap = overlap + _overlap(value, others, fold)
     total = both - overlap
-    if fold in (JACCARD, TANIMOTO):  # The overlap is twice the sum of the minima.
+    if fold >= TANIMOTO:  # The overlap is twice the sum of the minima.
         return lanes.maximum(total, 0.0) / lanes.maximum(both - overlap * 0.5, 1e-300)
     return lanes.if_less(total, both * _CANCELLED, -1.0, _finish(total, state))
 
