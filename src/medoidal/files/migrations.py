@@ -36,7 +36,12 @@ def _keep_settings_as_fitted(document: Document) -> None:
 
 # The steps that lead from each format to the next. Each changes the document in place.
 _STEPS: dict[int, list[Callable[[Document], None]]] = {
-    1: [_name_tanimoto_jaccard, _state_axes_and_units, _keep_settings_as_fitted, keep_caps_and_hours]
+    1: [
+        _name_tanimoto_jaccard,
+        _state_axes_and_units,
+        _keep_settings_as_fitted,
+        keep_caps_and_hours,
+    ]
 }
 
 VERSION = max(_STEPS) + 1
