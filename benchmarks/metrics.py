@@ -21,7 +21,7 @@ from benchmarks.data import random_rows
 from benchmarks.kmeans_sets import documents
 from benchmarks.measure import Table, argument_parser, geometric_mean, measure, verdict
 from medoidal import KMedoids, pairwise_distances
-from medoidal.distances.places import EARTH_RADIUS
+from medoidal._distances.metrics.haversine import EARTH_RADIUS
 
 N_ITEMS, N_SERIES, BAND = 10_000, 3_000, 12
 _WORDS = Path("/usr/share/dict/american-english-huge")  # From Debian's wamerican-huge.

@@ -24,7 +24,7 @@ from benchmarks.measure import Table, argument_parser, timed, verdict
 from benchmarks.medoids import excess
 from benchmarks.metrics import BAND, all_words, cylinder_bell_funnel, documents, fingerprints
 from medoidal import KMedoids, medoid, pairwise_distances
-from medoidal.runtime.items import count_rows, take_rows
+from medoidal._data.items import count_rows, take_rows
 
 _MATRIX_ROWS = 2000  # The most that a peer's full matrix is given.
 

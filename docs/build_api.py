@@ -10,9 +10,9 @@ from docstring_parser import DocstringStyle, parse
 
 import medoidal
 from medoidal import report
-from medoidal.columns.model import TableModel
+from medoidal._selection.choose_k.result import Choice
+from medoidal._tables.model import TableModel
 from medoidal.datasets import make_syntcl
-from medoidal.selection.result import Choice
 
 PAGE = Path(__file__).with_name("api.md")
 

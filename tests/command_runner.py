@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from typer.testing import CliRunner
 
-from medoidal.cli.app import app
+from medoidal._cli.app import app
 
 GROUPS = np.repeat([2, 0, 1], [10, 30, 20])  # Numbered by size, as the command numbers them.
 

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from medoidal import FuzzyCMeans, GaussianMixture, KHarmonicMeans, KMeans, KMedoids
-from medoidal.runtime.items import count_rows, take_rows
+from medoidal._data.items import count_rows, take_rows
 
 ESTIMATORS = {
     "medoids": lambda k: KMedoids(k, effort="fast", random_state=0),

@@ -5,35 +5,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from medoidal.distances.histograms import metric_histogram as metric_histogram
-    from medoidal.distances.pairwise import pairwise_distances as pairwise_distances
-    from medoidal.files.models import load as load
-    from medoidal.files.models import save as save
-    from medoidal.means.fuzzy import FuzzyCMeans as FuzzyCMeans
-    from medoidal.means.harmonic import KHarmonicMeans as KHarmonicMeans
-    from medoidal.means.kmeans import KMeans as KMeans
-    from medoidal.means.mixture import GaussianMixture as GaussianMixture
-    from medoidal.medoids.estimator import KMedoids as KMedoids
-    from medoidal.medoids.single import medoid as medoid
-    from medoidal.selection.choice import choose_k as choose_k
-    from medoidal.selection.silhouette import silhouette_samples as silhouette_samples
-    from medoidal.selection.silhouette import silhouette_score as silhouette_score
+    from medoidal._distances.metrics.histograms import metric_histogram as metric_histogram
+    from medoidal._distances.pairwise import pairwise_distances as pairwise_distances
+    from medoidal._fuzzy.cmeans import FuzzyCMeans as FuzzyCMeans
+    from medoidal._fuzzy.harmonic import KHarmonicMeans as KHarmonicMeans
+    from medoidal._kmeans.estimator import KMeans as KMeans
+    from medoidal._kmedoids.estimator import KMedoids as KMedoids
+    from medoidal._kmedoids.medoid import medoid as medoid
+    from medoidal._mixture.estimator import GaussianMixture as GaussianMixture
+    from medoidal._persistence.models import load as load
+    from medoidal._persistence.models import save as save
+    from medoidal._selection.choose_k.choice import choose_k as choose_k
+    from medoidal._selection.silhouette.score import silhouette_samples as silhouette_samples
+    from medoidal._selection.silhouette.score import silhouette_score as silhouette_score
 
 # Names load on first use: scikit-learn takes a second to import, and `medoidal --help` must not.
 _HOMES = {
-    "FuzzyCMeans": "medoidal.means.fuzzy",
-    "GaussianMixture": "medoidal.means.mixture",
-    "KHarmonicMeans": "medoidal.means.harmonic",
-    "KMeans": "medoidal.means.kmeans",
-    "KMedoids": "medoidal.medoids.estimator",
-    "choose_k": "medoidal.selection.choice",
-    "load": "medoidal.files.models",
-    "medoid": "medoidal.medoids.single",
-    "metric_histogram": "medoidal.distances.histograms",
-    "pairwise_distances": "medoidal.distances.pairwise",
-    "save": "medoidal.files.models",
-    "silhouette_samples": "medoidal.selection.silhouette",
-    "silhouette_score": "medoidal.selection.silhouette",
+    "FuzzyCMeans": "medoidal._fuzzy.cmeans",
+    "GaussianMixture": "medoidal._mixture.estimator",
+    "KHarmonicMeans": "medoidal._fuzzy.harmonic",
+    "KMeans": "medoidal._kmeans.estimator",
+    "KMedoids": "medoidal._kmedoids.estimator",
+    "choose_k": "medoidal._selection.choose_k.choice",
+    "load": "medoidal._persistence.models",
+    "medoid": "medoidal._kmedoids.medoid",
+    "metric_histogram": "medoidal._distances.metrics.histograms",
+    "pairwise_distances": "medoidal._distances.pairwise",
+    "save": "medoidal._persistence.models",
+    "silhouette_samples": "medoidal._selection.silhouette.score",
+    "silhouette_score": "medoidal._selection.silhouette.score",
 }
 __all__ = list(_HOMES)
 

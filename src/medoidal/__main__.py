@@ -1,5 +1,5 @@
 """`python -m medoidal`."""
 
-from medoidal.cli.app import app
+from medoidal._cli.app import app
 
 app(prog_name="medoidal")

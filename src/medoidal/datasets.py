@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from medoidal.runtime.arrays import Floats, Indices
-from medoidal.runtime.checks import check_count
-from medoidal.runtime.seeds import Seed, make_generator
+from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.checks import check_count
+from medoidal._runtime.seeds import Seed, make_generator
 
 
 def make_syntcl(

@@ -219,6 +219,8 @@ def test_the_results_of_an_earlier_run_are_left_out(csv, tmp_path):
 
 
 def test_columns_can_be_read_before_scikit_learn_has_loaded():
-    modules = "medoidal.columns.choosing, medoidal.files.many.parts, medoidal.files.writing"
+    modules = (
+        "medoidal._tables.choosing, medoidal._tables.io.many.parts, medoidal._tables.io.writing"
+    )
     script = f"import sys, {modules}; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -9,8 +9,8 @@ from command_runner import GROUPS, customers, refusal, run, summary
 from sklearn.metrics import adjusted_rand_score
 
 from medoidal import load
-from medoidal.cli.many import scheduler
-from medoidal.files.many import parts, sampling
+from medoidal._cli.many import scheduler
+from medoidal._tables.io.many import parts, sampling
 
 N = 3000
 

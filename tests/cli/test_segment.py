@@ -54,6 +54,6 @@ def test_bad_images_are_refused(folder, monkeypatch):
     assert "damaged" in refusal("segment", "cut.png", "-o", "out.png")
     assert "not an image" in refusal("segment", "text.png", "-o", "out.png")
     assert "is the input" in refusal("segment", "in.png", "-o", "in.png")
-    monkeypatch.setattr("medoidal.files.images.MAX_PIXELS", 1000)
+    monkeypatch.setattr("medoidal._tables.io.images.MAX_PIXELS", 1000)
     assert "the limit" in refusal("segment", "in.png", "-o", "out.png")
     assert not (folder / "out.png").exists()

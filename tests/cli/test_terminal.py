@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from medoidal.cli.terminal import plain_table, print_table
+from medoidal._cli.terminal import plain_table, print_table
 
 
 def test_a_table_reaches_the_console_as_styled_text():

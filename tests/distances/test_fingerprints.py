@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from medoidal import pairwise_distances
-from medoidal.distances.registry import make_metric
+from medoidal._distances.registry import make_metric
 
 
 @pytest.mark.parametrize("metric", ["jaccard", "hamming"])

@@ -11,8 +11,8 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from medoidal import KMedoids, pairwise_distances
-from medoidal.distances import pair_cache
-from medoidal.distances.registry import make_metric
+from medoidal._distances import pair_cache
+from medoidal._distances.registry import make_metric
 
 ROWS = np.random.default_rng(0).normal(size=(30, 2))
 

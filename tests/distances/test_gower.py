@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from medoidal import KMedoids, pairwise_distances
-from medoidal.distances.gower import Gower
-from medoidal.distances.space import Space
+from medoidal._distances.metrics.gower import Gower
+from medoidal._distances.space import Space
 
 libraries = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 

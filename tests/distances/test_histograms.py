@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from medoidal import pairwise_distances
-from medoidal.distances.histograms import metric_histogram
+from medoidal._distances.metrics.histograms import metric_histogram
 
 GREY = np.random.default_rng(0).normal(100, 15, (300, 300)).clip(0, 200).astype(np.uint8)
 

@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils import _safe_indexing
 
 from medoidal import KMedoids, medoid, pairwise_distances
-from medoidal.distances.blocks import Groups
-from medoidal.distances.metric import LearningMetric
-from medoidal.distances.registry import METRICS, VARIANTS, make_metric
-from medoidal.distances.space import Space
+from medoidal._distances.base import LearningMetric
+from medoidal._distances.blocks import Groups
+from medoidal._distances.registry import METRICS, VARIANTS, make_metric
+from medoidal._distances.space import Space
 
 
 @pytest.fixture(scope="module", params=CASES)

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from medoidal import pairwise_distances
-from medoidal.distances.places import EARTH_RADIUS
+from medoidal._distances.metrics.haversine import EARTH_RADIUS
 
 PARIS, LONDON = [48.8566, 2.3522], [51.5074, -0.1278]
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from medoidal import pairwise_distances
-from medoidal.distances.registry import resolve_metric
+from medoidal._distances.registry import resolve_metric
 
 
 @pytest.mark.parametrize(
@@ -96,6 +96,6 @@ def test_other_spellings():
 
 
 def test_libraries_for_other_data_are_not_imported():
-    program = "import sys, medoidal.distances.registry; print(*sys.modules)"
+    program = "import sys, medoidal._distances.registry; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"rapidfuzz", "polars", "PIL"} & set(modules)

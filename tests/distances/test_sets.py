@@ -6,7 +6,7 @@ from metric_cases import kmers, set_jaccard
 from numpy.testing import assert_allclose
 
 from medoidal import KMedoids, load, pairwise_distances, save
-from medoidal.distances.hashing import text_hash
+from medoidal._distances.hashing import text_hash
 
 members = st.integers(-2, 2) | st.sampled_from([1.0, 0.5, True, "1", "a", b"a", (1, "a"), None])
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from medoidal.distances.blocks import Groups
-from medoidal.distances.registry import make_metric
-from medoidal.distances.space import Space
-from medoidal.runtime.passes import threads
+from medoidal._distances.blocks import Groups
+from medoidal._distances.registry import make_metric
+from medoidal._distances.space import Space
+from medoidal._runtime.passes import threads
 
 seeds = st.integers(0, 2**32)
 

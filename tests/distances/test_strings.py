@@ -9,7 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from medoidal import KMedoids, pairwise_distances
-from medoidal.distances.levenshtein import MAX_LENGTH
+from medoidal._distances.metrics.levenshtein import MAX_LENGTH
 
 WORDS = ["kitten", "sitting", "", "kitchen"]
 

@@ -10,7 +10,7 @@ from command_runner import customers, refusal, run
 from PIL import Image
 
 from medoidal import KMeans, save
-from medoidal.files.atomic import staged
+from medoidal._tables.io.atomic import staged
 
 resource = pytest.importorskip("resource")
 
@@ -96,7 +96,7 @@ def test_sigterm_leaves_no_draft(monkeypatch):
         os.kill(os.getpid(), signal.SIGTERM)
 
     before = contents()
-    monkeypatch.setattr("medoidal.files.writing.write_workbook", terminate)
+    monkeypatch.setattr("medoidal._tables.io.writing.write_workbook", terminate)
     result = run("cluster", "parts/a.csv", "-k", 3, "-o", "out.xlsx", "--save", "m", status=143)
     assert result.stderr == "Error: Stopped by SIGTERM while writing m and out.xlsx.\n"
     assert contents() == before

@@ -10,8 +10,8 @@ from command_runner import customers, refusal, run, summary
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medoidal.files.reading import Reading, read_table
-from medoidal.files.writing import Output
+from medoidal._tables.io.reading import Reading, read_table
+from medoidal._tables.io.writing import Output
 
 FIRMS = "firm,year,rating,sales\n" + "".join(
     f"Firm {chr(65 + i)},2023,{['Good', 'Poor'][i % 2]},{i + 1}.5\n" for i in range(12)

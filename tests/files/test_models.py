@@ -17,7 +17,7 @@ from sklearn.exceptions import NotFittedError
 
 import medoidal
 from medoidal import KMeans, KMedoids, load, save
-from medoidal.files.codec import Codec
+from medoidal._persistence.codec import Codec
 
 RNG = np.random.default_rng(0)
 POINTS = RNG.random((30, 3))

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
-from medoidal.files import limits
-from medoidal.files.many import parts
-from medoidal.files.many.parts import find_parts, is_one_table
+from medoidal._tables.io import limits
+from medoidal._tables.io.many import parts
+from medoidal._tables.io.many.parts import find_parts, is_one_table
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medoidal.files import limits
-from medoidal.files.delimited import _is_regular, split_cells
-from medoidal.files.reading import Reading, read_table
+from medoidal._tables.io import limits
+from medoidal._tables.io.delimited import _is_regular, split_cells
+from medoidal._tables.io.reading import Reading, read_table
 
 HEADER = "city,people,area\n"
 BODY = "Zürich,400,87.9\nKöln,1100,405.2\nSão Paulo,12300,1521.1\nMálaga,570,398.3\n"

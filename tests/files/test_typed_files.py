@@ -13,7 +13,7 @@ import xlsxwriter
 from command_runner import run, summary
 from pyarrow import parquet
 
-from medoidal.files.reading import read_table
+from medoidal._tables.io.reading import read_table
 
 
 def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):

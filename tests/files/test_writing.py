@@ -15,9 +15,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medoidal.columns.table import Table
-from medoidal.files.atomic import check_outputs, staged
-from medoidal.files.writing import Output
+from medoidal._tables.io.atomic import check_outputs, staged
+from medoidal._tables.io.writing import Output
+from medoidal._tables.table import Table
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "{=1}", "<r>x</r>", "http://a.example"]
 

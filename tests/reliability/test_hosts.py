@@ -70,7 +70,7 @@ def test_joblib_sends_estimators_both_ways(fitted, backend):
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     script, blocker = tmp_path / "script.py", tmp_path / "__pycache__"
     script.write_text(
-        "from medoidal.runtime.jit import kernel\n"
+        "from medoidal._runtime.jit import kernel\n"
         "double = kernel(lambda x: 2 * x)\n"
         "print(double(21), double.stats.cache_path)"
     )

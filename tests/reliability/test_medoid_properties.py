@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils import _safe_indexing
 
 from medoidal import KMedoids, pairwise_distances
-from medoidal.distances import space
-from medoidal.medoids import search
+from medoidal._distances import space
+from medoidal._kmedoids.search import stages
 
 METHODS = ["auto", "fasterpam", "pam", "alternate", "fames", "clara", "clarans"]
 every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
@@ -18,7 +18,7 @@ every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 @pytest.fixture(autouse=True)
 def as_if_large(monkeypatch):
     """Few rows take the sampled search, and are cut into several tasks."""
-    monkeypatch.setattr(search, "_is_small", lambda problem: False)
+    monkeypatch.setattr(stages, "_is_small", lambda problem: False)
     monkeypatch.setattr(space, "_TASK_NANOSECONDS", 1.0)
     monkeypatch.setattr(space, "_MIN_TASK_PAIRS", 64)
 

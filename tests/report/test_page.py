@@ -9,7 +9,7 @@ import pytest
 from command_runner import customers, run
 from PIL import Image
 
-from medoidal.report.plots import colour
+from medoidal.report._plots import colour
 
 MARKUP = '<img src=x onerror="alert(1)">'
 

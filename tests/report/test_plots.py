@@ -5,12 +5,12 @@ from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist
 from sklearn.metrics import silhouette_score
 
-from medoidal.columns.recipe import Column
-from medoidal.distances.registry import make_metric
-from medoidal.distances.space import Space
+from medoidal._distances.registry import make_metric
+from medoidal._distances.space import Space
+from medoidal._tables.recipe import Column
 from medoidal.report import plot_map, plot_silhouette
-from medoidal.report.projection import project, sample_rows
-from medoidal.report.traits import find_traits
+from medoidal.report._projection import project, sample_rows
+from medoidal.report._traits import find_traits
 
 
 def test_a_plane_is_mapped_exactly_from_150_distances_a_row():

@@ -12,7 +12,7 @@ import pytest
 
 import medoidal
 
-SCRIPT = "from medoidal.runtime.jit import kernel\ndouble = kernel(lambda x: 2 * x)\n"
+SCRIPT = "from medoidal._runtime.jit import kernel\ndouble = kernel(lambda x: 2 * x)\n"
 
 
 @pytest.fixture
@@ -70,14 +70,14 @@ def test_a_change_to_a_callee_in_another_file_recompiles(tmp_path):
     shutil.copytree(Path(medoidal.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
     (package / "caller.py").write_text(
         "from medoidal.callee import answer\n"
-        "from medoidal.runtime.jit import kernel\n"
+        "from medoidal._runtime.jit import kernel\n"
         "ask = kernel(lambda: answer())\n"
         "print(ask(), len(ask.stats.cache_hits))"
     )
 
     def answer_and_hits(answer):
         (package / "callee.py").write_text(
-            f"from medoidal.runtime.jit import helper\nanswer = helper(lambda: {answer})"
+            f"from medoidal._runtime.jit import helper\nanswer = helper(lambda: {answer})"
         )
         command = [sys.executable, "-B", "-c", "import medoidal.caller"]
         printed = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(tmp_path)})

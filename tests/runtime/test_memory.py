@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from medoidal import pairwise_distances
-from medoidal.runtime import memory as module
-from medoidal.runtime.memory import memory
+from medoidal._runtime import memory as module
+from medoidal._runtime.memory import memory
 
 GB = 10**9
 HOST = (64 * GB, 40 * GB)

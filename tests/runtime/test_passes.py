@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
-from medoidal.runtime import passes
-from medoidal.runtime.passes import row_blocks, run_pass, thread_count, threads
+from medoidal._runtime import passes
+from medoidal._runtime.passes import row_blocks, run_pass, thread_count, threads
 
 
 @given(st.integers(0, 500), st.integers(1, 100))

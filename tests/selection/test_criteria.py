@@ -4,7 +4,7 @@ from selection_cases import blobs, misspelt_words
 from sklearn import metrics
 
 from medoidal import GaussianMixture, KMeans, KMedoids, choose_k, silhouette_score
-from medoidal.selection.criteria import peaks
+from medoidal._selection.choose_k.criteria import peaks
 
 FEW = range(2, 9)
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 
 from medoidal import GaussianMixture, KMedoids, choose_k
-from medoidal.selection.noise import OnePeakNoise, UniformNoise
+from medoidal._selection.choose_k.noise import OnePeakNoise, UniformNoise
 
 FEW = range(2, 11)
 NOISES = {

@@ -9,8 +9,8 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
 from medoidal import GaussianMixture, KMeans, KMedoids, choose_k
-from medoidal.selection.frame_means import frame_means
-from medoidal.selection.tentative import tentative_centres
+from medoidal._selection.choose_k.frame_means import frame_means
+from medoidal._selection.choose_k.tentative import tentative_centres
 
 COLOURS = np.array([[10, 10, 10], [200, 30, 30], [30, 200, 230]])
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from medoidal.report.plots import plot_map, plot_silhouette
+    from medoidal.report._plots import plot_map, plot_silhouette
 
 __all__ = ["plot_map", "plot_silhouette"]
 
@@ -12,6 +12,6 @@ def __getattr__(name: str) -> Any:
     """The plots load on first use, so that a summary does not wait for Matplotlib."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from medoidal.report import plots
+    from medoidal.report import _plots
 
-    return getattr(plots, name)
+    return getattr(_plots, name)

@@ -1,0 +1,59 @@
+"""Many files' rows as the Dask collection that an estimator takes."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from dask import array, bag
+
+from medoidal._runtime.arrays import Floats
+from medoidal._tables.io.many.dataset import Dataset
+from medoidal._tables.io.many.pieces import Piece
+from medoidal._tables.io.many.sampling import Sampled, part_weights
+from medoidal._tables.parsing.cells import Sheet, Spelling
+from medoidal._tables.recipe import Column, Recipe
+
+
+@dataclass(frozen=True)
+class _Encoder:
+    recipe: Recipe
+    spelling: Spelling
+    weight: Column | None
+    no_rows: Any  # What a part without usable rows gives.
+
+    def __call__(self, piece: Piece) -> tuple[Any, Floats | None]:
+        sheet = Sheet(piece.table, self.spelling)
+        values = self.recipe.read(sheet)
+        if not (usable := self.recipe.usable(values)).any():
+            return self.no_rows, np.empty(0)
+        X = self.recipe.encode(values.filter(usable))
+        weights = part_weights(self.weight, sheet)
+        weights = None if weights is None else weights[usable]
+        return X.to_pandas() if isinstance(X, pl.DataFrame) else X, weights
+
+
+def lazy_rows(
+    dataset: Dataset, sampled: Sampled, spelling: Spelling, sample: Any
+) -> tuple[Any, Any]:
+    """The usable rows, in the form of the encoded `sample`, and their weights if they have any."""
+    recipe, weight, counts = sampled.plan.recipe, sampled.weight, sampled.usable_counts
+    no_rows = sample.clear().to_pandas() if recipe.layout == "frame" else sample[:0]
+    pairs = dataset.map(_Encoder(recipe, spelling, weight, no_rows))
+    heights = [np.nan] * len(pairs) if counts is None else counts.tolist()
+
+    def joined(blocks: list[Any], like: Floats) -> Any:
+        shapes = [(height, *like.shape[1:]) for height in heights]
+        chunks = map(partial(array.from_delayed, dtype=like.dtype), blocks, shapes)
+        return array.concatenate(list(chunks), allow_unknown_chunksizes=True)
+
+    blocks = [pair[0] for pair in pairs]
+    weights = joined([pair[1] for pair in pairs], np.empty(0)) if weight else None
+    if recipe.layout == "matrix":
+        return joined(blocks, no_rows), weights
+    if recipe.layout == "frame":
+        from dask import dataframe
+
+        return dataframe.from_delayed(blocks, no_rows, verify_meta=False), weights
+    return bag.from_delayed(blocks), weights

@@ -1,0 +1,90 @@
+"""The summary of a clustering, for people and for scripts."""
+
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.text import Text
+
+from medoidal._cli.terminal import plain_table, print_notes, print_table
+from medoidal._tables.phrases import counted, listed, share_text, shortened
+from medoidal.report._findings import Cluster, Findings, silhouette_verdict
+
+_MOST_CLUSTERS = 50
+_MOST_TRAITS = 3
+
+
+def print_summary(console: Console, findings: Findings, written: list[str]) -> None:
+    """The clusters, then the decisions that led to them."""
+    clusters = findings.clusters
+    rows, groups = counted(findings.n_clustered, "row"), counted(len(clusters), "cluster")
+    console.print(f"{shortened(findings.source, 80)}: {rows} in {groups}", style="bold")
+    names = [shortened(column.name, 40) for column in findings.plan.recipe.columns]
+    console.print(f"By {findings.method} with {findings.plan.metric} distance on {listed(names)}.")
+    if (score := findings.silhouette) is not None:
+        console.print(f"Silhouette {score:.2f}: {silhouette_verdict(score)}.")
+
+    has_traits = any(cluster.traits for cluster in clusters)
+    last_title = "what sets it apart (here vs all rows)" if has_traits else "other typical rows"
+    table = plain_table(">cluster", ">rows", ">share", findings.centre_name, last_title)
+    for cluster in clusters[:_MOST_CLUSTERS]:
+        medoid = Text(findings.row_name(cluster.medoid), style="bold")
+        if caption := shortened(findings.caption(cluster.medoid), 70):
+            medoid = Text.assemble(medoid, ": ", caption)
+        lines = [str(trait) for trait in cluster.traits[:_MOST_TRAITS]]
+        if not has_traits:
+            lines = [_named_row(findings, row) for row in cluster.typical]
+        size, share = f"{cluster.size:,}", share_text(cluster.share)
+        table.add_row(str(cluster.number), size, share, medoid, Text("\n".join(lines)))
+    print_table(console, table)
+    if (n_hidden := len(clusters) - _MOST_CLUSTERS) > 0:
+        console.print(f"And {counted(n_hidden, 'smaller cluster')}: --json lists them all.\n")
+    print_notes(console, findings.notes)
+    if written:
+        console.print(
+            f"Wrote {listed([shortened(path, 1000) for path in written])}.", soft_wrap=True
+        )
+
+
+def summary_for_scripts(findings: Findings, with_labels: bool) -> dict[str, Any]:
+    """The summary as plain data."""
+    plan, choice = findings.plan, findings.choice
+    summary = {
+        "rows": findings.whole.n_rows if findings.whole else len(findings.table),
+        "k": len(findings.clusters),
+        "method": findings.method,
+        "metric": plan.metric,
+        "silhouette": findings.silhouette,
+        "inertia": getattr(findings.model.estimator, "inertia_", None),
+        "k_scores": choice and {int(k): _finite(score) for k, score in choice.scores.items()},
+        "columns": {column.name: column.kind for column in plan.recipe.columns},
+        "left_out": plan.left_out,
+        "notes": findings.notes,
+        "clusters": [_cluster_for_scripts(findings, cluster) for cluster in findings.clusters],
+    }
+    if with_labels:
+        summary["labels"] = findings.assignment.columns()["cluster"].to_list()
+    return summary
+
+
+def _cluster_for_scripts(findings: Findings, cluster: Cluster) -> dict[str, Any]:
+    fields = ("column", "verdict", "measure", "here", "overall")
+    return {
+        "cluster": cluster.number,
+        "size": cluster.size,
+        "weight": cluster.weight,
+        "mean_distance": cluster.mean_distance,
+        "medoid": {
+            **findings.address(cluster.medoid),
+            "cells": findings.cells(cluster.medoid, findings.shown_columns, most=10**6),
+        },
+        "traits": [{name: getattr(trait, name) for name in fields} for trait in cluster.traits],
+    }
+
+
+def _named_row(findings: Findings, row: int) -> str:
+    return shortened(findings.caption(row), 70) or findings.row_name(row)
+
+
+def _finite(score: float) -> float | None:
+    return float(score) if np.isfinite(score) else None

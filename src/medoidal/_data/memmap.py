@@ -1,0 +1,90 @@
+"""A memory map, read in blocks on threads."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from medoidal._data.batch import Batch
+from medoidal._data.partitions import FAN_IN, Merge, Partitions, Place, rows_or_nothing
+from medoidal._data.weights import check_weights
+from medoidal._runtime.arrays import Array
+from medoidal._runtime.passes import Result, row_blocks, run_pass
+
+BLOCK_CELLS = 2**22
+_ARRAY_BYTES = 2**28  # As floats. The blocks and samples of a fit on partitions take as much.
+_JOBLIB_FOLDER = "joblib_memmapping_folder_"
+
+
+def is_large_map(X: Any) -> bool:
+    """Whether X lies in a file and is read in blocks. Any other map gives an array's result.
+
+    joblib turns a caller's array into a map on the way to a worker. That one stays an array at any
+    size: it did fit in memory, and the result must be the caller's own.
+    """
+    # Arithmetic on a map gives an array of the same class that lies in memory.
+    if not isinstance(X, np.memmap) or X.filename is None:
+        return False
+    cell_bytes = 4 if np.can_cast(X.dtype, np.float32) else 8
+    is_callers_array = Path(X.filename).parent.name.startswith(_JOBLIB_FOLDER)
+    return X.size * cell_bytes > _ARRAY_BYTES and not is_callers_array
+
+
+class MappedPartitions(Partitions):
+    """Each pass reads the blocks anew, so only those in work take memory."""
+
+    _read: Callable[[Batch], Batch] | None = None
+
+    def __init__(self, source: Array, sample_weight: Any) -> None:
+        weights = None if sample_weight is None else check_weights(sample_weight, len(source))
+        super().__init__(source, weights)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        blocks = row_blocks(len(self.source), BLOCK_CELLS // self.source[0].size)
+        return [block.stop - block.start for block in blocks]
+
+    def map_rows(
+        self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
+    ) -> Array:
+        out = np.empty((self.n_rows, *row_shape), dtype)
+
+        def fill(place: Place) -> None:
+            values = _block(self.source, place)
+            results = rows_or_nothing(function, out[:0], values, place.number, place.first_row)
+            _block(out, place)[:] = results
+
+        run_pass(fill, self._places)
+        return out
+
+    def hold(self, read: Callable[[Batch], Batch] | None = None) -> Self:
+        self._read = read
+        return self
+
+    def _weigh(self, places: Sequence[Place]) -> list[float]:
+        return [_block(self._sample_weight, place).sum() for place in places]
+
+    def _fold(
+        self, function: Callable[[Batch], Result], merge: Merge[Result], places: Sequence[Place]
+    ) -> Result:
+        def visit(place: Place) -> Result:
+            weights = None if self._sample_weight is None else _block(self._sample_weight, place)
+            return place.visit(
+                function, place.batch(self._read, _block(self.source, place), weights)
+            )
+
+        if len(places) <= FAN_IN:
+            return merge(run_pass(visit, places))
+        branches = row_blocks(len(places), max(FAN_IN, -(-len(places) // FAN_IN)))
+        return merge([self._fold(function, merge, places[branch]) for branch in branches])
+
+    @staticmethod
+    def _sizeof(values: Array) -> int:
+        return values.nbytes
+
+
+def _block(array: Array, place: Place) -> Array:
+    return np.asarray(array[place.first_row : place.first_row + place.size])

@@ -1,0 +1,229 @@
+"""A Dask array, frame, series or bag. A pass is one graph, on whichever scheduler is active."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from numbers import Real
+from typing import Any, Self
+from uuid import uuid4
+
+import dask
+import dask.array
+import dask.bag
+import dask.threaded
+import numpy as np
+from dask.base import get_scheduler
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.sizeof import sizeof
+from dask.task_spec import DataNode, List, Task, TaskRef
+from dask.utils import is_dataframe_like, is_series_like
+from numpy.typing import DTypeLike
+
+from medoidal._data.batch import Batch
+from medoidal._data.items import count_rows, is_dask
+from medoidal._data.partitions import FAN_IN, Merge, Partitions, Place, rows_or_nothing
+from medoidal._data.weights import check_weights, read_weights
+from medoidal._runtime.arrays import Array
+from medoidal._runtime.memory import memory
+from medoidal._runtime.passes import Result, thread_count
+
+Graph = dict[Any, Any]
+
+_WORKER_FILL = 0.5  # Of its limit. Dask starts to spill at 0.6.
+_MOST_LOCAL_BYTES = 2**30
+
+# Samples travel inside the graph on purpose: scattered data would be lost with its worker.
+_LARGE_GRAPHS = {"distributed.admin.large-graph-warning-threshold": "4GB"}
+
+# Tuning would join small partitions, and the local shuffle orders rows anew on every run. Weights
+# and results would then no longer line up with the rows.
+_STEADY_ROWS: dict[str, Any] = {"optimization.tune.active": False}
+_STEADY_SHUFFLE = {"dataframe.shuffle.method": "tasks"}
+
+
+class DaskPartitions(Partitions):
+    """Partitions stay where they are computed, or are computed again for each pass."""
+
+    def __init__(self, source: Any, sample_weight: Any) -> None:
+        super().__init__(source, sample_weight)
+        self._graph, self._pieces = _pieces(source)
+        self._read: Callable[[Batch], Batch] | None = None
+        self._held: dict[int, Any] = {}
+
+    @cached_property
+    def sizes(self) -> Sequence[int]:
+        if isinstance(self.source, dask.array.Array) and not np.isnan(self.source.shape[0]):
+            return self.source.chunks[0]
+        graph = dict(self._graph)
+        return _compute(graph, _add(graph, "count", [(count_rows, at) for at in self._pieces]))
+
+    def map_rows(
+        self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
+    ) -> Any:
+        if row_shape or not is_dataframe_like(self.source) | is_series_like(self.source):
+            return self._as_array(function, dtype, row_shape)
+        # Only a series of the frame's own making stays in line with it through a shuffle.
+        nothing = np.empty(0, dtype)
+        return self.source.map_partitions(partial(_indexed, function, nothing), meta=(None, dtype))
+
+    def _as_array(
+        self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
+    ) -> dask.array.Array:
+        graph, name, nothing = dict(self._graph), _name("rows"), np.empty((0, *row_shape), dtype)
+        shared = _share(graph, function)
+        for number, piece in enumerate(self._pieces):
+            key = (name, number, *[0] * len(row_shape))
+            graph[key] = Task(key, rows_or_nothing, shared, nothing, piece, number, None)
+        chunks = self._heights(), *((size,) for size in row_shape)
+        layers = HighLevelGraph.from_collections(name, graph)
+        return dask.array.Array(layers, name, chunks, meta=nothing)
+
+    def _heights(self) -> tuple[float, ...]:
+        """The sizes as far as they are known without a pass."""
+        if "sizes" in vars(self):
+            return tuple(self.sizes)
+        is_array = isinstance(self.source, dask.array.Array)
+        return self.source.chunks[0] if is_array else (np.nan,) * len(self._pieces)
+
+    def hold(self, read: Callable[[Batch], Batch] | None = None) -> Self:
+        self._read = read
+        if self.row_bytes * self.n_rows <= _room():
+            graph: Graph = {}
+            batches = _persist(graph, self._batches(graph, self._places))
+            self._held = {
+                place.number: batch for place, batch in zip(self._places, batches, strict=True)
+            }
+        return self
+
+    def _weigh(self, places: Sequence[Place]) -> list[float]:
+        graph, weights = self._weight_pieces
+        graph = dict(graph)
+        calls = [(place.weight, weights[place.number]) for place in places]
+        return _compute(graph, _add(graph, "weigh", calls))
+
+    def _fold(
+        self, function: Callable[[Batch], Result], merge: Merge[Result], places: Sequence[Place]
+    ) -> Result:
+        graph: Graph = {}
+        steps = _share(graph, (function, merge))
+        pairs = zip(places, self._batches(graph, places), strict=True)
+        nodes = _add(graph, "visit", [(partial(_visit, place), steps, at) for place, at in pairs])
+        while len(nodes) > FAN_IN:
+            groups = (List(*nodes[at : at + FAN_IN]) for at in range(0, len(nodes), FAN_IN))
+            nodes = _add(graph, "merge", [(_merge, steps, group) for group in groups])
+        return merge(_compute(graph, nodes))
+
+    _sizeof = staticmethod(sizeof)
+
+    def _batches(self, graph: Graph, places: Sequence[Place]) -> list[Any]:
+        """References to these partitions' batches, whose tasks are added to the graph."""
+        if self._held:
+            return [self._held[place.number] for place in places]
+        weight_graph, weights = self._weight_pieces
+        graph |= self._graph | weight_graph
+        calls = [
+            (partial(place.batch, self._read), self._pieces[place.number], weights[place.number])
+            for place in places
+        ]
+        return _add(graph, "open", calls)
+
+    @cached_property
+    def _weight_pieces(self) -> tuple[Graph, dict[int, Any]]:
+        """The weights, cut as the rows are."""
+        weights, places = self._sample_weight, self._unweighed_places
+        if weights is None or isinstance(weights, Real):
+            return {}, {place.number: weights for place in places}
+        if is_dask(weights):
+            column = DaskPartitions(weights, None)
+            if column.n_rows != self.n_rows:
+                raise ValueError(
+                    f"sample_weight has {column.n_rows:,} rows, but X has {self.n_rows:,}."
+                )
+            weights = column._as_array(_as_weights, np.float64)
+        else:
+            weights = dask.array.from_array(check_weights(weights, self.n_rows), -1, name=False)
+        graph, pieces = _pieces(weights.rechunk((tuple(place.size for place in places),)))
+        return graph, {place.number: at for place, at in zip(places, pieces, strict=True)}
+
+
+def _pieces(X: Any) -> tuple[Graph, list[TaskRef]]:
+    """A collection's graph, and its partitions, each with whole rows."""
+    if isinstance(X, Delayed) or not hasattr(X, "to_delayed") or getattr(X, "ndim", 1) == 0:
+        raise TypeError(f"Expected a Dask array, frame, series or bag of rows, not {X!r}.")
+    if isinstance(X, dask.array.Array):
+        pieces = X.rechunk(dict.fromkeys(range(1, X.ndim), -1)).to_delayed().ravel()
+    elif isinstance(X, dask.bag.Bag):
+        pieces = X.map_partitions(_listed).to_delayed()
+    else:
+        with dask.config.set(_STEADY_ROWS | ({} if _client() else _STEADY_SHUFFLE)):
+            pieces = X.to_delayed()
+    return dict(pieces[0].dask), [TaskRef(piece.key) for piece in pieces]
+
+
+def _name(title: str) -> str:
+    return f"medoidal-{title}-{uuid4().hex}"
+
+
+def _add(graph: Graph, title: str, calls: Iterable[tuple[Any, ...]]) -> list[TaskRef]:
+    """Add a task for each function with its arguments."""
+    name = _name(title)
+    tasks = [Task((name, number), *call) for number, call in enumerate(calls)]
+    graph.update((task.key, task) for task in tasks)
+    return [task.ref() for task in tasks]
+
+
+def _share(graph: Graph, value: Any) -> TaskRef:
+    """Add a value that reaches each worker once, not with every task."""
+    name = _name("shared")
+    graph[name] = DataNode(name, value)
+    return TaskRef(name)
+
+
+def _client() -> Any:
+    """The active `distributed.Client`, or None."""
+    return getattr(get_scheduler(), "__self__", None)
+
+
+def _compute(graph: Graph, wanted: Sequence[TaskRef], **options: Any) -> list[Any]:
+    get = get_scheduler() or partial(dask.threaded.get, num_workers=thread_count())
+    with dask.config.set(_LARGE_GRAPHS):
+        return list(get(graph, [each.key for each in wanted], **options))
+
+
+def _persist(graph: Graph, wanted: Sequence[TaskRef]) -> list[Any]:
+    """Compute results and keep them, in a form that later tasks take as arguments."""
+    if _client() is not None:
+        return _compute(graph, wanted, sync=False)
+    return [DataNode(None, result) for result in _compute(graph, wanted)]
+
+
+def _room() -> float:
+    """The bytes that partitions may take between passes."""
+    if (client := _client()) is None:
+        return min(memory().available / 4, _MOST_LOCAL_BYTES)
+    return sum(
+        _WORKER_FILL * (worker["memory_limit"] or np.inf) - worker["metrics"]["memory"]
+        for worker in client.scheduler_info(n_workers=-1)["workers"].values()
+    )
+
+
+def _listed(items: Iterable[Any]) -> list[Any]:
+    return list(items)
+
+
+def _indexed(function: Callable[[Any], Array], nothing: Array, frame: Any) -> Any:
+    import pandas
+
+    return pandas.Series(rows_or_nothing(function, nothing, frame, 0, None), frame.index)
+
+
+def _as_weights(values: Any) -> Array:
+    return read_weights(values, count_rows(values))
+
+
+def _visit(place: Place, steps: tuple[Callable[[Batch], Result], Any], batch: Batch) -> Result:
+    return place.visit(steps[0], batch)
+
+
+def _merge(steps: tuple[Any, Merge[Result]], results: list[Result]) -> Result:
+    return steps[1](results)

@@ -1,0 +1,50 @@
+"""Checking the weights of rows."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from medoidal._data.frames import with_rows_of
+from medoidal._data.missing import unmasked
+from medoidal._runtime.arrays import Floats
+
+
+def check_weights(sample_weight: Any, n_rows: int, X: Any = None) -> Floats:
+    """One finite, non-negative float64 weight per row of X, not all of them zero; ones for None."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    return check_some_weight(read_weights(with_rows_of(X, sample_weight, "sample_weight"), n_rows))
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """As `check_weights`, for a part of the rows, which may have no weight at all."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if isinstance(sample_weight, str):
+        raise TypeError(
+            f"sample_weight takes the weights, such as X[{sample_weight!r}], not a name."
+        )
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(
+        unmasked(sample_weight),
+        ensure_2d=False,
+        dtype=np.float64,
+        copy=True,
+        input_name="sample_weight",
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
+    if (lowest := weights.min()) < 0:
+        raise ValueError(f"sample_weight is negative in row {weights.argmin()}: {lowest}.")
+    return weights
+
+
+def check_some_weight(weights: Floats) -> Floats:
+    """Refuse weights that are all zero."""
+    if not weights.any():
+        raise ValueError(
+            "sample_weight is zero in every row. At least one weight must be positive."
+        )
+    return weights

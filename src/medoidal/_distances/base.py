@@ -1,0 +1,127 @@
+"""What a kind of distance must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from medoidal._data.items import take_rows
+from medoidal._distances.blocks import Tiles
+from medoidal._runtime.arrays import Floats, Indices, joined_ranges
+from medoidal._runtime.jit import template
+
+Items = Any
+"""Prepared data, in a form of the metric's choice. It supports `len` and `items[indices]`."""
+
+
+class Metric(ABC):
+    """One kind of distance. It holds its parameters and fitted state, and never the data.
+
+    The constructor's keywords are the valid `metric_params`. A pair's distance must not depend on
+    the other pairs computed with it: that is what makes `predict` repeat `labels_`.
+    """
+
+    symmetric = True
+    tabular = True  # Whether the user's data has a fixed set of columns.
+    threaded = True  # Whether `fill` releases the GIL and may run on several threads.
+    skips_gaps = False  # If so, its items are a table of floats, with NaN for a missing cell.
+
+    def fit(self, X: Any) -> Items:
+        """Learn any state from the training data, and return it prepared."""
+        return self.prepare(X)
+
+    def prepare_for_search(self, X: Any) -> Items:
+        """As `prepare`, for items that will be measured against one another many times."""
+        return self.prepare(X)
+
+    def fit_both(self, X: Any, Y: Any) -> tuple[Items, Items]:
+        """As `fit`, for two sets of data that have an equal say."""
+        return self.fit(X), self.prepare(Y)
+
+    @abstractmethod
+    def prepare(self, X: Any) -> Items:
+        """Check the user's data and convert it, without changing it or the metric."""
+
+    @abstractmethod
+    def fill(self, left: Items, right: Items, tiles: Tiles, out: Floats) -> None:
+        """Write the distances from `left`'s rows to `right`'s columns that the tiles ask for."""
+
+    @abstractmethod
+    def nanoseconds(self, items: Items) -> float:
+        """Roughly what one distance costs, for sizing blocks. It must not come from a clock."""
+
+    def dtype(self, left: Items, right: Items) -> np.dtype[Any]:
+        """The type of the distances: float32 or float64."""
+        return np.dtype(np.float64)
+
+    def charging_gaps(self, items: Items, weights: Floats) -> Self:
+        """The same for a search, in which a missing cell costs what two cells differ by on average.
+
+        Skipped, it would cost nothing, and a row with many gaps would seem near to all. A row's own
+        gaps add the same to its distance from every medoid, and so favour none.
+        """
+        return self
+
+    def for_ranking(self) -> Self:
+        """The same for finding a row's nearest columns, which can pass over undefined pairs."""
+        return self
+
+    def originals(self, X: Any, indices: Indices) -> Any:
+        """These rows of the user's data, as the kind of thing that the user gave."""
+        return take_rows(X, indices)
+
+    def keep(self, items: Items, indices: Indices) -> Items:
+        """What a fitted model must store to measure distances to these items later."""
+        return items[indices]
+
+    def stored_matrix(self, items: Items) -> Floats | None:
+        """The contiguous matrix of all distances among the items, if it exists already."""
+        return None
+
+
+class LearningMetric(Metric):
+    """A distance that depends on the training rows, as through their ranges."""
+
+    @abstractmethod
+    def summarise(self, X: Any, weights: Floats) -> Any:
+        """Something small that holds all there is to learn from these rows of positive weight."""
+
+    @abstractmethod
+    def combine(self, summaries: list[Any]) -> Any:
+        """The summary of all rows, from those of their parts."""
+
+    @abstractmethod
+    def learn(self, summary: Any) -> None:
+        """As `fit` on the rows that were summarised."""
+
+
+def each_tile(tiles: Tiles, out: Floats) -> Iterator[tuple[Indices, Indices, Floats]]:
+    """Each tile's rows, its columns, and its part of `out` as a matrix."""
+    for row_start, row_stop, column_start, column_stop, start in tiles.spans.tolist():
+        rows, columns = tiles.rows[row_start:row_stop], tiles.columns[column_start:column_stop]
+        block = out[start : start + len(rows) * len(columns)]
+        yield rows, columns, block.reshape(len(rows), len(columns))
+
+
+def tile_pairs(tiles: Tiles) -> tuple[Indices, Indices]:
+    """The row and the column of each pair, in the order of `out`."""
+    row_starts, row_stops, column_starts, column_stops, _ = tiles.spans.T
+    heights = row_stops - row_starts
+    widths = np.repeat(column_stops - column_starts, heights)
+    rows = np.repeat(tiles.rows[joined_ranges(row_starts, heights)], widths)
+    return rows, tiles.columns[joined_ranges(np.repeat(column_starts, heights), widths)]
+
+
+@template
+def fill_pairs(
+    distance: Callable[..., float], left: Items, right: Items, tiles: Tiles, out: Floats, state: Any
+) -> None:
+    """The body of a `fill` kernel for a helper `distance(left, row, right, column, state)`."""
+    rows, columns, spans = tiles
+    for span in range(len(spans)):
+        position = spans[span, 4]
+        for row in range(spans[span, 0], spans[span, 1]):
+            for column in range(spans[span, 2], spans[span, 3]):
+                out[position] = distance(left, rows[row], right, columns[column], state)
+                position += 1

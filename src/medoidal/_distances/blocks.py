@@ -1,0 +1,87 @@
+"""Many small distance matrices, described at once so that one kernel call computes them all."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from medoidal._runtime.arrays import Array, Indices, joined_ranges, running_starts
+
+
+class Groups(NamedTuple):
+    """Lists of indices, end to end: group g is `members[starts[g] : starts[g + 1]]`."""
+
+    members: Indices
+    starts: Indices
+
+    @classmethod
+    def single(cls, members: Indices) -> Self:
+        """One group."""
+        return cls(members, np.array([0, len(members)], np.intp))
+
+    @classmethod
+    def by_label(cls, labels: Array, n_groups: int, members: Indices | None = None) -> Self:
+        """Sort members (by default the positions in `labels`) into groups, keeping their order."""
+        # NumPy sorts integers of up to 16 bits in linear time.
+        order = np.argsort(labels.astype(np.min_scalar_type(n_groups)), kind="stable")
+        starts = running_starts(np.bincount(labels, minlength=n_groups))
+        return cls(order if members is None else members[order], starts)
+
+    @property
+    def sizes(self) -> Indices:
+        """The size of each group."""
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def labels(self) -> Indices:
+        """The group of each member."""
+        return np.repeat(np.arange(len(self.starts) - 1), self.sizes)
+
+    def split(self) -> list[Indices]:
+        """The members of each group, as an array of their own."""
+        return np.split(self.members, self.starts[1:-1])
+
+    def positions(self, first: Array | int, stop: Array | int) -> "Groups":
+        """Where in `members` the slice `[first:stop]` of each group lies."""
+        sizes = np.maximum(np.minimum(self.sizes, stop) - first, 0)
+        return Groups(joined_ranges(self.starts[:-1] + first, sizes), running_starts(sizes))
+
+    def lookup(self, table: Indices) -> "Groups":
+        """The same groups with each member replaced by `table[member]`."""
+        return Groups(table[self.members], self.starts)
+
+
+class Tiles(NamedTuple):
+    """Rectangles of pairs for a metric to compute.
+
+    Each line of `spans` is `(row_start, row_stop, column_start, column_stop, out_start)`. It asks
+    for the distances from the items `rows[row_start:row_stop]` to the items
+    `columns[column_start:column_stop]`, written row by row from `out[out_start]` on.
+    """
+
+    rows: Indices
+    columns: Indices
+    spans: Indices
+
+
+def block_spans(rows: Groups, columns: Groups, max_pairs: int, cut_rows: bool) -> Indices:
+    """The spans of each group's rows by its columns, cut one way into at most about `max_pairs`."""
+    cut, whole = (rows, columns) if cut_rows else (columns, rows)
+    steps = np.maximum(max_pairs // np.maximum(whole.sizes, 1), 1)
+    if max_pairs > 2**12:
+        steps = -(-steps // 32) * 32  # Fast kernels need whole vectors more than short calls.
+    n_pieces = np.where(whole.sizes > 0, -(-cut.sizes // steps), 0)
+    group = np.repeat(np.arange(len(steps)), n_pieces)
+
+    spans = np.empty((len(group), 5), np.intp)
+    cut_at, whole_at = (0, 2) if cut_rows else (2, 0)
+    spans[:, cut_at] = cut.starts[group] + joined_ranges(0, n_pieces) * steps[group]
+    spans[:, cut_at + 1] = np.minimum(spans[:, cut_at] + steps[group], cut.starts[group + 1])
+    spans[:, whole_at] = whole.starts[group]
+    spans[:, whole_at + 1] = whole.starts[group + 1]
+    spans[:, 4] = running_starts(span_sizes(spans))[:-1]
+    return spans
+
+
+def span_sizes(spans: Indices) -> Indices:
+    """The number of pairs in each span."""
+    return (spans[:, 1] - spans[:, 0]) * (spans[:, 3] - spans[:, 2])

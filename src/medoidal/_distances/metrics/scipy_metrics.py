@@ -1,0 +1,180 @@
+"""SciPy's other distances, computed by SciPy."""
+
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from medoidal._distances.base import LearningMetric, each_tile
+from medoidal._distances.blocks import Tiles
+from medoidal._distances.inputs import check_feature_count
+from medoidal._distances.metrics.vectors import WideVectorMetric
+from medoidal._runtime.arrays import Array, Floats
+
+
+class SciPyMetric(WideVectorMetric):
+    """A distance from `scipy.spatial.distance.cdist`, with an optional weight for each column."""
+
+    name: str
+
+    def __init__(self, w: Any = None) -> None:
+        self.options = {} if w is None else {"w": np.array(w, np.float64)}
+
+    def fill(self, left: Array, right: Array, tiles: Tiles, out: Floats) -> None:
+        from scipy.spatial.distance import cdist
+
+        for rows, columns, block in each_tile(tiles, out):
+            cdist(left[rows], right[columns], self.name, out=block, **self.options)
+            if np.isfinite(block).all():
+                continue
+            for row, column in np.argwhere(~np.isfinite(block)):
+                a, b = left[rows[row]], right[columns[column]]
+                if not np.array_equal(a, b):
+                    raise ValueError(f"{self.name} is {block[row, column]} between {a} and {b}.")
+                block[row, column] = 0  # SciPy divides 0 by 0 for two rows of zeros.
+
+    def nanoseconds(self, items: Array) -> float:
+        return 3.0 + items.shape[1]
+
+
+class BrayCurtis(SciPyMetric):
+    """The summed absolute differences over the summed absolute sums."""
+
+    name = "braycurtis"
+
+
+class Canberra(SciPyMetric):
+    """The sum of each absolute difference over the two cells' sizes."""
+
+    name = "canberra"
+
+
+class _Moments(NamedTuple):
+    """What a spread is learnt from."""
+
+    weight: float
+    row_weight: float  # What one observation weighs: 1, or the least weight if that is less.
+    mean: Floats
+    scatter: Floats  # Sums of products of deviations: a matrix, or only its diagonal.
+    low: Floats
+    high: Floats
+
+    @property
+    def spread(self) -> Floats:
+        """The covariances, or the variances."""
+        return self.scatter / max(self.weight - self.row_weight, self.row_weight)
+
+
+class _Whitening(SciPyMetric, LearningMetric):
+    """Euclidean, after dividing out a spread that is given or learnt."""
+
+    def fit(self, X: Any) -> Floats:
+        rows = super().fit(X)
+        self.learn(self._moments(rows, np.ones(len(rows))))
+        return rows
+
+    def fit_both(self, X: Any, Y: Any) -> tuple[Floats, Floats]:
+        left, right = self._read(X), self._read(Y)
+        check_feature_count(left.shape[1], right.shape[1])
+        self.fit(np.vstack([left, right]))
+        return self.prepare(left), self.prepare(right)
+
+    def summarise(self, X: Any, weights: Floats) -> _Moments:
+        return self._moments(self._read(X), weights)
+
+    def combine(self, summaries: list[_Moments]) -> _Moments:
+        weights, units, means, scatters, lows, highs = map(np.array, zip(*summaries, strict=True))
+        between = self._moments(means, weights)
+        scatter = scatters.sum(0) + between.scatter
+        return _Moments(
+            weights.sum(), units.min(), between.mean, scatter, lows.min(0), highs.max(0)
+        )
+
+    def _moments(self, rows: Floats, weights: Floats) -> _Moments:
+        mean = np.average(rows, axis=0, weights=weights)
+        scatter = self._scatter((rows - mean) * np.sqrt(weights)[:, None])
+        row_weight = weights.min(initial=1)
+        return _Moments(weights.sum(), row_weight, mean, scatter, rows.min(0), rows.max(0))
+
+    @abstractmethod
+    def _scatter(self, deviations: Floats) -> Floats:
+        """The sums of products that this metric needs."""
+
+
+class StandardisedEuclidean(_Whitening):
+    """Euclidean, with each column's variance `V` divided out. By default it is learnt in fit."""
+
+    name = "seuclidean"
+
+    def __init__(self, V: Any = None) -> None:
+        self.options = {} if V is None else {"V": np.array(V, np.float64)}
+
+    def learn(self, summary: _Moments) -> None:
+        self.n_features = len(summary.mean)
+        self.options.setdefault("V", np.where(summary.high > summary.low, summary.spread, 1))
+
+    def _scatter(self, deviations: Floats) -> Floats:
+        return np.einsum("rc,rc->c", deviations, deviations)
+
+
+class Mahalanobis(_Whitening):
+    """Euclidean under the inverse covariance `VI`. By default it is learnt in fit."""
+
+    name = "mahalanobis"
+
+    def __init__(self, VI: Any = None) -> None:
+        self.options = {} if VI is None else {"VI": np.array(VI, np.float64)}
+
+    def learn(self, summary: _Moments) -> None:
+        self.n_features, shape = len(summary.mean), summary.scatter.shape
+        if not self.options:
+            # Standardising first keeps columns of small numbers from passing for redundant ones.
+            scales = np.where(summary.high > summary.low, summary.spread.diagonal() ** 0.5, np.inf)
+            products = np.outer(scales, scales)
+            inverse = np.linalg.pinv(summary.spread / products, rcond=1e-12, hermitian=True)
+            self.options["VI"] = inverse / products
+        if self.options["VI"].shape != shape:
+            raise ValueError(f"VI must have shape {shape}, not {self.options['VI'].shape}.")
+
+    def _scatter(self, deviations: Floats) -> Floats:
+        return deviations.T @ deviations
+
+    def nanoseconds(self, items: Array) -> float:
+        return 5 + items.shape[1] ** 2 / 2
+
+
+class BooleanSciPyMetric(SciPyMetric):
+    """A distance between rows of truth values. Any number but zero is true."""
+
+    def _embed(self, rows: Array) -> Array:
+        return rows != 0
+
+
+class Dice(BooleanSciPyMetric):
+    """The cells that are true in one row, over the true cells of both."""
+
+    name = "dice"
+
+
+class RogersTanimoto(BooleanSciPyMetric):
+    """The share of cells that differ, with those counted twice."""
+
+    name = "rogerstanimoto"
+
+
+class RussellRao(BooleanSciPyMetric):
+    """The share of cells that are not true in both. A row is not at 0 from itself."""
+
+    name = "russellrao"
+
+
+class SokalSneath(BooleanSciPyMetric):
+    """Jaccard's distance with the cells that differ counted twice."""
+
+    name = "sokalsneath"
+
+
+class Yule(BooleanSciPyMetric):
+    """One minus Yule's Q."""
+
+    name = "yule"

@@ -1,0 +1,223 @@
+"""The one way that algorithms reach distances."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from medoidal._distances.base import Items, Metric
+from medoidal._distances.blocks import Groups, Tiles, block_spans, span_sizes
+from medoidal._distances.kernels.nearest import Nearest, rank_columns
+from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.jit import kernel
+from medoidal._runtime.memory import check_memory
+from medoidal._runtime.passes import Block, Result, row_blocks, run_pass
+from medoidal._runtime.progress import Meter
+from medoidal._runtime.scratch import Workspace
+
+# Long enough to hide Python's overhead, short enough to share among threads and to interrupt.
+_TASK_NANOSECONDS = 1e6
+_MAX_TASK_PAIRS = 2**18  # A task's distances stay in the processor's cache.
+_MIN_TASK_PAIRS = 2**8
+_MIRROR_NANOSECONDS = 5.0  # Above this, copying half of a symmetric matrix beats computing it.
+
+
+@dataclass(frozen=True)
+class Space:
+    """Prepared rows under a metric. It returns float arrays and counts what it computes.
+
+    A distance always runs from a row to a column. Columns index `targets`, which in a fit are the
+    rows themselves and in `predict` are the medoids.
+    """
+
+    metric: Metric
+    items: Items
+    targets: Items
+    meter: Meter = field(default_factory=Meter)
+    squared: bool = False
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the distances. Squares could overflow float32."""
+        return np.dtype(np.float64) if self.squared else self.metric.dtype(self.items, self.targets)
+
+    @property
+    def nanoseconds(self) -> float:
+        """Roughly what one distance costs."""
+        return self.metric.nanoseconds(self.items)
+
+    @property
+    def stored_matrix(self) -> Floats | None:
+        """The contiguous matrix of all distances, if it exists already."""
+        return None if self.squared else self.metric.stored_matrix(self.items)
+
+    def check_room(self, way_out: str) -> None:
+        """Refuse, before any work, a matrix of all distances that would not fit in memory."""
+        n_rows, n_columns = len(self), len(self.targets)
+        if n_rows * n_columns > _MAX_TASK_PAIRS:  # Asking takes longer than a small matrix does.
+            subject = f"The full matrix of {n_rows:,} x {n_columns:,} distances"
+            check_memory(n_rows * n_columns * self.dtype.itemsize, subject, way_out)
+
+    def count_gaps(self, rows: Indices | None = None) -> Indices:
+        """How many cells the metric skips in each row (by default, of all)."""
+        if not self.metric.skips_gaps:
+            return np.zeros(len(self if rows is None else rows), np.intp)
+        return np.isnan(self.items if rows is None else self.items[rows]).sum(axis=1)
+
+    def charging_gaps(self, weights: Floats) -> "Space":
+        """The space to search for medoids in, as in `Metric.charging_gaps`."""
+        if not (self.metric.skips_gaps and np.isnan(self.items.min())):
+            return self
+        return replace(self, metric=self.metric.charging_gaps(self.items, weights))
+
+    def subset(self, rows: Indices) -> "Space":
+        """The space of these rows alone, numbered from 0."""
+        if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
+            return self
+        items = self.items[rows]
+        return replace(self, items=items, targets=items)
+
+    def matrix(self, rows: Indices, columns: Indices) -> Floats:
+        """The distance from each row to each column."""
+        if 0 < (size := len(rows) * len(columns)) <= self._task_pairs:
+            return self._tile(rows, columns, np.empty(size, self.dtype))
+        values = self.blocks(Groups.single(rows), Groups.single(columns))
+        return values.reshape(len(rows), len(columns))
+
+    def square(self) -> Floats:
+        """The distances among all rows. The caller must not write to them."""
+        everything = np.arange(len(self))
+        if (stored := self.stored_matrix) is not None:
+            self.meter.count(stored.size)
+            return stored
+        saving = (self.nanoseconds - _MIRROR_NANOSECONDS) * len(self) ** 2 / 2
+        if not self.metric.symmetric or saving < _TASK_NANOSECONDS / 4:
+            return self.matrix(everything, everything)
+
+        values = np.empty((len(self), len(self)), self.dtype)
+
+        def fill_strip(rows: slice) -> None:
+            strip = self.matrix(everything[: rows.stop], everything[rows])
+            values[: rows.stop, rows] = strip
+            values[rows, : rows.start] = strip[: rows.start].T
+
+        self.run(fill_strip, row_blocks(len(self), 64 if self._task_pairs > 2**12 else 8))
+        return values
+
+    def blocks(self, rows: Groups, columns: Groups) -> Floats:
+        """For each group, its rows' distances to its columns, row by row; all groups end to end."""
+        spans = block_spans(rows, columns, self._task_pairs, cut_rows=True)
+        values = np.empty(span_sizes(spans).sum(), self.dtype)
+
+        def fill(task: Indices) -> None:
+            place = values[task[0, 4] :]
+            self._compute(Tiles(rows.members, columns.members, task), lambda size: place[:size])
+
+        self.run(fill, self._tasks(spans))
+        return values
+
+    def column_sums(
+        self, rows: Groups, columns: Groups, weights: Floats, limits: Floats | None = None
+    ) -> Floats:
+        """Each column's weighted sum of distances from the rows of its group, in linear memory.
+
+        With `limits`, each distance is first clipped to its row's `(low, high)`. Weights and limits
+        line up with `rows.members`, and the sums with `columns.members`.
+        """
+        sums = np.zeros(len(columns.members))
+        bounds = np.empty((0, 2)) if limits is None else limits
+        workspace = Workspace(self.dtype)
+
+        def add(task: Indices) -> None:
+            values = self._compute(Tiles(rows.members, columns.members, task), workspace.borrow)
+            _add_columns(values, task, weights, bounds, sums)
+
+        self.run(add, self._tasks(block_spans(rows, columns, self._task_pairs, cut_rows=False)))
+        return sums
+
+    def nearest(self, columns: Indices, count: int = 1, rows: Indices | None = None) -> Nearest:
+        """The `count` nearest columns of each row (by default, of all). Ties go to the first."""
+        n_rows = len(self) if rows is None else len(rows)
+        labels = np.empty((n_rows, count), np.intp)
+        distances = np.empty((n_rows, count), self.dtype)
+        workspace = Workspace(self.dtype)
+        ranking = self.metric.for_ranking()
+        space = self if ranking is self.metric else replace(self, metric=ranking)
+
+        def assign(block: slice) -> None:
+            members = np.arange(block.start, block.stop) if rows is None else rows[block]
+            values = workspace.borrow(len(members) * len(columns))
+            rank_columns(space._tile(members, columns, values), labels[block], distances[block])
+
+        # Kernels rearrange the columns once per block, so a fast one needs many rows to share that.
+        fewest_rows = min(self._task_pairs // _MIN_TASK_PAIRS, 128)
+        self.run(assign, row_blocks(n_rows, max(self._task_pairs // len(columns), fewest_rows)))
+        return Nearest(labels, distances)
+
+    def assign(self, columns: Indices) -> Nearest:
+        """The nearest column of every row, as flat arrays."""
+        return self.nearest(columns).first
+
+    def nearest_rows(self, centres: Any) -> Indices:
+        """The row nearest to each of some items, which are of the user's kind."""
+        from_centres = replace(self, items=self.metric.prepare(centres))
+        blocks = row_blocks(len(self), 2**16)
+        found = [from_centres.assign(np.arange(block.start, block.stop)) for block in blocks]
+        rows = np.array([at.start + each.labels for at, each in zip(blocks, found, strict=True)])
+        best = np.argmin([each.distances for each in found], axis=0)
+        return rows[best, np.arange(len(best))]
+
+    def run(self, function: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
+        """A pass that computes distances: on threads, if the metric allows them."""
+        return run_pass(function, blocks) if self.metric.threaded else list(map(function, blocks))
+
+    @property
+    def _task_pairs(self) -> int:
+        pairs = _TASK_NANOSECONDS / self.nanoseconds
+        return int(min(max(pairs, _MIN_TASK_PAIRS), _MAX_TASK_PAIRS))
+
+    def _tasks(self, spans: Indices) -> list[Indices]:
+        """Runs of consecutive spans, each about one task's work."""
+        if len(spans) and spans[-1, 4] < self._task_pairs:
+            return [spans]
+        firsts = np.flatnonzero(np.diff(spans[:, 4] // self._task_pairs, prepend=-1))
+        return [spans[first:stop] for first, stop in pairwise([*firsts, len(spans)])]
+
+    def _tile(self, rows: Indices, columns: Indices, out: Floats) -> Floats:
+        """As `matrix`, in one task and in this room."""
+        spans = np.array([[0, len(rows), 0, len(columns), 0]], np.intp)
+        return self._compute(Tiles(rows, columns, spans), lambda _: out).reshape(len(rows), -1)
+
+    def _compute(self, tiles: Tiles, room_for: Callable[[int], Floats]) -> Floats:
+        """The distances of consecutive tiles, in the array that is given for their number."""
+        spans = tiles.spans.copy()
+        spans[:, 4] -= spans[0, 4]
+        row_start, row_stop, column_start, column_stop, out_start = spans[-1].tolist()
+        size = out_start + (row_stop - row_start) * (column_stop - column_start)
+        out = room_for(size)
+        plain = np.empty(size, self.metric.dtype(self.items, self.targets)) if self.squared else out
+        self.metric.fill(self.items, self.targets, Tiles(tiles.rows, tiles.columns, spans), plain)
+        if self.squared:
+            np.square(plain, out=out, dtype=np.float64)
+        self.meter.count(size)
+        return out
+
+
+@kernel
+def _add_columns(
+    values: Floats, spans: Indices, weights: Floats, limits: Floats, sums: Floats
+) -> None:
+    position = 0
+    for span in range(len(spans)):
+        span_sums = sums[spans[span, 2] : spans[span, 3]]
+        for row in range(spans[span, 0], spans[span, 1]):
+            line, weight = values[position:], weights[row]
+            low, high = (limits[row, 0], limits[row, 1]) if len(limits) else (0.0, np.inf)
+            for column in range(len(span_sums)):
+                span_sums[column] += weight * min(max(line[column], low), high)
+            position += len(span_sums)

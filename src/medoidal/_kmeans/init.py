@@ -1,0 +1,193 @@
+"""Starting centres."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from medoidal._kmeans.inputs import is_auto, read_centres
+from medoidal._kmeans.kernels.part import Part
+from medoidal._kmeans.lloyd import Lloyd, Rules
+from medoidal._kmeans.rows import HeldRows, Rows, as_part
+from medoidal._runtime import simd
+from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.checks import check_choice, check_count
+from medoidal._runtime.jit import kernel
+from medoidal._runtime.seeds import seed_from
+from medoidal._runtime.simd import WIDTH
+
+Seeding = Callable[[Rows, int, Rules, np.random.Generator], Floats]
+
+_N_REFINING_SAMPLES = 10
+
+
+def resolve_seeding(
+    init: Any, n_init: Any, n_clusters: int, n_features: int
+) -> tuple[Seeding | Floats, int]:
+    """The seeding that an estimator's `init` names, and how many starts to take from it."""
+    automatic = is_auto(n_init)
+    if not automatic:
+        check_count("n_init, unless it is 'auto',", n_init)
+    if isinstance(init, str):
+        check_choice("init", init, SEEDINGS)
+        return SEEDINGS[init], (10 if init == "random" else 1) if automatic else n_init
+    if not callable(init):
+        return read_centres("init", init, n_clusters, n_features), 1
+
+    def ask_user(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
+        seed = np.random.RandomState(rng.integers(2**32))
+        given = init(rows.values, n_clusters, random_state=seed)
+        return read_centres("init", given, n_clusters, n_features)
+
+    return ask_user, 10 if automatic else n_init
+
+
+def summary(rows: Rows, size: int, n_clusters: int, rng: np.random.Generator) -> HeldRows:
+    """About `size` weighted rows, among them any small group that matters."""
+    size = rows.affordable(size, n_clusters)
+    if rows.n_rows <= 2 * size:
+        return rows.gathered()
+    pilot = greedy_seeds(rows.sample(max(8 * n_clusters, 512), rng), n_clusters, rng)
+    return rows.sample(size, rng, pilot)
+
+
+def plus_plus(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
+    """k-means++, on a summary if the rows are many."""
+    return greedy_seeds(summary(rows, max(32 * n_clusters, 2048), n_clusters, rng), n_clusters, rng)
+
+
+def greedy_seeds(rows: HeldRows, n_clusters: int, rng: np.random.Generator) -> Floats:
+    """Greedy k-means++.
+
+    Each pass draws one candidate per lane, by its squared distance from the seeds so far, and
+    keeps the few that lower the error most.
+    """
+    part = rows.part
+    shares = (part.weights / rows.weight).astype(part.dtype)
+    closest = np.ones(part.n_rows, part.dtype)
+    seeds, candidates = np.empty(n_clusters, np.intp), np.empty(WIDTH, np.intp)
+    n_placed = 0
+    while n_placed < n_clusters:
+        _draw_candidates(shares, closest, rng.random(WIDTH), candidates)
+        if n_placed == 0:
+            candidates[:], closest[:] = candidates[rng.integers(WIDTH)], np.inf
+        # The first seeds change the chances most, and the last must find the last gaps.
+        count = min(max(min(n_placed, n_clusters - n_placed) // 3, 1), 4)
+        squares = part.squares(part.points(candidates))
+        _keep_best(squares, shares, candidates, closest, seeds[n_placed : n_placed + count])
+        rows.meter.count(squares.size)
+        n_placed += count
+    return part.points(seeds)
+
+
+def random_rows(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
+    """Different rows, drawn by weight."""
+    size = max(8 * n_clusters, 512)
+    part = (rows.gathered() if rows.n_rows <= size else rows.sample(size, rng)).part
+    count = min(n_clusters, int(np.count_nonzero(part.weights)))
+    picked = rng.choice(part.n_rows, count, replace=False, p=part.weights / part.weights.sum())
+    return part.points(np.resize(picked, n_clusters))
+
+
+def random_partition(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
+    """The means of a random partition into parts of equal size."""
+    return _partition_means(rows, n_clusters, seed_from(rng))
+
+
+def partition(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
+    """The means of consecutive runs of equal length."""
+    return _partition_means(rows, n_clusters, None)
+
+
+def _partition_means(rows: Rows, n_clusters: int, seed: int | None) -> Floats:
+    counts = rows.each(lambda part: (part.first_row, np.count_nonzero(part.weights)))
+    first_rows, sizes = zip(*counts, strict=True)
+    ranks = dict(zip(first_rows, np.cumsum(sizes) - sizes, strict=True))
+    n_weighted = sum(sizes)
+
+    def totals(part: Part) -> tuple[Floats, Floats]:
+        weighted = part.weights > 0
+        runs = (ranks[part.first_row] + np.arange(weighted.sum())) * n_clusters // n_weighted
+        if seed is not None:
+            np.random.default_rng([seed, part.first_row]).shuffle(runs)
+        labels = np.zeros(part.n_rows, np.int32)
+        labels[weighted] = runs
+        return part.totals(labels, part.weights, n_clusters)
+
+    sums, mass = rows.total(totals)
+    return np.resize(sums[mass > 0] / mass[mass > 0, None], sums.shape)
+
+
+def refined(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
+    """Bradley and Fayyad: cluster small samples, then cluster their centres from each solution."""
+    size = min(max(rows.n_rows // 100, 20 * n_clusters), max(rows.n_rows // 2, n_clusters))
+    plain = Rules(spherical=rules.spherical, tol=1e-4)
+    solutions = []
+    for _ in range(_N_REFINING_SAMPLES):
+        sample = rows.sample(rows.affordable(size, n_clusters), rng)
+        start = directions(random_rows(sample, n_clusters, rules, rng), rules)
+        solutions.append(Lloyd(sample, start, plain).finish().centres)
+    pooled = np.concatenate(solutions)
+    pool = HeldRows(as_part(pooled, np.ones(len(pooled))), rows.meter)
+    runs = (Lloyd(pool, solution, plain).finish() for solution in solutions)
+    return min(runs, key=lambda run: run.error).centres
+
+
+def directions(centres: Floats, rules: Rules) -> Floats:
+    """The centres at length 1 if the rules ask for that. A centre of zeros takes the first axis."""
+    if not rules.spherical:
+        return centres
+    lengths = np.linalg.norm(centres.astype(np.float64), axis=1, keepdims=True)
+    first_axis = np.tile(np.eye(1, centres.shape[1]), (len(centres), 1))
+    return np.divide(centres, lengths, out=first_axis, where=lengths > 0)
+
+
+SEEDINGS = {
+    "k-means++": plus_plus,
+    "random": random_rows,
+    "random-partition": random_partition,
+    "partition": partition,
+    "refined": refined,
+}
+
+
+@kernel
+def _draw_candidates(shares: Floats, closest: Floats, offsets: Floats, candidates: Indices) -> None:
+    """Draw a row from each sixteenth of the total error. If that is zero, keep the last draw."""
+    n_rows = len(shares)
+    running = np.empty(-(-n_rows // WIDTH))
+    total = 0.0
+    for first in range(0, n_rows, WIDTH):
+        left = n_rows - first
+        total += simd.total(simd.load(shares, first, left) * simd.load(closest, first, left))
+        running[first // WIDTH] = total
+    chunk = 0
+    for lane in range(WIDTH):
+        target = (lane + offsets[lane]) / WIDTH * total
+        while running[chunk] <= target and running[chunk] < total:
+            chunk += 1
+        position = running[chunk - 1] if chunk else 0.0
+        for row in range(chunk * WIDTH, min((chunk + 1) * WIDTH, n_rows)):
+            if shares[row] * closest[row] > 0 and position <= target:
+                candidates[lane] = row
+            position += shares[row] * closest[row]
+
+
+@kernel
+def _keep_best(
+    squares: Floats, shares: Floats, candidates: Indices, closest: Floats, seeds: Indices
+) -> None:
+    """Fill `seeds` one by one with the candidate that leaves the least error."""
+    n_rows = len(shares)
+    for seed in range(len(seeds)):
+        errors = simd.widen(simd.filled(squares, 0))
+        for first in range(0, n_rows, 64):
+            recent = simd.filled(squares, 0)
+            for row in range(np.uintp(first), np.uintp(min(first + 64, n_rows))):
+                options = simd.load(squares, np.intp(row) * WIDTH, WIDTH)
+                recent = recent + simd.minimum(options, closest[row]) * shares[row]
+            errors = errors + simd.widen(recent)
+        lane = np.uintp(simd.lowest_bit(simd.at_most(errors, simd.least(errors))))
+        seeds[seed] = candidates[lane]
+        for row in range(np.uintp(n_rows)):
+            closest[row] = min(closest[row], squares[row, lane])

@@ -1,0 +1,1 @@
+"""The work on rows in memory, for each way of storing them."""

@@ -1,0 +1,261 @@
+"""Dense rows of few columns: each lane holds one row."""
+
+import numpy as np
+
+from medoidal._distances.blocks import Tiles
+from medoidal._distances.metrics.vectors import Euclidean, SquaredEuclidean
+from medoidal._kmeans.kernels.blocks import THREADED_WORK, in_blocks, in_waves
+from medoidal._kmeans.kernels.dense import DensePart, add_row
+from medoidal._kmeans.kernels.hamerly import spend_slack
+from medoidal._kmeans.kernels.part import Assignment, Part, rounding_margin
+from medoidal._kmeans.kernels.tiles import PITCH, TILE, aligned, fill_tile
+from medoidal._runtime import simd
+from medoidal._runtime.arrays import Array, Floats
+from medoidal._runtime.jit import inlined, kernel
+from medoidal._runtime.scratch import whole_lanes
+from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.simd.prefetch import prefetch
+
+_SIFT = 2048  # Rows whose slack is spent together.
+
+# What a scan does to the totals.
+_NO_TOTALS, _ADD_ROWS, _MOVE_ROWS = range(3)
+
+Ranking = tuple[Lanes, Lanes, Lanes]  # The least square so far, the next least, the former's label.
+
+
+class NarrowPart(DensePart):
+    """Rows that are transposed in tiles to be measured."""
+
+    def squares(self, centres: Floats, root: bool = False) -> Floats:
+        n_centres = len(centres)
+        out = np.empty((self.n_rows, n_centres), self.dtype)
+        metric = Euclidean() if root else SquaredEuclidean()
+
+        def fill_block(start: int, stop: int) -> None:
+            span = np.array([[0, stop - start, 0, n_centres, start * n_centres]])
+            tiles = Tiles(np.arange(start, stop), np.arange(n_centres), span)
+            metric.fill(self.values, centres, tiles, out.reshape(-1))
+
+        in_blocks(fill_block, self.n_rows, out.size * (self.n_features + 8))
+        return out
+
+    def nearest(self, centres: Floats) -> Array:
+        return self._scan_once(centres, _NO_TOTALS).labels
+
+    def tally(self, centres: Floats) -> tuple[Floats, Floats, float]:
+        scan = self._scan_once(centres, _ADD_ROWS)
+        return scan.sums, scan.mass, self.total_error()
+
+    def bounded(self, n_clusters: int) -> Assignment:
+        return _LocalSlack(self, n_clusters, _ADD_ROWS)
+
+    def _scan_once(self, centres: Floats, duty: int) -> Assignment:
+        scan = _LocalSlack(self, len(centres), duty, once=True)
+        scan.follow(self, centres, np.zeros(len(centres)))
+        self.errors = scan.slack
+        return scan
+
+
+class _LocalSlack(Assignment):
+    """Slack that only nearby centres use up. Rows change totals while they are in the cache.
+
+    A cluster's reach is at least twice any member's distance from its centre, plus that member's
+    slack. By the triangle inequality, a centre further off than that leaves the slack true.
+    A scan that is done `once` needs no slack, and leaves each row's squared distance in its place.
+    """
+
+    def __init__(self, part: Part, n_clusters: int, duty: int, once: bool = False) -> None:
+        super().__init__(part, n_clusters)
+        self._duty, self._once = duty, once
+        self.slack = np.empty(part.n_rows, part.dtype)
+        self._loss = np.zeros(n_clusters, part.dtype)
+        self._reach = np.zeros(n_clusters, part.dtype)
+        self._row_work = (part.n_features + 5) * (n_clusters + 32)
+        self._n_measured = part.n_rows
+
+    def follow(self, part: Part, centres: Floats, drift: Floats) -> tuple[int, int]:
+        margin = rounding_margin(centres)
+        if self._duty == _MOVE_ROWS:
+            _find_losses(centres, drift, margin, self._reach, self._loss)
+        task = part.values, part.weights, centres, self._duty, self._once, margin
+        bounds = self._loss, self.labels, self.slack
+
+        def scan_block(start: int, stop: int) -> tuple[Floats, Floats, Floats, int, int]:
+            notes = np.zeros_like(self._reach), np.zeros_like(self.sums), np.zeros_like(self.mass)
+            return *notes, *_scan(*task, *bounds, *notes, start, stop)
+
+        work = 32 * part.n_rows + self._n_measured * self._row_work
+        if work < THREADED_WORK:
+            notes = self._reach, self.sums, self.mass
+            n_moved, self._n_measured = _scan(*task, *bounds, *notes, 0, part.n_rows)
+        else:
+            n_moved = self._n_measured = 0
+            blocks = in_waves(scan_block, part.n_rows, work, self.sums.nbytes)
+            for reach, sums, mass, moved, measured in blocks:
+                np.maximum(self._reach, reach, out=self._reach)
+                self.sums += sums
+                self.mass += mass
+                n_moved += moved
+                self._n_measured += measured
+        if n_moved and self._duty != _NO_TOTALS:
+            part.correct_sums(self.labels, part.weights, self.sums, self.mass)
+        self._duty = _MOVE_ROWS
+        return n_moved, self._n_measured * len(centres)
+
+
+@kernel
+def _find_losses(
+    centres: Floats, drift: Floats, margin: float, reach: Floats, loss: Floats
+) -> None:
+    """A cluster loses its own centre's drift, and the largest among the centres in its reach."""
+    n_centres, n_features = centres.shape
+    stride = whole_lanes(n_centres)
+    columns = aligned((n_features + 1) * stride, centres, 0.0)
+    drifts = n_features * stride
+    for centre in range(n_centres):
+        for feature in range(n_features):
+            columns[feature * stride + centre] = centres[centre, feature]
+        columns[drifts + centre] = drift[centre]
+    for centre in range(n_centres):
+        limit = ((reach[centre] + drift[centre]) * (1 + 4 * margin)) ** 2
+        largest = simd.filled(centres, 0)
+        for first in range(0, stride, WIDTH):
+            squares = simd.filled(centres, 0)
+            for feature in range(n_features):
+                others = simd.load(columns, feature * stride + first, WIDTH)
+                gap = others - centres[centre, feature]
+                squares = squares + gap * gap
+            moves = simd.if_less(limit, squares, 0.0, simd.load(columns, drifts + first, WIDTH))
+            itself = abs(simd.numbered(centres) + float(first - centre))
+            largest = simd.maximum(largest, simd.if_less(itself, 0.5, 0.0, moves))
+        neighbour = -simd.least(0.0 - largest)
+        loss[centre] = (drift[centre] + neighbour) * (1 + 4 * margin)
+        reach[centre] = reach[centre] * (1 + margin) + drift[centre] - neighbour
+
+
+@inlined
+def _rank(ranking: Ranking, squares: Lanes, label: Lanes) -> Ranking:
+    best, second, labels = ranking
+    return (
+        simd.minimum(squares, best),
+        simd.minimum(simd.maximum(squares, best), second),
+        simd.if_less(squares, best, label, labels),
+    )
+
+
+@inlined
+def _rank_four(ranking: Ranking, a: Lanes, b: Lanes, c: Lanes, d: Lanes, label: Lanes) -> Ranking:
+    ranking = _rank(_rank(ranking, a, label), b, label + 1.0)
+    return _rank(_rank(ranking, c, label + 2.0), d, label + 3.0)
+
+
+@inlined
+def _square_in(top: Lanes, bottom: Lanes, cell: float, sums: Lanes) -> tuple[Lanes, Lanes]:
+    top_gap, bottom_gap = top - cell, bottom - cell
+    return sums[0] + top_gap * top_gap, sums[1] + bottom_gap * bottom_gap
+
+
+@inlined
+def _rank_rows(
+    tile: Floats, slot: int, panel: Floats, n_centres: int, n_features: int
+) -> tuple[Ranking, Ranking]:
+    """Two sets of lanes by four centres at a time: eight sums keep the processor busy."""
+    zero, far = simd.filled(tile, 0), simd.filled(tile, np.inf)
+    upper = lower = (far, far, zero)
+    label = zero
+    for centre in range(0, n_centres, 4):
+        a = b = c = d = (zero, zero)
+        for feature in range(n_features):
+            top = simd.load(tile, slot + feature * PITCH, WIDTH)
+            bottom = simd.load(tile, slot + feature * PITCH + WIDTH, WIDTH)
+            at = np.uintp(centre * n_features + 4 * feature)
+            a = _square_in(top, bottom, panel[at], a)
+            b = _square_in(top, bottom, panel[at + np.uintp(1)], b)
+            c = _square_in(top, bottom, panel[at + np.uintp(2)], c)
+            d = _square_in(top, bottom, panel[at + np.uintp(3)], d)
+        upper = _rank_four(upper, a[0], b[0], c[0], d[0], label)
+        lower = _rank_four(lower, a[1], b[1], c[1], d[1], label)
+        label = label + 4.0
+    return upper, lower
+
+
+@inlined
+def _note(ranking: Ranking, once: bool, margin: float, found: Floats, at: int) -> None:
+    near, far = simd.sqrt(ranking[0]), simd.sqrt(ranking[1])
+    slack = ranking[0] if once else far * (1 - margin) - near * (1 + margin)
+    simd.store(found, at, WIDTH, ranking[2])
+    simd.store(found, at + TILE, WIDTH, slack)
+    simd.store(found, at + 2 * TILE, WIDTH, far + near)
+
+
+@kernel
+def _scan(
+    rows: Floats,
+    weights: Floats,
+    centres: Floats,
+    duty: int,
+    once: bool,
+    margin: float,
+    loss: Floats,
+    labels: Array,
+    slack: Floats,
+    reach: Floats,
+    sums: Floats,
+    mass: Floats,
+    start: int,
+    stop: int,
+) -> tuple[int, int]:
+    """Measure the rows that have run out of slack. Count those that move, and those measured."""
+    n_centres, n_features = centres.shape
+    panel = aligned((n_centres + 3) * n_features, centres, np.inf)
+    for centre in range(n_centres):
+        for feature in range(n_features):
+            panel[(centre & ~3) * n_features + 4 * feature + centre % 4] = centres[centre, feature]
+    tile = aligned(PITCH * whole_lanes(n_features), centres, 0.0)
+    found = aligned(3 * TILE, centres, 0.0)
+    due = np.empty(2 * _SIFT, np.uintp)
+    changed, origins = np.empty(TILE, np.intp), np.empty(TILE, np.intp)
+    is_roomy = simd.registers(centres) >= 16
+    n_due = n_moved = n_measured = 0
+    for first in range(start, stop, _SIFT):
+        last = min(first + _SIFT, stop)
+        if duty == _MOVE_ROWS:
+            n_due = spend_slack(slack, loss, labels, first, last, due, n_due)
+        else:
+            n_due, labels[first:last] = last - first, -1
+            for position in range(n_due):
+                due[position] = first + position
+        if n_due < _SIFT and last < stop:
+            continue
+        for batch in range(0, n_due, TILE):
+            size = min(TILE, n_due - batch)
+            for position in range(batch + TILE, min(batch + 2 * TILE, n_due)):
+                ahead = np.intp(due[np.uintp(position)])
+                prefetch(rows, ahead * n_features)
+                prefetch(rows, (ahead + 1) * n_features - 1)
+            fill_tile(rows, due, batch, size, tile)
+            # With few registers the lower lanes go unused, and the compiler drops their sums.
+            for slot in range(0, size, 2 * WIDTH if is_roomy else WIDTH):
+                upper, lower = _rank_rows(tile, slot, panel, n_centres, n_features)
+                _note(upper, once, margin, found, slot)
+                if is_roomy:
+                    _note(lower, once, margin, found, slot + WIDTH)
+            n_changed = 0
+            for slot in range(size):
+                row, label = due[np.uintp(batch + slot)], np.int32(found[np.uintp(slot)])
+                changed[np.uintp(n_changed)], origins[np.uintp(n_changed)] = row, labels[row]
+                n_changed += label != labels[row]
+                labels[row] = label
+                slack[row] = found[np.uintp(slot + TILE)]
+                if found[np.uintp(slot + 2 * TILE)] > reach[np.uint32(label)]:
+                    reach[np.uint32(label)] = found[np.uintp(slot + 2 * TILE)]
+            for change in range(n_changed if duty != _NO_TOTALS else 0):
+                mover = changed[change]
+                add_row(rows, mover, weights[mover], labels[mover], sums, mass)
+                if duty == _MOVE_ROWS:
+                    add_row(rows, mover, -weights[mover], origins[change], sums, mass)
+            n_moved += n_changed
+        n_measured += n_due
+        n_due = 0
+    return n_moved, n_measured

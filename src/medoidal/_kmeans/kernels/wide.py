@@ -1,0 +1,92 @@
+"""Dense rows of many columns."""
+
+from functools import partial
+
+import numpy as np
+
+from medoidal._kmeans.kernels.blocks import in_blocks
+from medoidal._kmeans.kernels.dense import MEMORY_WORK, DensePart
+from medoidal._kmeans.kernels.elkan import Elkan
+from medoidal._kmeans.kernels.int16_filter import Sieve, sieve_for
+from medoidal._kmeans.kernels.part import Assignment
+from medoidal._kmeans.kernels.tiles import aligned
+from medoidal._kmeans.kernels.wide_tiles import (
+    HEIGHT,
+    copy_row,
+    measure_tile,
+    nearest_in_line,
+    padded,
+    rank_tile,
+)
+from medoidal._runtime import simd
+from medoidal._runtime.arrays import Array, Floats
+from medoidal._runtime.jit import kernel
+from medoidal._runtime.scratch import whole_lanes
+from medoidal._runtime.simd import WIDTH
+
+
+class WidePart(DensePart):
+    """Rows that are long enough to fill the lanes."""
+
+    def squares(self, centres: Floats, root: bool = False) -> Floats:
+        out = np.empty((self.n_rows, len(centres)), self.dtype)
+        panel = padded(centres)
+
+        def fill_block(start: int, stop: int) -> None:
+            _fill(self.values, panel, start, out[start:stop])
+            if root:
+                np.sqrt(out[start:stop], out=out[start:stop])
+
+        in_blocks(fill_block, self.n_rows, self.values.size * (len(centres) + MEMORY_WORK))
+        return out
+
+    def nearest(self, centres: Floats) -> Array:
+        labels, errors = np.empty(self.n_rows, np.int32), np.empty(self.n_rows, self.dtype)
+        task = self.values, padded(centres), sieve_for(centres, self.n_rows), labels, errors
+        work = self.values.size * (len(centres) + MEMORY_WORK)
+        in_blocks(partial(_label, *task), self.n_rows, work)
+        self.errors = errors
+        return labels
+
+    def bounded(self, n_clusters: int) -> Assignment:
+        is_tiny = self.values.size * n_clusters < 2**17  # Bounds cost more than they save.
+        return (Assignment if is_tiny else Elkan)(self, n_clusters)
+
+
+@kernel
+def _fill(rows: Floats, panel: Floats, start: int, out: Floats) -> None:
+    n_rows, n_centres = out.shape
+    stride, pitch = whole_lanes(rows.shape[1]), len(panel) // whole_lanes(rows.shape[1])
+    tile, squares = aligned(HEIGHT * stride, panel, 0.0), aligned(HEIGHT * pitch, panel, 0.0)
+    for first in range(0, n_rows, HEIGHT):
+        size = min(HEIGHT, n_rows - first)
+        for slot in range(size):
+            copy_row(rows, start + first + slot, tile, slot * stride)
+        measure_tile(tile, size, panel, squares, rows, start + first + size)
+        for slot in range(size):
+            for centre in range(0, n_centres, WIDTH):
+                left = n_centres - centre
+                values = simd.load(squares, slot * pitch + centre, left)
+                simd.store(out, (first + slot) * n_centres + centre, left, values)
+
+
+@kernel
+def _label(
+    rows: Floats,
+    panel: Floats,
+    sieve: Sieve | None,
+    labels: Array,
+    errors: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    stride = whole_lanes(rows.shape[1])
+    pitch = whole_lanes(len(panel) // stride)
+    tile, squares = aligned(HEIGHT * stride, panel, 0.0), aligned(HEIGHT * pitch, panel, np.inf)
+    for first in range(start, stop, HEIGHT):
+        size = min(HEIGHT, stop - first)
+        for slot in range(size):
+            copy_row(rows, first + slot, tile, slot * stride)
+        rank_tile(tile, size, panel, sieve, squares, rows, first + size)
+        for slot in range(size):
+            labels[first + slot], errors[first + slot] = nearest_in_line(squares, slot * pitch)

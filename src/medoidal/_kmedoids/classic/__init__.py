@@ -1,0 +1,1 @@
+"""The published methods: PAM, FasterPAM, the alternating heuristic, FAMES, CLARA and CLARANS."""

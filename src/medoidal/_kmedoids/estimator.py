@@ -1,0 +1,357 @@
+"""`KMedoids`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted
+
+from medoidal._data.frames import (
+    fitted_columns,
+    record_columns,
+    with_columns_as_rows,
+    with_columns_of,
+)
+from medoidal._data.inputs import PartitionsEstimator, as_partitions, serve, total_score
+from medoidal._data.items import count_columns, is_dask
+from medoidal._data.partitions import Partitions
+from medoidal._data.weights import check_weights
+from medoidal._distances.kernels.nearest import Nearest
+from medoidal._distances.registry import MetricChoice, fit_metric, resolve_metric
+from medoidal._distances.space import Space
+from medoidal._kmedoids.arguments import Start, read_start
+from medoidal._kmedoids.classic.alternate import alternate, alternate_with_fames
+from medoidal._kmedoids.classic.clara import clara
+from medoidal._kmedoids.classic.clarans import clarans
+from medoidal._kmedoids.classic.fasterpam import fasterpam
+from medoidal._kmedoids.classic.pam import pam
+from medoidal._kmedoids.finish import label_rows
+from medoidal._kmedoids.fullness import with_fuller_medoids
+from medoidal._kmedoids.init import SEEDINGS, starting_medoids
+from medoidal._kmedoids.problem import Problem, Solution
+from medoidal._kmedoids.repeats import on_distinct_rows
+from medoidal._kmedoids.scattered.fames import fames_on_partitions
+from medoidal._kmedoids.scattered.search import first_sample, search_partitions
+from medoidal._kmedoids.scattered.space import ScatteredSpace
+from medoidal._kmedoids.search.plan import EFFORTS
+from medoidal._kmedoids.search.stages import search
+from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.checks import check_choice, check_count
+from medoidal._runtime.passes import threads
+from medoidal._runtime.progress import Meter, metered
+from medoidal._runtime.seeds import Seed, make_generator
+
+_ON_PARTITIONS = {"auto": search_partitions, "fames": fames_on_partitions}
+
+
+class KMedoids(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, PartitionsEstimator
+):
+    """Cluster around k of the data's own items, under any distance.
+
+    X may also be a memory map, or a Dask collection, for which per-row results are lazy.
+
+    Parameters
+    ----------
+    n_clusters : int
+    metric : str or callable
+        The distance. "auto" is Euclidean for numbers, Levenshtein for strings and Gower for a
+        frame with other columns than numbers. With "precomputed", `X[i, j]` is the cost from row
+        i to medoid j.
+    metric_params : dict, optional
+        The metric's options, such as `{"p": 3}` for "minkowski".
+    method : {"auto", "fasterpam", "pam", "alternate", "fames", "clara", "clarans"}
+        "auto" comes within a fraction of a percent of PAM's loss, in time and memory linear in n.
+        "fasterpam" and "pam" need the n x n matrix.
+    effort : {"fast", "normal", "thorough"}
+        Trades time for loss in "auto". "thorough" also takes "fasterpam" past its local optimum.
+    init : {"auto", "random", "k-medoids++", "build", "heuristic", "fames"} or array-like
+        How to start. A list of row indices starts from those rows, and an array of centres from
+        the rows nearest to them.
+    n_axes : int
+        For FAMES, as a method or a start: 1 is FAMES, and more is M-FAMES.
+    squared : bool
+        Minimise the sum of squared distances.
+    fixed_medoids : list of int, optional
+        Rows that must stay medoids. They count towards `n_clusters`, and take the first labels.
+    max_iter : int, optional
+        The most rounds to run; 0 returns the start. By default "fames" runs 20, and the other
+        methods run to their end.
+    n_samples, sample_size : int
+        For "clara": the number of samples, and their size (by default 40 + 2k).
+    n_local, max_neighbors : int
+        For "clarans": the number of searches, and the failed swaps in a row that end one (by
+        default 1.25% of k(n - k), and at least 250).
+    random_state : int, RandomState or Generator, optional
+        One seed gives one result, on any number of threads.
+    n_jobs : int, optional
+        The number of threads. By default every core, within OpenMP's limit.
+    verbose : bool
+        Show progress and the time left on standard error.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n,)
+        Each row's nearest medoid. Ties go to the lowest label.
+    medoid_indices_ : ndarray of shape (n_clusters,)
+    cluster_centers_ : the medoids, as the kind of data that `fit` was given
+        None for "precomputed".
+    inertia_ : float
+        The weighted sum of all rows' distances to their medoids (squared, with `squared`).
+    metric_ : str or callable
+        The metric that was used.
+    n_iter_ : int
+    n_distances_ : int
+        How many distances the fit asked of the metric.
+
+    Examples
+    --------
+    >>> model = KMedoids(2).fit([[1, 2], [1, 4], [1, 0], [9, 2], [9, 4], [9, 0]])
+    >>> model.medoid_indices_.tolist(), model.inertia_
+    ([0, 3], 8.0)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        metric: MetricChoice = "auto",
+        *,
+        metric_params: Mapping[str, Any] | None = None,
+        method: str = "auto",
+        effort: str = "normal",
+        init: Any = "auto",
+        n_axes: int = 4,
+        squared: bool = False,
+        fixed_medoids: Any = None,
+        max_iter: int | None = None,
+        n_samples: int = 5,
+        sample_size: int | None = None,
+        n_local: int = 2,
+        max_neighbors: int | None = None,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.metric_params = metric_params
+        self.method = method
+        self.effort = effort
+        self.init = init
+        self.n_axes = n_axes
+        self.squared = squared
+        self.fixed_medoids = fixed_medoids
+        self.max_iter = max_iter
+        self.n_samples = n_samples
+        self.sample_size = sample_size
+        self.n_local = n_local
+        self.max_neighbors = max_neighbors
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the medoids. A row of weight 0 gets a label, and takes no other part."""
+        self._check_parameters()
+        rng = make_generator(self.random_state)
+        X = with_columns_as_rows(X) if self._takes_matrix else X
+        with threads(self.n_jobs), metered("KMedoids", self.verbose) as meter:
+            if partitions := self._partitions_to_fit(X, sample_weight):
+                self._fit_partitions(partitions, rng, meter)
+            else:
+                self._fit_in_memory(X, sample_weight, rng, meter)
+        self.n_distances_ = meter.n_distances
+        return self
+
+    def predict(self, X: Any) -> Indices:
+        """The label of each item's nearest medoid."""
+        if partitions := as_partitions(X):
+            return serve(self, "predict", partitions, np.intp)
+        with threads(self.n_jobs):
+            space, medoids = self._space_to_medoids(X)
+            return space.assign(medoids).labels
+
+    def transform(self, X: Any) -> Floats:
+        """Each item's distance to each medoid; never squared."""
+        if partitions := as_partitions(X):
+            check_is_fitted(self)
+            dtype = self._metric.dtype(self._medoid_items, self._medoid_items)
+            return serve(self, "transform", partitions, dtype, self._n_features_out)
+        with threads(self.n_jobs):
+            space, medoids = self._space_to_medoids(X)
+            return space.matrix(np.arange(len(space)), medoids)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the loss on these items, so that higher is better."""
+        if partitions := as_partitions(X, sample_weight):
+            return total_score(self, "score", partitions)
+        with threads(self.n_jobs):
+            space, medoids = self._space_to_medoids(X)
+            weights = check_weights(sample_weight, len(space), X)
+            return -self._loss(weights, space.assign(medoids).distances)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._takes_matrix
+        tags.input_tags.sparse = not self._takes_matrix
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.medoid_indices_)
+
+    @property
+    def _takes_matrix(self) -> bool:
+        return isinstance(self.metric, str) and self.metric == "precomputed"
+
+    def _methods(self) -> dict[str, Callable[[Problem], Solution]]:
+        def from_spread_start(
+            loop: Callable[[Problem, Indices], Solution], problem: Problem
+        ) -> Solution:
+            return loop(problem, starting_medoids(problem, default="k-medoids++"))
+
+        return {
+            "auto": search,
+            "fasterpam": partial(on_distinct_rows, fasterpam),
+            "pam": partial(on_distinct_rows, pam),
+            "alternate": partial(from_spread_start, alternate),
+            "fames": partial(from_spread_start, alternate_with_fames),
+            "clara": partial(clara, n_samples=self.n_samples, sample_size=self.sample_size),
+            "clarans": partial(clarans, n_local=self.n_local, max_neighbors=self.max_neighbors),
+        }
+
+    def _check_parameters(self) -> None:
+        check_choice("method", self.method, self._methods())
+        check_choice("effort", self.effort, EFFORTS)
+        if isinstance(self.init, str):
+            check_choice("init", self.init, ["auto", *SEEDINGS])
+        if not isinstance(self.squared, bool | np.bool_):
+            raise ValueError(f"squared must be True or False, not {self.squared!r}.")
+        for name in ("n_clusters", "n_axes", "n_samples", "n_local"):
+            check_count(name, getattr(self, name))
+        for name, least in [("max_iter", 0), ("sample_size", 1), ("max_neighbors", 1)]:
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name), least)
+
+    def _partitions_to_fit(self, X: Any, sample_weight: Any) -> Partitions | None:
+        """A memory map is an ordinary array to the methods that cannot take it in blocks."""
+        if self.method in _ON_PARTITIONS and not self._takes_matrix:
+            return as_partitions(X, sample_weight)
+        if is_dask(X) and self._takes_matrix:
+            raise ValueError(
+                'metric="precomputed" cannot run on Dask. Pass the items themselves, with a '
+                "metric's name or a function: the default method needs no matrix."
+            )
+        if is_dask(X):
+            raise ValueError(
+                f'method="{self.method}" needs the rows in memory, and cannot run on Dask. '
+                'Use method="auto", which comes close to PAM, or method="fames".'
+            )
+        return None
+
+    def _fit_in_memory(
+        self, X: Any, sample_weight: Any, rng: np.random.Generator, meter: Meter
+    ) -> None:
+        metric, items, weights = fit_metric(self.metric, self.metric_params, X, sample_weight)
+        space, init = Space(metric, items, items, meter), with_columns_of(X, self.init, "init")
+        start = read_start(init, self.fixed_medoids, int(self.n_clusters), space, rng)
+        counts = weights > 0
+        counts[start.named] = True
+        rows = np.flatnonzero(counts)
+        searched = space.subset(rows).charging_gaps(weights[rows])
+        problem = self._problem(searched, weights[rows], start.among(rows, len(space)), rng)
+        found, n_iter = self._solve(problem)
+        meter.expect(len(space) * len(found))
+        medoids, nearest = self._finish(space, weights, rows[found], start, rng)
+        self._keep_medoids(X, space, medoids)
+        self.medoid_indices_, self.labels_, self.n_iter_ = medoids, nearest.labels, n_iter
+        self.inertia_ = self._loss(weights, nearest.distances)
+
+    def _fit_partitions(
+        self, partitions: Partitions, rng: np.random.Generator, meter: Meter
+    ) -> None:
+        whole = ScatteredSpace.fitted(self.metric, self.metric_params, partitions, meter)
+        init = with_columns_of(partitions.source, self.init, "init")
+        start = read_start(init, self.fixed_medoids, int(self.n_clusters), whole, rng)
+        whole = replace(whole, squared=bool(self.squared))
+        searched = whole.charging_gaps(partitions.head)
+        sample = first_sample(searched, start.n_clusters, self.effort, start.named, rng)
+        searched = whole.charging_gaps(sample)
+        local_start = start.among(sample.numbers, len(whole))
+        problem = self._problem(searched.space_of(sample), sample.weights, local_start, rng)
+        if sample.size == len(whole) or len(start.fixed) == start.n_clusters:
+            positions, n_iter = self._solve(problem)
+            found = sample.take(positions)
+        else:
+            found, n_iter = _ON_PARTITIONS[self.method](problem, sample, searched)
+        del problem
+
+        rows = sample.including(found)
+        space, positions = whole.space_of(rows), rows.positions_of(found.numbers)
+        local_start = start.among(rows.numbers, len(whole))
+        medoids, _ = self._finish(space, rows.weights, positions, local_start, rng)
+        meter.expect(len(whole) * len(medoids))
+        self.inertia_ = whole.loss(rows.take(medoids))
+        self._keep_medoids(rows.values, space, medoids)
+        self.medoid_indices_, self.n_iter_ = rows.numbers[medoids], n_iter
+        self.labels_ = serve(self, "predict", partitions, np.intp)
+        slots = np.arange(len(medoids))
+        is_frame = hasattr(self.labels_, "index")  # Its rows have no fixed positions to set.
+        if not is_frame and (space.nearest(medoids, rows=medoids).first.labels != slots).any():
+            self.labels_[self.medoid_indices_] = slots  # Identical medoids keep a cluster each.
+
+    def _problem(
+        self, space: Space, weights: Floats, start: Start, rng: np.random.Generator
+    ) -> Problem:
+        return Problem(
+            space=replace(space, squared=bool(self.squared)),
+            weights=weights / weights.max(),
+            n_clusters=start.n_clusters,
+            fixed=start.fixed,
+            init=start.init,
+            effort=self.effort,
+            max_iter=self.max_iter,
+            n_axes=self.n_axes,
+            rng=rng,
+        )
+
+    def _solve(self, problem: Problem) -> Solution:
+        if len(problem.fixed) == problem.n_clusters:
+            return Solution(problem.fixed, 0)
+        return self._methods()[self.method](problem)
+
+    def _finish(
+        self, space: Space, weights: Floats, found: Indices, start: Start, rng: np.random.Generator
+    ) -> tuple[Indices, Nearest]:
+        medoids, n_fixed = start.ordered(found), len(start.fixed)
+        if self.max_iter != 0:
+            medoids = with_fuller_medoids(space, weights, medoids, rng, n_fixed, start.ordered)
+        return label_rows(space, weights, medoids, n_fixed)
+
+    def _keep_medoids(self, X: Any, space: Space, medoids: Indices) -> None:
+        """Record the kind of data, and what it takes to measure new items against the medoids."""
+        metric = space.metric
+        record_columns(self, X, count_columns(X) if metric.tabular else None)
+        self._metric, self._medoid_items = metric, metric.keep(space.items, medoids)
+        self.metric_ = resolve_metric(self.metric, X)
+        self.cluster_centers_ = metric.originals(X, medoids)
+
+    def _space_to_medoids(self, X: Any) -> tuple[Space, Indices]:
+        check_is_fitted(self)
+        if self._metric.tabular:
+            X = fitted_columns(self, X)
+        space = Space(self._metric, self._metric.prepare(X), self._medoid_items)
+        return space, np.arange(len(self.medoid_indices_))
+
+    def _loss(self, weights: Floats, distances: Floats) -> float:
+        return float(
+            np.sum(weights * distances * distances if self.squared else weights * distances)
+        )

@@ -1,0 +1,162 @@
+"""Partitions under a metric: passes that measure every row, and send back a few."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from medoidal._data.batch import Batch, joined
+from medoidal._data.partitions import Partitions
+from medoidal._distances.base import Items, Metric
+from medoidal._distances.kernels.nearest import Nearest
+from medoidal._distances.registry import MetricChoice, fit_metric_to_partitions
+from medoidal._distances.space import Space
+from medoidal._kmedoids.sampling import Population, survey
+from medoidal._kmedoids.search.plan import is_most
+from medoidal._runtime.arrays import NO_ROWS, Indices
+from medoidal._runtime.passes import thread_count, threads
+from medoidal._runtime.progress import Meter
+from medoidal._runtime.seeds import seed_from
+
+_SAMPLE_BYTES = 2**26  # A search holds several samples, each as given and as prepared.
+
+
+class Haul(NamedTuple):
+    """What a pass brings back."""
+
+    nominees: Batch  # Rows that stand out. Merging sifts them, so they stay few.
+    sample: Batch  # Rows whose weights stand for all.
+    loss: float = 0.0
+    n_distances: int = 0
+
+
+Look = Callable[[Space, Batch], Haul]
+Sift = Callable[[Space], Indices]
+
+
+@dataclass(frozen=True)
+class ScatteredSpace:
+    """The counterpart of `Space` for rows that are not in memory together."""
+
+    metric: Metric
+    partitions: Partitions
+    meter: Meter
+    squared: bool = False
+
+    @classmethod
+    def fitted(
+        cls, metric: MetricChoice, params: Mapping[str, Any] | None, rows: Partitions, meter: Meter
+    ) -> Self:
+        """Under the user's metric, which learns from all rows of positive weight."""
+        return cls(fit_metric_to_partitions(metric, params, rows.hold()), rows, meter)
+
+    def __len__(self) -> int:
+        return self.partitions.n_rows
+
+    def charging_gaps(self, sample: Batch) -> Self:
+        """As `Space.charging_gaps`. Other rows may have gaps though the sample has none."""
+        if not self.metric.skips_gaps:
+            return self
+        return replace(
+            self, metric=self.metric.charging_gaps(self.items_of(sample), sample.weights)
+        )
+
+    def space_of(self, batch: Batch) -> Space:
+        """The space of some rows that have been brought here."""
+        items = self.metric.prepare_for_search(batch.values)
+        return Space(self.metric, items, items, self.meter, self.squared)
+
+    def items_of(self, batch: Batch) -> Items:
+        """Some rows, for a pass to measure against."""
+        return self.metric.prepare(batch.values)
+
+    def affordable(self, size: int, n_clusters: int) -> int:
+        """The size of a sample, lowered if so many rows would take too much memory."""
+        return self.partitions.affordable(size, n_clusters, _SAMPLE_BYTES)
+
+    def visit(self, look: Look, sift: Sift | None = None) -> Haul:
+        """One pass. `look` sees each partition's rows of positive weight."""
+        local = partial(_local_space, self.metric, self.squared)
+        with threads(thread_count() if self.metric.threaded else 1):
+            haul = self.partitions.fold(partial(_look, local, look), partial(_merge, local, sift))
+        self.meter.count(haul.n_distances)
+        return haul
+
+    def sample(self, size: int, rng: np.random.Generator, named: Indices) -> Batch:
+        """The named rows and about `size` others, in order. Few rows come whole."""
+        if is_most(size, len(self)):
+            drawn = self.partitions.fold(Batch.weighted, joined)
+        else:
+            drawn = self.visit(partial(_draw_by_pivots, size, seed_from(rng))).sample
+        return drawn.including(self.partitions.take(named))
+
+    def loss(self, medoids: Batch) -> float:
+        """The weighted sum of all rows' distances to the nearest of these."""
+        return self.visit(partial(_loss, self.items_of(medoids))).loss
+
+    def nearest_rows(self, centres: Any) -> Indices:
+        """The row nearest to each of some items."""
+        sift = partial(Space.nearest_rows, centres=centres)
+        return self.visit(partial(_nominate, sift), sift).nominees.numbers
+
+
+def assign_to(medoids: Items, space: Space) -> Nearest:
+    """Each row's nearest among medoids from elsewhere."""
+    return replace(space, targets=medoids).assign(np.arange(len(medoids)))
+
+
+def loss_of(batch: Batch, nearest: Nearest) -> float:
+    """A partition's part of the loss."""
+    return float(np.sum(batch.weights * nearest.distances))
+
+
+def nothing_of(batch: Batch) -> Batch:
+    """No rows, of the same kind."""
+    return batch.take(NO_ROWS)
+
+
+def draw_share(
+    batch: Batch, size: int, population: Population, nearest: Nearest, rng: np.random.Generator
+) -> Batch:
+    """A partition's share of a sample of `size` rows."""
+    rows, weights = population.sample(population.importance(nearest), ceil(size * batch.share), rng)
+    return batch.take(rows)._replace(weights=weights)
+
+
+def _local_space(metric: Metric, squared: bool, batch: Batch) -> Space:
+    items = metric.prepare(batch.values)
+    return Space(metric, items, items, squared=squared)
+
+
+def _look(local_space: Callable[[Batch], Space], look: Look, batch: Batch) -> Haul:
+    space, weighted = local_space(batch), batch.weighted()
+    if weighted is not batch:  # All were prepared, so that errors name the right row.
+        space = space.subset(np.flatnonzero(batch.weights))
+    return look(space, weighted)._replace(n_distances=space.meter.n_distances)
+
+
+def _merge(local_space: Callable[[Batch], Space], sift: Sift | None, hauls: list[Haul]) -> Haul:
+    nominees, samples, losses, counts = zip(*hauls, strict=True)
+    haul = Haul(joined(nominees), joined(samples), sum(losses), sum(counts))
+    if sift is None or len(hauls) == 1 or not haul.nominees.size:
+        return haul
+    space = local_space(haul.nominees)
+    kept = haul.nominees.take(sift(space))
+    return haul._replace(nominees=kept, n_distances=haul.n_distances + space.meter.n_distances)
+
+
+def _draw_by_pivots(size: int, seed: int, space: Space, batch: Batch) -> Haul:
+    rng = batch.generator(seed)
+    drawn = draw_share(batch, size, *survey(space, batch.weights, rng), rng)
+    return Haul(nothing_of(batch), drawn)
+
+
+def _loss(medoids: Items, space: Space, batch: Batch) -> Haul:
+    return Haul(nothing_of(batch), nothing_of(batch), loss_of(batch, assign_to(medoids, space)))
+
+
+def _nominate(sift: Sift, space: Space, batch: Batch) -> Haul:
+    return Haul(batch.take(sift(space)), nothing_of(batch))

@@ -1,0 +1,1 @@
+"""The default search: swaps on growing samples, with every row a candidate."""

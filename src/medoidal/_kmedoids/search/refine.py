@@ -1,0 +1,100 @@
+"""One round of the default search: pool candidates, then swap each against the rows around it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from medoidal._distances.blocks import Groups
+from medoidal._distances.kernels.nearest import Nearest
+from medoidal._kmedoids.ranking import best_first
+from medoidal._kmedoids.sampling import Population, Sample
+from medoidal._kmedoids.search.candidates import catchment_centres, cell_centres, far_rows
+from medoidal._kmedoids.search.halving import References, central_members
+from medoidal._kmedoids.swap.swapper import Swapper
+from medoidal._runtime.arrays import NO_ROWS, Indices
+
+
+class Pool(NamedTuple):
+    """How many candidates of each kind a round takes, per cluster."""
+
+    central: int  # The cluster's most central members: they move a medoid a little.
+    cells: int = 0  # The central members of parts of clusters: they split a cluster.
+    far: int = 0  # Drawn by their distance from the medoid: they find what has no medoid.
+    spares: int = 0  # The best losers, kept for the next round.
+
+
+class Contender(NamedTuple):
+    """Medoids, with the candidates that came closest to replacing one."""
+
+    medoids: Indices
+    spares: Indices
+
+
+class Jury(NamedTuple):
+    """The rows that measure the loss in a round, and the nearest few medoids of each."""
+
+    judges: Sample
+    near: Nearest
+
+
+def seat_jury(
+    population: Population,
+    medoids: Indices,
+    nearest: Nearest,
+    size: int,
+    reach: int,
+    rng: np.random.Generator,
+) -> Jury:
+    """About `size` judges. If that is all rows, `nearest` must list `reach` medoids for each."""
+    if size < len(population):
+        judges = population.sample(population.importance(nearest.first), size, rng, medoids)
+        near = population.space.nearest(medoids, reach, judges.rows)
+    else:
+        judges = Sample(np.arange(len(population)), population.weights)
+        near = Nearest(nearest.labels[:, :reach], nearest.distances[:, :reach])
+    # The judges of one cluster work together, so they should lie together in memory.
+    order = Groups.by_label(near.labels[:, 0], len(medoids)).members
+    return Jury(
+        judges.take(order), Nearest(near.labels.take(order, 0), near.distances.take(order, 0))
+    )
+
+
+def refine(
+    population: Population,
+    contender: Contender,
+    own: Nearest,
+    jury: Jury,
+    n_fixed: int,
+    wanted: Pool,
+    rng: np.random.Generator,
+) -> Contender:
+    """Improve the medoids, given every row's own medoid. The spares are among the candidates."""
+    space, medoids, (judges, near) = population.space, contender.medoids, jury
+    k, reach = len(medoids), near.labels.shape[1]
+    regions = Groups.by_label(near.labels.ravel(), k, np.arange(len(judges.rows)).repeat(reach))
+
+    references = References.shuffled(judges, near.labels[:, 0], k, rng)
+    fresh = [
+        central_members(space, own.labels, references, wanted.central, own.distances),
+        cell_centres(space, judges, near, wanted.cells * k, rng),
+        far_rows(population.weights, own, regions, wanted.far, rng),
+    ]
+    others = np.setdiff1d(np.concatenate([contender.spares, *fresh]), medoids)
+    # Each medoid leads its own group, even where an identical one has taken all its rows.
+    homes = np.concatenate([np.arange(k), own.labels[others]])
+    pool = Groups.by_label(homes, k, np.concatenate([medoids, others]))
+
+    costs = space.blocks(regions.lookup(judges.rows), pool)
+    ceiling = 2.0 * float(costs.max())  # For a judge whose groups have all lost their medoids.
+    swapper = Swapper(
+        costs, regions, pool.starts, judges.weights, pool.starts[:-1], n_fixed, ceiling, space.meter
+    )
+    swapper.swap_eagerly()
+
+    spares = NO_ROWS
+    if wanted.spares:
+        runners_up = best_first(pool, swapper.prospects, wanted.spares + 1).members
+        challengers, catchments = swapper.catchments()
+        recentred = catchment_centres(space, judges, catchments, rng)
+        spares = np.concatenate([pool.members[runners_up], pool.members[challengers], recentred])
+    return Contender(pool.members[swapper.medoids], spares)

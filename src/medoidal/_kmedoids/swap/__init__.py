@@ -1,0 +1,1 @@
+"""PAM's swap step, for every method that swaps."""

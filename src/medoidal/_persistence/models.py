@@ -1,0 +1,192 @@
+"""`save` and `load`: an .npz of plain arrays and one versioned JSON document, with no pickle."""
+
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.utils.validation import check_is_fitted
+
+import medoidal
+from medoidal._data.items import is_dask
+from medoidal._persistence.codec import Codec
+from medoidal._persistence.metric_state import metric_state, restore_metric
+from medoidal._persistence.migrations import VERSION, migrate
+from medoidal._runtime.memory import check_memory
+from medoidal._tables.io.atomic import staged
+from medoidal._tables.model import TableModel
+from medoidal._tables.recipe import Column, Recipe
+from medoidal._tables.scaling import Scaling
+
+_FORMAT = "medoidal model"
+_DOCUMENT = "model.json"
+_ESTIMATORS = ("KMedoids", "KMeans", "FuzzyCMeans", "KHarmonicMeans", "GaussianMixture")
+_FITTED_NAME = re.compile(r"[a-z]\w*_")
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(LookupError, ValueError, TypeError, AttributeError, pl.exceptions.PolarsError),
+)
+
+
+def save(model: Any, path: str | PathLike[str]) -> None:
+    """Write a fitted estimator to a file that every later release can open.
+
+    The file holds the parameters, the fitted attributes and, for `KMedoids`, the medoids' own
+    values. It holds no code: a function as `metric` must be given to `load` again, and a function
+    as `init` or a generator as `random_state` goes back to its default. The lazy `labels_` of a
+    fit on Dask are left out.
+
+    Parameters
+    ----------
+    model : a fitted estimator of this package, or what `load` returned
+    path : str or path
+        It is written in one step, under exactly this name.
+    """
+    arrays: dict[str, Any] = {}
+    codec = Codec(arrays)
+    estimator = model.estimator if isinstance(model, TableModel) else model
+    document = {
+        "format": _FORMAT,
+        "version": VERSION,
+        "written_by": version("medoidal"),
+        **_describe(estimator, codec),
+    }
+    if isinstance(model, TableModel):
+        document["table"] = {"recipe": asdict(model.recipe), "numbers": model.numbers.tolist()}
+    with (
+        staged() as draft_for,
+        zipfile.ZipFile(draft_for(Path(path)), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file,
+    ):
+        file.writestr(_DOCUMENT, json.dumps(document, allow_nan=False))
+        for name, array in arrays.items():
+            with file.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load(path: str | PathLike[str], *, metric: Callable[..., Any] | None = None) -> Any:
+    """Read a model that `save` or `medoidal cluster --save` wrote. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+    metric : callable, optional
+        The distance function, if the model was fitted with one.
+
+    Returns
+    -------
+    estimator or TableModel
+        The fitted estimator. From `--save`, a `TableModel`, whose `predict` takes a frame in the
+        original units and whose `estimator` takes the scaled columns.
+    """
+    unreadable = f"{path} is damaged, or is not a saved model"
+    with Path(path).open("rb") as stream:
+        try:
+            document, arrays = _read_archive(stream)
+            is_newer, function = document["version"] > VERSION, document.get("function")
+        except _DAMAGE as error:
+            raise ValueError(f"{unreadable}.") from error
+    if is_newer:
+        raise ValueError(
+            f"{path} is in format {document['version']}, and this release reads up to format "
+            f"{VERSION}. Upgrade to medoidal {document.get('written_by')} or later."
+        )
+    if function and metric is None:
+        raise ValueError(
+            f"{path} was fitted with the function {function} as its metric, and a file holds no "
+            "code. In Python, pass it again: load(path, metric=function)."
+        )
+    if metric is not None and not function:
+        raise ValueError(f"{path} has a metric of its own. Leave `metric` out.")
+    try:
+        migrate(document)
+        estimator = _rebuild(document, Codec(arrays), metric)
+        return _with_table(estimator, **document["table"]) if "table" in document else estimator
+    except ModuleNotFoundError as error:
+        raise ValueError(f"{path} holds {error.name} data. Install {error.name}.") from error
+    except _DAMAGE as error:
+        raise ValueError(f"{unreadable}: {error!r}.") from error
+
+
+def _describe(estimator: Any, codec: Codec) -> dict[str, Any]:
+    kind = type(estimator).__name__
+    if kind not in _ESTIMATORS or type(estimator) is not getattr(medoidal, kind):
+        found = f"{type(estimator).__module__}.{kind}"
+        raise TypeError(f"save takes medoidal's {', '.join(_ESTIMATORS)}, not {found}.")
+    check_is_fitted(estimator)
+    fitted = {
+        name: value
+        for name, value in vars(estimator).items()
+        if _FITTED_NAME.fullmatch(name) and not is_dask(value)
+    }
+
+    def encoded(values: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: codec.encode(value)
+            for name, value in values.items()
+            if not (
+                callable(value) or isinstance(value, np.random.RandomState | np.random.Generator)
+            )
+        }
+
+    description = {
+        "estimator": kind,
+        "params": encoded(estimator.get_params(deep=False)),
+        "fitted": encoded(fitted),
+    }
+    if kind == "KMedoids":
+        description["metric"] = encoded(metric_state(estimator))
+        if callable(estimator.metric_):
+            description["function"] = getattr(estimator.metric_, "__name__", "of your own")
+    return description
+
+
+def _read_archive(stream: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    with zipfile.ZipFile(stream) as file:
+        size = sum(member.file_size for member in file.infolist())
+        check_memory(size, "The model", "Load it on a larger machine.")
+        document = json.loads(file.read(_DOCUMENT))
+        if document["format"] != _FORMAT:
+            raise ValueError("another program's file")
+        names = [name for name in file.namelist() if name.endswith(".npy")]
+        if document["version"] > VERSION:
+            names = []
+        return document, {
+            name.removesuffix(".npy"): np.load(io.BytesIO(file.read(name)), allow_pickle=False)
+            for name in names
+        }
+
+
+def _rebuild(document: dict[str, Any], codec: Codec, function: Callable[..., Any] | None) -> Any:
+    def decoded(part: str) -> dict[str, Any]:
+        return {name: codec.decode(data) for name, data in document[part].items()}
+
+    kind = document["estimator"]
+    if kind not in _ESTIMATORS:
+        raise ValueError(f"unknown estimator {kind!r}")
+    estimator = getattr(medoidal, kind)(**decoded("params"))
+    fitted = decoded("fitted")
+    vars(estimator).update({name: fitted[name] for name in fitted if _FITTED_NAME.fullmatch(name)})
+    check_is_fitted(estimator)
+    if function is not None:
+        estimator.metric = estimator.metric_ = function
+    if kind == "KMedoids":
+        restore_metric(estimator, decoded("metric"))
+    return estimator
+
+
+def _with_table(estimator: Any, recipe: dict[str, Any], numbers: list[int]) -> TableModel:
+    columns = [
+        Column(**column | {"scaling": Scaling(**column["scaling"])}) for column in recipe["columns"]
+    ]
+    return TableModel(
+        replace(Recipe(**recipe), columns=columns), estimator, np.array(numbers, np.intp)
+    )

@@ -1,0 +1,53 @@
+"""The rows in memory that a scan's sample is drawn from: all of them, or a larger sample."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from medoidal._data.partitions import Partitions
+from medoidal._distances.registry import fit_metric
+from medoidal._distances.space import Space
+from medoidal._kmedoids.arguments import row_indices
+from medoidal._kmedoids.scattered.space import ScatteredSpace
+from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.checks import check_count
+from medoidal._runtime.progress import Meter
+from medoidal._selection.choose_k.estimators import metric_of
+from medoidal._selection.choose_k.sample import largest_size
+
+_SURPLUS = 4  # Partitions are sampled apart. A second draw, from all, evens out their sum.
+
+
+class Source(NamedTuple):
+    """Rows as the user gave them, their space and weights, and which must be medoids."""
+
+    values: Any
+    space: Space
+    weights: Floats
+    fixed: Indices
+
+
+def held_source(X: Any, estimator: Any, sample_weight: Any) -> Source:
+    """All rows."""
+    metric, items, weights = fit_metric(*metric_of(estimator), X, sample_weight)
+    return Source(X, Space(metric, items, items), weights, _fixed_rows(estimator, len(items)))
+
+
+def partitioned_source(
+    partitions: Partitions,
+    estimator: Any,
+    sample_size: int | None,
+    largest_k: int,
+    rng: np.random.Generator,
+) -> Source:
+    """Rows that stand for the partitions."""
+    if sample_size is not None:
+        check_count("sample_size", sample_size)
+    whole = ScatteredSpace.fitted(*metric_of(estimator), partitions, Meter())
+    fixed = _fixed_rows(estimator, len(whole))
+    rows = whole.sample(_SURPLUS * (sample_size or largest_size(largest_k)), rng, fixed)
+    return Source(rows.values, whole.space_of(rows), rows.weights, rows.positions_of(fixed))
+
+
+def _fixed_rows(estimator: Any, n_rows: int) -> Indices:
+    return row_indices("fixed_medoids", getattr(estimator, "fixed_medoids", None), n_rows)

@@ -1,0 +1,1 @@
+"""The silhouette: exact, from samples, or from medoids."""

@@ -1,0 +1,74 @@
+"""From a file or standard input to its bytes, and from those to text."""
+
+import gzip
+import io
+import sys
+import zlib
+from itertools import filterfalse, islice
+from pathlib import Path
+from typing import IO
+
+import chardet
+
+from medoidal._tables.io.layout import NoRowsError
+from medoidal._tables.io.limits import check_size
+
+_TELLING_LINES = 1_000
+# A lone £ or è fits many encodings about as well. By far the commonest of them wins a near tie.
+_PRIOR: dict[str | None, float] = {"Windows-1252": 0.01}
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's bytes, or standard input's for `-`, gunzipped if need be."""
+    if str(path) == "-":
+        data = _read_within_limit(sys.stdin.buffer)
+    else:
+        check_size(path.stat().st_size)
+        data = path.read_bytes()
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = _read_within_limit(gzip.open(io.BytesIO(data)))  # noqa: SIM115
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError(f"{path} is a damaged gzip file: {error}") from error
+    if not data:
+        raise NoRowsError("The file is empty.")
+    return data
+
+
+def _read_within_limit(stream: IO[bytes] | gzip.GzipFile) -> bytes:
+    buffer = io.BytesIO()
+    while buffer.write(stream.read(2**24)):
+        check_size(buffer.tell())
+    return buffer.getvalue()
+
+
+def find_encoding(data: bytes) -> str | None:
+    """The likeliest encoding, or None for bytes that are no text."""
+    # Lines of plain digits say nothing, and would drown a few accents. UTF-16 has no such lines.
+    lines = () if data.isascii() or b"\0" in data else filterfalse(bytes.isascii, io.BytesIO(data))
+    sample = b"".join(islice(lines, _TELLING_LINES)) or data[: 2**16]
+    guesses = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(sample),
+        prefer_superset=True,
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] + _PRIOR.get(guess["encoding"], 0))
+    return best["encoding"]
+
+
+def decode(data: bytes, encoding: str | None) -> str:
+    """The text, without a byte order mark."""
+    if encoding is None:
+        raise ValueError(
+            "The file is not a workbook, Parquet or .npy, and it has bytes that text does not. If "
+            "it is text, name its encoding, such as --encoding utf-8."
+        )
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise ValueError(f"--encoding: there is no encoding {encoding!r}.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"Line {line} is not {encoding} text. Pass --encoding.") from None

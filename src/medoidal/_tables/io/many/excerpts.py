@@ -1,0 +1,88 @@
+"""Some rows of many files, each with where it came from and a random lot.
+
+A fair sample is the rows of the lowest lots. Taking it from each file and again from their union
+gives the same rows as taking it from all, so it can be merged in any grouping.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from medoidal._runtime.arrays import Indices, Mask
+from medoidal._tables.io.many.parts import Part
+from medoidal._tables.io.many.pieces import Piece
+from medoidal._tables.io.writing import flat
+from medoidal._tables.table import Table
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Frames that share their rows, which are in the files' order."""
+
+    marks: pl.DataFrame  # `part`, `position` in it, `row` number, `lot`, and whatever a pass adds.
+    cells: pl.DataFrame
+    values: pl.DataFrame | None = None
+
+    @classmethod
+    def of(cls, piece: Piece) -> "Excerpt":
+        """All of a piece's rows."""
+        table = piece.table
+        marks = {
+            "part": np.full(len(table), piece.number),
+            "position": np.arange(len(table)),
+            "row": table.row_numbers,
+            "lot": np.random.default_rng(piece.number).random(len(table)),
+        }
+        return cls(pl.DataFrame(marks), table.cells)
+
+    @classmethod
+    def joined(cls, excerpts: Sequence["Excerpt"]) -> "Excerpt":
+        """The excerpts end to end. A column that one lacks is empty there."""
+        values = [each.values for each in excerpts if each.values is not None]
+        return cls(
+            pl.concat([each.marks for each in excerpts]),
+            _stacked([each.cells for each in excerpts]),
+            _stacked(values) if values else None,
+        )
+
+    def where(self, is_kept: Mask) -> "Excerpt":
+        """The rows of this mask."""
+        return self.at(np.flatnonzero(is_kept))
+
+    def at(self, rows: Indices) -> "Excerpt":
+        """The rows at these positions."""
+        values = None if self.values is None else _copied(self.values[rows])
+        return Excerpt(self.marks[rows], _copied(self.cells[rows]), values)
+
+    def table(self, first: Table, parts: Sequence[Part]) -> Table:
+        """The rows as a table of the first file's kind, whose messages name each row's file."""
+        names = np.array([part.name for part in parts], object)[self.marks["part"].to_numpy()]
+        row_numbers = self.marks["row"].to_numpy()
+        return replace(first, cells=self.cells, row_numbers=row_numbers, notes=(), files=names)
+
+
+def _copied(frame: pl.DataFrame) -> pl.DataFrame:
+    """Polars' strings are views, and a few would keep the text of a whole file in memory."""
+    return pl.read_ipc(frame.write_ipc(None, compat_level=pl.CompatLevel.oldest()).getvalue())
+
+
+def _stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Where files disagree on a column's type, it becomes text, as it is in CSV."""
+    types: dict[str, set[pl.DataType]] = {}
+    for frame in frames:
+        for column in frame:
+            types.setdefault(column.name, set()).update([column.dtype] if column.count() else [])
+
+    def alike(column: pl.Series) -> pl.Series:
+        kinds = types[column.name]
+        if not column.count():
+            return pl.repeat(None, len(column), eager=True).alias(column.name)
+        if len(kinds) == 1 or all(kind.is_numeric() for kind in kinds):
+            return column
+        if all(kind.is_nested() for kind in kinds):
+            return column.arr.to_list() if column.dtype == pl.Array else column
+        return flat(column).cast(pl.String)
+
+    return pl.concat([pl.DataFrame(map(alike, frame)) for frame in frames], how="diagonal_relaxed")

@@ -1,0 +1,113 @@
+"""Reading one part of many, with the columns of the first."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from medoidal._runtime.passes import threads
+from medoidal._tables.io.layout import NoRowsError
+from medoidal._tables.io.many.parts import Part
+from medoidal._tables.io.many.remarks import Remarks
+from medoidal._tables.io.reading import Reading, read_table
+from medoidal._tables.phrases import counted
+from medoidal._tables.table import Table
+
+_HEADING_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A part, read. Its columns have the first file's spelling and order."""
+
+    number: int
+    part: Part
+    table: Table
+    path_columns: list[str]  # The columns that come from folder names.
+
+    def remarks(self, notes: Iterable[str]) -> Remarks:
+        """Notes on this piece."""
+        return [(note, self.part.name) for note in notes]
+
+
+def first_rows(part: Part, reading: Reading) -> Piece | None:
+    """A few rows that can set the columns for all parts, or None if the part has no rows."""
+    table = _read(replace(part, rows=part.rows and part.rows[:_HEADING_ROWS]), reading)
+    return None if table is None else _with_keys(0, part, _head(table, _HEADING_ROWS))
+
+
+def read_piece(number: int, part: Part, reading: Reading, heading: Piece) -> Piece:
+    """All of a part's rows, under the columns of `heading`."""
+    first = replace(heading.table, cells=heading.table.cells.drop(heading.path_columns))
+    if (table := _read(part, reading)) is None:
+        table = replace(_head(first, 0), notes=("The file has no rows.",))
+    with naming_errors(part):
+        return _with_keys(number, part, _conformed(table, first, heading.part.name))
+
+
+def _read(part: Part, reading: Reading) -> Table | None:
+    with naming_errors(part):
+        try:
+            return read_table(part.path, reading, part.rows)
+        except NoRowsError:
+            return None
+        except FileNotFoundError:
+            raise ValueError(f"There is no {part.path}, where a worker looked for it.") from None
+
+
+def _head(table: Table, n_rows: int) -> Table:
+    rows = np.arange(min(n_rows, len(table)))  # A slice would keep the whole file in memory.
+    return replace(
+        table, cells=table.cells[rows], row_numbers=table.row_numbers[rows], verbatim=None
+    )
+
+
+def _conformed(table: Table, first: Table, first_file: str) -> Table:
+    """The table with the first one's names and order, followed by any columns of its own."""
+    wanted, own = first.cells.columns, table.cells.columns
+    if table.named and not first.named:
+        raise ValueError(
+            f"It seems to have a header, and {first_file} has none. Leave out one of the files, "
+            "or pass --header or --no-header."
+        )
+    if first.named and not table.named:  # As when `split` has cut one file into many.
+        if len(own) != len(wanted):
+            raise ValueError(
+                f"It has no header, and {counted(len(own), 'column')} where {first_file} has "
+                f"{len(wanted)}."
+            )
+        names = dict(zip(own, wanted, strict=True))
+    else:
+        names = {name: name for name in wanted if name in table.cells}
+        for name in wanted:
+            if (found := table.find(name)) is not None:
+                names.setdefault(found, name)
+
+    def arranged(cells: pl.DataFrame) -> pl.DataFrame:
+        by_name = {name: cells[found].alias(name) for found, name in names.items()}
+        columns = [by_name[name] for name in wanted if name in by_name]
+        return pl.DataFrame(columns + [column for column in cells if column.name not in names])
+
+    return replace(table.with_cells(arranged), named=first.named)
+
+
+def _with_keys(number: int, part: Part, table: Table) -> Piece:
+    keys = {key: value for key, value in part.keys.items() if table.find(key) is None}
+    if table.source != "table":  # There, the last column is the one to cluster.
+        keys = {}
+    columns = [pl.lit(value, pl.String).alias(key) for key, value in keys.items()]
+    return Piece(
+        number, part, table.with_cells(lambda cells: cells.with_columns(columns)), list(keys)
+    )
+
+
+@contextmanager
+def naming_errors(part: Part) -> Iterator[None]:
+    """Errors inside name the file. Dask runs the parts side by side, so each gets one thread."""
+    try:
+        with threads(1):
+            yield
+    except ValueError as error:
+        raise ValueError(f"{part.name}: {error}") from error

@@ -1,0 +1,112 @@
+"""An estimator together with the recipe that turns a table into its input."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from medoidal._runtime.arrays import Array, Floats, Indices, Mask
+from medoidal._runtime.passes import row_blocks, threads
+from medoidal._tables.gaps import Gaps, count_gaps
+from medoidal._tables.parsing.cells import Sheet, Spelling
+from medoidal._tables.recipe import Recipe
+from medoidal._tables.table import Table
+
+_BLOCK_CELLS = 2**22
+
+
+class Assignment(NamedTuple):
+    """The clusters of a table's usable rows."""
+
+    usable: Mask
+    labels: Indices
+    distances: Floats
+    memberships: Floats | None  # Under a soft method, each row's share in its own cluster.
+
+    def columns(self, **more: Array) -> pl.DataFrame:
+        """A row for each of the table's rows. One that is not usable has empty cells."""
+        named = {"cluster": self.labels, "distance": self.distances.astype(np.float32), **more}
+        if self.memberships is not None:
+            named["membership"] = self.memberships.astype(np.float32)
+        frame = pl.DataFrame(named)
+        if self.usable.all():
+            return frame
+        positions = pl.Series(np.cumsum(self.usable) - 1).set(pl.Series(~self.usable), None)
+        return frame.select(pl.all().gather(positions))
+
+
+class Placed(NamedTuple):
+    """A table's clusters, with the values that they were found from."""
+
+    assignment: Assignment
+    values: pl.DataFrame
+    gaps: Gaps
+
+
+@dataclass(frozen=True)
+class TableModel:
+    """What `medoidal cluster --save` stores.
+
+    Attributes
+    ----------
+    recipe : Recipe
+        The columns, and how each is read and scaled.
+    estimator : estimator
+        Fitted to the recipe's output.
+    numbers : ndarray of shape (k,)
+        The cluster number of each of the estimator's labels; 0 is the largest cluster.
+    """
+
+    recipe: Recipe
+    estimator: Any
+    numbers: Indices
+
+    def predict(self, frame: Any) -> Indices:
+        """The cluster of each row of a frame in its original units, or -1 if it has no values."""
+        if hasattr(frame, "map_partitions"):
+            raise TypeError("For a Dask frame, call frame.map_partitions(model.predict).")
+        if hasattr(frame, "iloc"):  # Polars needs PyArrow to convert pandas' own types.
+            frame = {str(name): _plain_cells(frame[name]) for name in frame}
+        with threads(None):
+            table = Table.of(pl.DataFrame(frame, strict=False))
+            assignment = self.assign_table(table, Spelling()).assignment
+        return assignment.columns()["cluster"].fill_null(-1).to_numpy()
+
+    def assign_table(self, table: Table, spelling: Spelling) -> Placed:
+        """Read and cluster a table's rows."""
+        recipe = self.recipe
+        spelling = replace(
+            spelling,
+            missing=[*recipe.missing, *spelling.missing],
+            not_missing=[*recipe.not_missing, *spelling.not_missing],
+            keep_case=recipe.keep_case,
+        )
+        values = recipe.read(Sheet(table, spelling, has_model=True))
+        usable = recipe.usable(values)
+        if usable.any():
+            assignment = self.assign(recipe.encode(values.filter(usable)), usable)
+        else:
+            assignment = self.assign([], usable, np.empty(0, np.intp))
+        return Placed(assignment, values, count_gaps(recipe, values, usable))
+
+    def assign(self, X: Any, usable: Mask, labels: Indices | None = None) -> Assignment:
+        """Measure the recipe's output. `labels` are the estimator's, if it has given them."""
+        estimator = self.estimator
+        own = np.asarray(estimator.predict(X) if labels is None else labels, np.intp)
+        distances = np.empty(len(own))
+        memberships = np.empty(len(own)) if hasattr(estimator, "predict_proba") else None
+        for rows in row_blocks(len(own), _BLOCK_CELLS // len(self.numbers)):
+            cells = np.arange(rows.stop - rows.start), own[rows]
+            if hasattr(estimator, "means_"):
+                distances[rows] = np.linalg.norm(X[rows] - estimator.means_[own[rows]], axis=1)
+            else:
+                distances[rows] = np.asarray(estimator.transform(X[rows]))[cells]
+            if memberships is not None:
+                memberships[rows] = estimator.predict_proba(X[rows])[cells]
+        return Assignment(usable, self.numbers[own], distances, memberships)
+
+
+def _plain_cells(column: Any) -> list[Any]:
+    cells = column.astype(object).where(column.notna(), None).tolist()
+    return [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]

@@ -1,0 +1,1 @@
+"""Cells as people type them: numbers, dates, durations and lists."""

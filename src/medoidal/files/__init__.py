@@ -1,1 +1,0 @@
-"""Reading and writing tables, images and saved models."""
