@@ -13,7 +13,7 @@ from medoidal._runtime.progress import Meter
 seeds = st.integers(0, 2**32)
 
 
-def random_board(seed, ties):
+def random_costs(seed, ties):
     rng = np.random.default_rng(seed)
     n_rows, n_columns = rng.integers(2, 40, size=2)
     D = rng.integers(4, size=(n_rows, n_columns)) * 1.0 if ties else rng.random((n_rows, n_columns))
@@ -22,14 +22,14 @@ def random_board(seed, ties):
     return D, rng.random(n_rows), start, int(rng.integers(k))
 
 
-@given(seeds, st.booleans(), st.sampled_from(["eager", "steepest", "kicked"]))
+@given(seeds, st.booleans(), st.sampled_from(["eager", "steepest", "perturbed"]))
 def test_swaps_end_where_no_swap_helps(seed, ties, way):
-    D, weights, start, n_fixed = random_board(seed, ties)
+    D, weights, start, n_fixed = random_costs(seed, ties)
     swapper = Swapper.on_matrix(D, weights, start, n_fixed, Meter())
     swapper.swap_steepest() if way == "steepest" else swapper.swap_eagerly()
     settled = swapper.loss
-    if way == "kicked":
-        swapper.kick(np.random.default_rng(seed).integers(-1, D.shape[1], size=(10, 3)))
+    if way == "perturbed":
+        swapper.perturb(np.random.default_rng(seed).integers(-1, D.shape[1], size=(10, 3)))
 
     medoids = swapper.medoids.tolist()
     assert len(set(medoids)) == len(start)
@@ -58,8 +58,8 @@ def test_grouped_costs_act_as_a_matrix_with_the_ceiling_elsewhere(seed):
     assert swapper.loss == pytest.approx(textbook.loss(D, medoids, weights))
     assert textbook.best_swap(D, medoids, weights)[0] >= swapper.loss - 1e-9
 
-    challengers, catchments = swapper.catchments()
-    for group, column in enumerate(challengers):
+    best_additions, catchments = swapper.catchments()
+    for group, column in enumerate(best_additions):
         won = np.flatnonzero(D[:, column] < D[:, medoids].min(axis=1))
         assert catchments.members[catchments.labels == group].tolist() == won.tolist()
 

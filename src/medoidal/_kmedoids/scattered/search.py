@@ -20,8 +20,8 @@ from medoidal._kmedoids.scattered.space import (
 )
 from medoidal._kmedoids.search.halving import References, central_members, shortlist
 from medoidal._kmedoids.search.plan import Stage, plan_stages
-from medoidal._kmedoids.search.refine import Contender
-from medoidal._kmedoids.search.stages import follow_one_way_costs, race, search
+from medoidal._kmedoids.search.refine import TrialSolution
+from medoidal._kmedoids.search.stages import follow_one_way_costs, refine_best, search
 from medoidal._runtime.arrays import Indices
 from medoidal._runtime.seeds import seed_from
 
@@ -61,20 +61,20 @@ def search_partitions(problem: Problem, sample: Batch, whole: ScatteredSpace) ->
 def _offer_all_rows(
     problem: Problem, sample: Batch, medoids: Indices, stage: Stage, whole: ScatteredSpace
 ) -> tuple[Problem, Batch, Indices]:
-    """Collect candidates and fresh judges, and swap. They are the next problem's rows."""
+    """Collect candidates and a fresh sample, and swap. They are the next problem's rows."""
     k, current = len(medoids), sample.take(medoids)
-    ranking = _Ranking.of(problem, medoids, stage.pool.central)
-    look = partial(ranking.look, whole.affordable(stage.judges, k), seed_from(problem.rng))
-    nominees, judges, *_ = whole.visit(look, ranking.sift)
+    ranking = _Ranking.of(problem, medoids, stage.candidates.central)
+    look = partial(ranking.look, whole.affordable(stage.n_evaluated, k), seed_from(problem.rng))
+    nominees, evaluated, *_ = whole.visit(look, ranking.sift)
 
-    rows = judges.including(current, nominees)
+    rows = evaluated.including(current, nominees)
     medoids = rows.positions_of(current.numbers)
     weights, fixed = rows.weights / rows.weights.max(), medoids[: len(problem.fixed)]
     problem = replace(problem, space=whole.space_of(rows), weights=weights, fixed=fixed)
     population = Population(problem.space, weights, np.arange(rows.size))
-    last = Stage(rows.size, rows.size, min(stage.reach, k), stage.pool._replace(central=1))
-    (best,) = race(
-        problem, population, [Contender(medoids, rows.positions_of(nominees.numbers))], last
+    last = Stage(rows.size, rows.size, min(stage.reach, k), stage.candidates._replace(central=1))
+    (best,) = refine_best(
+        problem, population, [TrialSolution(medoids, rows.positions_of(nominees.numbers))], last
     )
     return problem, rows, follow_one_way_costs(problem, best.medoids)
 
@@ -90,14 +90,14 @@ class _Ranking(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, medoids: Indices, keep: int) -> "_Ranking":
         space, k = problem.space, len(medoids)
-        everyone = Sample(np.arange(len(space)), problem.weights)
-        shuffled = References.shuffled(everyone, space.assign(medoids).labels, k, problem.rng)
+        all_rows = Sample(np.arange(len(space)), problem.weights)
+        shuffled = References.shuffled(all_rows, space.assign(medoids).labels, k, problem.rng)
         (rows, starts), weights = shuffled.head(_N_REFERENCES)
         references = References(Groups(np.arange(len(rows)), starts), weights)
         kept = partial(space.metric.keep, space.items)
         return cls(kept(medoids), kept(rows), references, keep)
 
-    def look(self, n_judges: int, seed: int, space: Space, batch: Batch) -> Haul:
+    def look(self, n_evaluated: int, seed: int, space: Space, batch: Batch) -> Haul:
         own = assign_to(self.medoids, space)
         from_references = replace(space, items=self.items)
         # Under one-way costs, a row far from its medoid may still be the cheapest to reach.
@@ -107,8 +107,8 @@ class _Ranking(NamedTuple):
         )
         order = Groups.by_label(own.labels, len(self.medoids)).members
         population = Population(space, batch.weights, order)
-        judges = draw_share(batch, n_judges, population, own, batch.generator(seed))
-        return Haul(batch.take(central), judges)
+        evaluated = draw_share(batch, n_evaluated, population, own, batch.generator(seed))
+        return Haul(batch.take(central), evaluated)
 
     def sift(self, space: Space) -> Indices:
         clusters = Groups.by_label(assign_to(self.medoids, space).labels, len(self.medoids))

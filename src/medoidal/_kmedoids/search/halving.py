@@ -2,7 +2,7 @@
 
 Every member is a candidate. All are scored on a few reference members, the worse ones drop out,
 and the rest are scored on more (Baharav and Tse's correlated sequential halving). Because rivals
-share their references, a few suffice to tell the rim of a cluster from its middle.
+share their references, a few suffice to tell the edge of a cluster from its middle.
 """
 
 from typing import NamedTuple, Self
@@ -21,7 +21,7 @@ _SHRINK, _GROW = 3, 2.5
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _HEAVIEST = 2  # Times the mean weight in its group.
 _TINY = np.finfo(np.float64).tiny
-_BLOCK_ROWS = 2**17
+_BLOCK_ROWS = 2**17  # A block's scores and ranks stay in the processor's cache.
 _NEAR_SHARE = 0.3  # Of a cluster: the members near enough to its medoid to be worth scoring.
 
 

@@ -17,7 +17,7 @@ from medoidal._runtime.passes import row_blocks
 _EXTRA_PROBES = 8  # Besides the medoids, for a row that is cheap to reach from only some others.
 _ROUNDING = 1e-4  # Of a typical cost. A smaller difference between directions moves no medoid.
 _BLOCK_COSTS, _MAX_COSTS = 2**20, 2 * 10**7
-_STEP_NANOSECONDS = 5e7  # Cheap distances buy more judges than the fewest, up to this.
+_STEP_NANOSECONDS = 5e7  # Cheap distances buy more evaluated rows than the fewest, up to this.
 _HEAVY = 2  # Times the mean weight.
 
 
@@ -39,15 +39,17 @@ def swap_in_cheap_columns(problem: Problem, medoids: Indices) -> Indices:
     space, n, k = problem.space, len(problem.space), len(medoids)
     own, n_finalists = space.assign(medoids), 8 * k + 100
     population = Population(space, problem.weights, Groups.by_label(own.labels, k).members)
-    size = _n_judges(problem, n_finalists)
-    judges = population.sample(population.importance(own), size, problem.rng)
+    size = _n_evaluated(problem, n_finalists)
+    evaluated = population.sample(population.importance(own), size, problem.rng)
 
-    references = References.shuffled(judges, np.zeros(len(judges.rows), np.intp), 1, problem.rng)
+    references = References.shuffled(
+        evaluated, np.zeros(len(evaluated.rows), np.intp), 1, problem.rng
+    )
     limits = np.column_stack([np.zeros(n), own.distances])
     first = max(4 * k, 32, int(_STEP_NANOSECONDS / space.nanoseconds / n))
     everything = Groups.single(np.flatnonzero(problem.weights))
     finalists = shortlist(space, everything, references, n_finalists, first, limits).members
-    return _swap_in(problem, medoids, finalists, judges)
+    return _swap_in(problem, medoids, finalists, evaluated)
 
 
 def heaviest_rows(weights: Floats, count: int) -> Indices:
@@ -72,20 +74,22 @@ def with_heavy_rows(problem: Problem, medoids: Indices) -> Indices:
         savings = np.bincount(labels[:, 0], few.weights * (distances[:, 1] - distances[:, 0]), k)
         if (weights[certain] * distances[: len(certain), 0]).max() <= savings.min():
             return medoids
-    judges = population.sample(weights, _n_judges(problem, len(certain)), problem.rng, certain)
-    return min(medoids, _swap_in(problem, medoids, heavy, judges), key=problem.loss_of)
+    evaluated = population.sample(
+        weights, _n_evaluated(problem, len(certain)), problem.rng, certain
+    )
+    return min(medoids, _swap_in(problem, medoids, heavy, evaluated), key=problem.loss_of)
 
 
-def _n_judges(problem: Problem, n_columns: int) -> int:
+def _n_evaluated(problem: Problem, n_columns: int) -> int:
     k, affordable = problem.n_clusters, _STEP_NANOSECONDS / problem.space.nanoseconds
     wanted = max(100 * k, 1000, int(affordable / n_columns))
     return min(wanted, max(_MAX_COSTS // n_columns, 8 * k), len(problem.space))
 
 
-def _swap_in(problem: Problem, medoids: Indices, candidates: Indices, judges: Sample) -> Indices:
+def _swap_in(problem: Problem, medoids: Indices, candidates: Indices, evaluated: Sample) -> Indices:
     columns = np.concatenate([medoids, np.setdiff1d(candidates, medoids)])
-    costs, start = problem.space.matrix(judges.rows, columns), np.arange(len(medoids))
+    costs, start = problem.space.matrix(evaluated.rows, columns), np.arange(len(medoids))
     meter = problem.space.meter
-    swapper = Swapper.on_matrix(costs, judges.weights, start, len(problem.fixed), meter)
+    swapper = Swapper.on_matrix(costs, evaluated.weights, start, len(problem.fixed), meter)
     swapper.swap_eagerly()
     return columns[swapper.medoids]

@@ -1,120 +1,149 @@
 """How much the default search does: the stages for each size of problem and each effort.
 
-The numbers come from trials on the benchmarks' data, checked on other data besides.
+All plans follow one pattern. Early stages decide which regions get a medoid: they take few rows,
+and many far candidates. Late stages decide which row of a region is its medoid: they take many
+rows, and mostly central candidates. Sizes are in rows per cluster, since the noise in a swap's
+gain depends on the rows of the clusters that it touches. Within that pattern, the figures come from
+trials on the benchmarks' data, checked on other data besides.
 """
 
 from math import isqrt
 from typing import NamedTuple
 
-from medoidal._kmedoids.search.refine import Pool
+from medoidal._kmedoids.search.refine import CandidateCounts
 
 EFFORTS = ("fast", "normal", "thorough")
 
-# With few medoids the loss hangs on which local optimum they reach, so several starts race. With
-# more, luck averages out, and the distances are better spent on one.
-_RACE_LIMIT = 30
-_MAX_COSTS = 5 * 10**7  # The distances that a round holds at once.
+# With few medoids the loss hangs on which local optimum they reach, so several starts compete.
+# With more, luck averages out, and the distances are better spent on one.
+_FEW_CLUSTERS = 30
+_MEDOIDS_IN_ALL_STARTS, _MOST_STARTS = 80, 7  # More would break 250 distances per row at k = 10.
+_MANY_CLUSTERS = 250  # Beyond this a start is too large to solve on a matrix, and is random.
+_START_ROWS_PER_CLUSTER = 5  # The fewest among which a cluster has a central one.
+_START_ROWS = 350  # For small k. The matrix of this many stays in the processor's cache.
+LARGEST_SOLVED_START = _START_ROWS_PER_CLUSTER * _MANY_CLUSTERS
+
+_MAX_COSTS = 5 * 10**7  # The distances that a round holds at once: 200 MB in float32.
+_LEAST_EVALUATED_PER_CLUSTER = 8  # With fewer, swaps fit the sample and not the data.
+_SHORTLIST_DISTANCES = 8  # What finding the central members costs for each row.
+_LEAST_SAVING = 1.3  # A sample that is not this much smaller adds noise and saves little.
 
 
 class Stage(NamedTuple):
-    """On a sample of `rows` rows, each of the best `contenders` solutions gets one round."""
+    """On a sample of `rows` rows, each of the best `n_solutions` gets one round of swaps."""
 
     rows: int
-    judges: int  # How many of those rows measure the loss.
-    reach: int  # A row judges the candidates from this many of its nearest clusters.
-    pool: Pool
-    contenders: int = 1
+    n_evaluated: int  # How many of those rows measure the loss.
+    reach: int  # A row is measured against the candidates of this many of its nearest clusters.
+    candidates: CandidateCounts
+    n_solutions: int = 1
 
     @property
-    def costs_per_judge(self) -> int:
-        """About how many candidates each judge is measured against."""
-        return self.reach * (1 + sum(self.pool))
+    def costs_per_row(self) -> int:
+        """About how many candidates each evaluated row is measured against."""
+        return self.reach * (1 + sum(self.candidates))
 
     @property
     def n_listed(self) -> int:
         """How many of its nearest medoids each row needs to know."""
-        return self.reach if self.judges >= self.rows else 1
+        return self.reach if self.n_evaluated >= self.rows else 1
 
     def n_distances(self, n_clusters: int) -> int:
         """Roughly what the stage costs."""
-        return self.contenders * (self.rows * (n_clusters + 8) + self.judges * self.costs_per_judge)
+        assigning = self.rows * (n_clusters + _SHORTLIST_DISTANCES)
+        return self.n_solutions * (assigning + self.n_evaluated * self.costs_per_row)
 
 
 def start_size(n: int, k: int) -> int:
-    """How many candidates, and how many judges, each start is solved on."""
-    return max(min(isqrt(3 * n), 350), 5 * k)
+    """The side of the matrix that each start is solved on. It costs up to 3 distances per row."""
+    return max(min(isqrt(3 * n), _START_ROWS), _START_ROWS_PER_CLUSTER * k)
 
 
 def is_most(size: int, n: int) -> bool:
-    """Whether a sample is so much of the rows that it would add noise and save little."""
-    return 1.3 * size > n
+    """Whether all rows had better be taken than a sample of this size."""
+    return _LEAST_SAVING * size > n
 
 
 def plan_stages(n: int, k: int, effort: str) -> list[Stage]:
     """Stages on growing samples. The last one offers every row as a candidate."""
-    planner = {"fast": _fast, "normal": _race if k <= _RACE_LIMIT else _solo, "thorough": _thorough}
+    normal = _several_starts if k <= _FEW_CLUSTERS else _one_start
     stages = []
-    for stage in planner[effort](n, k):
+    for stage in {"fast": _fast, "normal": normal, "thorough": _thorough}[effort](n, k):
         rows = n if is_most(stage.rows, n) else stage.rows
-        judges = rows if is_most(stage.judges, rows) else stage.judges
-        judges = min(judges, max(_MAX_COSTS // stage.costs_per_judge, 8 * k))
-        stages.append(stage._replace(rows=rows, judges=judges, reach=min(stage.reach, k)))
+        wanted = rows if is_most(stage.n_evaluated, rows) else stage.n_evaluated
+        most = max(_MAX_COSTS // stage.costs_per_row, _LEAST_EVALUATED_PER_CLUSTER * k)
+        reach = min(stage.reach, k)
+        stages.append(stage._replace(rows=rows, n_evaluated=min(wanted, most), reach=reach))
     return stages
 
 
-def _unit(n: int) -> int:
-    """A small sample, for small k. It grows with n while that keeps the cost per row level."""
-    return min(n // 18, 1500)
+def _size(n: int, k: int, per_cluster: int, shares: int) -> int:
+    """So many rows per cluster or, if that is more, so many small shares of all rows.
+
+    A small k would leave most of the budget unspent. A share grows with n, which keeps the cost
+    per row level, up to the size at which more rows stop lowering the loss.
+    """
+    return max(per_cluster * k, shares * min(n // 18, 1500))
 
 
 def _warm_up(k: int) -> list[Stage]:
-    """Cheap rounds for a large k, whose start has seen only a few rows per cluster."""
-    stage = Stage(20 * k, 20 * k, reach=4, pool=Pool(central=3, cells=2, far=6, spares=1))
-    return [stage] * ((k > _RACE_LIMIT) + (k > 250))
+    """Cheap rounds for a large k, whose start has seen few rows per cluster, or is random."""
+    spreading = CandidateCounts(central=3, cells=2, far=6, runners_up=1)
+    return [Stage(20 * k, 20 * k, 4, spreading)] * ((k > _FEW_CLUSTERS) + (k > _MANY_CLUSTERS))
 
 
 def _fast(n: int, k: int) -> list[Stage]:
-    rows = max(40 * k, 2 * _unit(n))
+    """One round to choose the regions, and one to centre the medoids."""
+    rows = _size(n, k, 40, 2)
     return [
         *_warm_up(k),
-        Stage(rows, rows, reach=3, pool=Pool(central=3, cells=1, far=3, spares=1)),
-        Stage(n, max(100 * k, 4 * _unit(n)), reach=3, pool=Pool(central=4, far=1)),
+        Stage(rows, rows, 3, CandidateCounts(central=3, cells=1, far=3, runners_up=1)),
+        Stage(n, _size(n, k, 100, 4), 3, CandidateCounts(central=4, far=1)),
     ]
 
 
-def _race(n: int, k: int) -> list[Stage]:
-    def size(per_cluster: int, units: int) -> int:
-        return max(per_cluster * k, units * _unit(n))
-
-    starts, reach, cells = min(80 // k, 7), 3 + k // 15, k // 15
-    heats = Pool(central=3, cells=cells, far=2, spares=1)
-    final = Pool(central=3, cells=cells, far=1, spares=2)
+def _several_starts(n: int, k: int) -> list[Stage]:
+    """Successive halving of the starts. Each stage doubles the rows that tell them apart."""
+    starts = min(_MEDOIDS_IN_ALL_STARTS // k, _MOST_STARTS)
+    # As starts get fewer, each needs more ways out of its local optimum.
+    extra = 2 * k // _FEW_CLUSTERS
+    first = CandidateCounts(central=3, cells=extra, far=2, runners_up=1)
+    second = CandidateCounts(central=3, cells=extra, far=1, runners_up=2)
+    widest = CandidateCounts(
+        central=5, cells=5, far=4, runners_up=5
+    )  # Only the winner pays for it.
     return [
-        Stage(size(80, 3), size(40, 1), reach=3, pool=heats, contenders=starts),
-        Stage(size(150, 6), size(80, 2), reach, pool=final, contenders=max((starts - 1) // 2, 1)),
-        Stage(size(400, 20), size(150, 3), reach=7, pool=Pool(central=5, cells=5, far=4, spares=5)),
-        Stage(n, size(400, 8), reach, pool=Pool(central=6, far=1)),
+        Stage(_size(n, k, 80, 3), _size(n, k, 40, 1), 3, first, starts),
+        Stage(
+            _size(n, k, 150, 6), _size(n, k, 80, 2), 3 + extra, second, max((starts - 1) // 2, 1)
+        ),
+        Stage(_size(n, k, 400, 20), _size(n, k, 150, 3), 7, widest),
+        Stage(n, _size(n, k, 400, 8), 3 + extra, CandidateCounts(central=6, far=1)),
     ]
 
 
-def _solo(n: int, k: int) -> list[Stage]:
+def _one_start(n: int, k: int) -> list[Stage]:
+    """Medoids move between regions in the middle stage, so that has the longest reach."""
     # A longer reach costs few distances beside the assignments, but at very large k it costs time.
-    more = 3 if 200 <= k < 500 else 0
+    extra = 3 if 200 <= k < 500 else 0
+    moving = CandidateCounts(central=6, cells=2, far=3, runners_up=3)
     return [
         *_warm_up(k),
-        Stage(50 * k, 50 * k, reach=6, pool=Pool(central=6, cells=2, far=3, spares=3)),
-        Stage(2000 * k, 200 * k, reach=9 + more, pool=Pool(central=6, cells=2, far=2, spares=3)),
-        Stage(n, 500 * k, reach=5 + more, pool=Pool(central=10, cells=1, far=1)),
+        Stage(50 * k, 50 * k, 6, moving),
+        Stage(2000 * k, 200 * k, 9 + extra, moving._replace(far=2)),
+        Stage(n, 500 * k, 5 + extra, CandidateCounts(central=10, cells=1, far=1)),
     ]
 
 
 def _thorough(n: int, k: int) -> list[Stage]:
-    starts, *later = (12, 9, 5, 2) if k <= _RACE_LIMIT else (4, 2, 2, 2)
-    rows, judges = max(2000 * k, 30_000), max(300 * k, 8000)
-    pool = Pool(central=8, cells=4, far=6, spares=6)
+    """About twice the starts, candidates and reach, and three rounds on all rows."""
+    starts, *later = (12, 9, 5, 2) if k <= _FEW_CLUSTERS else (4, 2, 2, 2)
+    rows, n_evaluated = max(2000 * k, 30_000), max(300 * k, 8000)
+    wide = CandidateCounts(central=8, cells=4, far=6, runners_up=6)
+    widest = CandidateCounts(central=12, cells=6, far=8, runners_up=10)
     return [
-        *(stage._replace(contenders=starts) for stage in _warm_up(k)),
-        Stage(max(100 * k, 10_000), judges // 3, reach=5, pool=pool, contenders=starts),
-        *(Stage(rows, judges, reach=8, pool=pool, contenders=count) for count in later),
-        *[Stage(n, 4 * judges, reach=16, pool=Pool(central=12, cells=6, far=8, spares=10))] * 3,
+        *(stage._replace(n_solutions=starts) for stage in _warm_up(k)),
+        Stage(max(100 * k, 10_000), n_evaluated // 3, 5, wide, starts),
+        *(Stage(rows, n_evaluated, 8, wide, count) for count in later),
+        *[Stage(n, 4 * n_evaluated, 16, widest)] * 3,
     ]

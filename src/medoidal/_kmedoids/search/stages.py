@@ -1,7 +1,7 @@
 """The default search: PAM's swaps, with every row a candidate, from a few distances per row.
 
 A few starts are solved on small samples. Then each stage takes a larger sample, drops the worst
-contenders, and refines the rest, offering each the medoids of the others.
+solutions, and refines the rest, offering each the medoids of the others.
 """
 
 from dataclasses import replace
@@ -20,20 +20,23 @@ from medoidal._kmedoids.search.outsiders import (
     swap_in_cheap_columns,
     with_heavy_rows,
 )
-from medoidal._kmedoids.search.plan import Stage, plan_stages, start_size
-from medoidal._kmedoids.search.refine import Contender, refine, seat_jury
+from medoidal._kmedoids.search.plan import LARGEST_SOLVED_START, Stage, plan_stages, start_size
+from medoidal._kmedoids.search.refine import TrialSolution, draw_evaluation_sample, refine
 from medoidal._kmedoids.search.tracking import Tracker
 from medoidal._kmedoids.swap.swapper import Swapper
 from medoidal._runtime.arrays import Floats, Indices
 
-_MATRIX_ROWS = {"fast": 500, "normal": 2000, "thorough": 2000}  # The full matrix, up to here.
-_MATRIX_ROWS_AT_LARGE_K = 5000
-_MAX_START_SIZE = 1250
+# Up to here the full matrix takes milliseconds, and gives a true local optimum.
+_MATRIX_ROWS = {"fast": 500, "normal": 2000, "thorough": 2000}
+# The search measures each row against about six times k others, so a matrix that is no wider is
+# no dearer, while it stays within 100 MB.
+_MATRIX_ROWS_PER_CLUSTER, _MATRIX_ROWS_AT_LARGE_K = 6, 5000
+_RUNNERS_UP_PER_CLUSTER = 3  # From a start, to begin the first round's candidates.
 _ONE_WAY_ROUNDS = 4  # Later ones seldom gain a thousandth.
 
 
-class _Arena(NamedTuple):
-    """The rows that a stage works on: all, or a sample that starts with the rows in play."""
+class _StageSample(NamedTuple):
+    """The rows that a stage works on: all, or a sample that starts with the solutions' rows."""
 
     population: Population
     importance: Floats
@@ -41,7 +44,7 @@ class _Arena(NamedTuple):
     sorted_start: Indices
 
     def numbers_of(self, rows: Indices) -> Indices:
-        """The arena's own numbers for rows that are in play."""
+        """The sample's own numbers for rows of the solutions."""
         return np.searchsorted(self.sorted_start, rows)
 
 
@@ -77,23 +80,25 @@ def _run_stages(problem: Problem) -> Solution:
     n, k, meter = len(problem.space), problem.n_clusters, problem.space.meter
     stages = plan_stages(n, k, problem.effort)
     meter.expect(n * (N_PIVOTS + k) + sum(stage.n_distances(k) for stage in stages))
-    everyone, importance = _surveyed(problem)
-    contenders = [] if isinstance(problem.init, str) else [Contender(problem.init, problem.fixed)]
+    all_rows, importance = _surveyed(problem)
+    solutions = (
+        [] if isinstance(problem.init, str) else [TrialSolution(problem.init, problem.fixed)]
+    )
     max_iter = len(stages) if problem.max_iter is None else problem.max_iter
     stages = stages[-max_iter:] if max_iter else stages[:1]
-    on_everyone = [stage for stage in stages if stage.rows == n]
-    tracker = Tracker(problem.space, max((stage.n_listed for stage in on_everyone), default=1))
+    on_all_rows = [stage for stage in stages if stage.rows == n]
+    tracker = Tracker(problem.space, max((stage.n_listed for stage in on_all_rows), default=1))
     for stage in stages:
-        known = np.unique(np.concatenate([problem.fixed, *map(np.concatenate, contenders)]))
-        arena = _arena(everyone, importance, stage.rows, known, problem)
-        contenders = [Contender(*map(arena.numbers_of, each)) for each in contenders]
-        contenders = contenders or [_start(problem, arena) for _ in range(stage.contenders)]
+        known = np.unique(np.concatenate([problem.fixed, *map(np.concatenate, solutions)]))
+        sample = _stage_sample(all_rows, importance, stage.rows, known, problem)
+        solutions = [TrialSolution(*map(sample.numbers_of, each)) for each in solutions]
+        solutions = solutions or [_start(problem, sample) for _ in range(stage.n_solutions)]
         if max_iter:
-            contenders = race(
-                problem, arena.population, contenders, stage, tracker if stage.rows == n else None
+            solutions = refine_best(
+                problem, sample.population, solutions, stage, tracker if stage.rows == n else None
             )
-        contenders = [Contender(*(arena.rows[part] for part in each)) for each in contenders]
-    found = contenders[0].medoids
+        solutions = [TrialSolution(*(sample.rows[part] for part in each)) for each in solutions]
+    found = solutions[0].medoids
     if max_iter and not isinstance(problem.init, str):  # Samples can mislead a very good start.
         found = min(problem.init, found, key=problem.loss_of)
     return Solution(found, min(max_iter, len(stages)))
@@ -101,67 +106,77 @@ def _run_stages(problem: Problem) -> Solution:
 
 def _is_small(problem: Problem) -> bool:
     """Whether the full matrix is cheap, or no dearer than the search."""
-    at_large_k = min(6 * problem.n_clusters, _MATRIX_ROWS_AT_LARGE_K)
+    at_large_k = min(_MATRIX_ROWS_PER_CLUSTER * problem.n_clusters, _MATRIX_ROWS_AT_LARGE_K)
     return len(problem.space) <= max(_MATRIX_ROWS[problem.effort], at_large_k)
 
 
 def _surveyed(problem: Problem) -> tuple[Population, Floats]:
-    everyone, to_pivots = survey(problem.space, problem.weights, problem.rng)
-    return everyone, everyone.importance(to_pivots)
+    all_rows, to_pivots = survey(problem.space, problem.weights, problem.rng)
+    return all_rows, all_rows.importance(to_pivots)
 
 
-def _arena(
-    everyone: Population, importance: Floats, n_rows: int, known: Indices, problem: Problem
-) -> _Arena:
-    if n_rows < len(everyone):
-        sample = everyone.sample(importance, n_rows, problem.rng, known)
-        return _Arena(everyone.restricted(sample), np.ones(len(sample.rows)), sample.rows, known)
-    rows = np.arange(len(everyone))
-    return _Arena(everyone, importance, rows, rows)
+def _stage_sample(
+    all_rows: Population, importance: Floats, n_rows: int, known: Indices, problem: Problem
+) -> _StageSample:
+    if n_rows < len(all_rows):
+        drawn = all_rows.sample(importance, n_rows, problem.rng, known)
+        return _StageSample(all_rows.restricted(drawn), np.ones(len(drawn.rows)), drawn.rows, known)
+    rows = np.arange(len(all_rows))
+    return _StageSample(all_rows, importance, rows, rows)
 
 
-def _start(problem: Problem, arena: _Arena) -> Contender:
+def _start(problem: Problem, sample: _StageSample) -> TrialSolution:
     """The user's kind of start; or FasterPAM's medoids for a small sample, if k allows that."""
-    k, rng, population = problem.n_clusters, problem.rng, arena.population
-    fixed = arena.numbers_of(problem.fixed)
+    k, rng, population = problem.n_clusters, problem.rng, sample.population
+    fixed = sample.numbers_of(problem.fixed)
     local = replace(problem, space=population.space, weights=population.weights, fixed=fixed)
     size = start_size(len(problem.space), k)
-    # Candidates and judges are drawn apart: a row's zero distance to itself would flatter it.
-    candidates = population.sample(arena.importance, size, rng, fixed).rows
+    # Rows are drawn apart from the candidates: a row's zero distance to itself would flatter it.
+    candidates = population.sample(sample.importance, size, rng, fixed).rows
     if problem.init != "auto" or len(candidates) < k:
-        return Contender(starting_medoids(local, "random"), fixed)
+        return TrialSolution(starting_medoids(local, "random"), fixed)
     chosen = top_up(np.arange(len(fixed)), k, len(candidates), rng)
-    if size > _MAX_START_SIZE:
-        return Contender(candidates[chosen], fixed)
+    if size > LARGEST_SOLVED_START:
+        return TrialSolution(candidates[chosen], fixed)
 
-    judges = population.sample(arena.importance, size, rng)
-    costs = population.space.matrix(judges.rows, candidates)
-    swapper = Swapper.on_matrix(costs, judges.weights, chosen, len(fixed), problem.space.meter)
+    evaluated = population.sample(sample.importance, size, rng)
+    costs = population.space.matrix(evaluated.rows, candidates)
+    swapper = Swapper.on_matrix(costs, evaluated.weights, chosen, len(fixed), problem.space.meter)
     swapper.swap_eagerly()
-    spares = np.argsort(swapper.prospects, kind="stable")[: 3 * k]
-    return Contender(candidates[swapper.medoids], candidates[spares])
+    runners_up = np.argsort(swapper.swap_changes, kind="stable")[: _RUNNERS_UP_PER_CLUSTER * k]
+    return TrialSolution(candidates[swapper.medoids], candidates[runners_up])
 
 
-def race(
+def refine_best(
     problem: Problem,
     population: Population,
-    contenders: list[Contender],
+    solutions: list[TrialSolution],
     stage: Stage,
     tracker: Tracker | None = None,
-) -> list[Contender]:
-    """Refine the best contenders, offering each the medoids of all."""
-    n_judges = stage.judges if stage.judges < stage.rows else len(population)
-    count = stage.reach if n_judges >= len(population) else 1
-    nearest = [(tracker or population.space).nearest(each.medoids, count) for each in contenders]
+) -> list[TrialSolution]:
+    """Refine the best solutions, offering each the medoids of all."""
+    n_evaluated = stage.n_evaluated if stage.n_evaluated < stage.rows else len(population)
+    count = stage.reach if n_evaluated >= len(population) else 1
+    nearest = [(tracker or population.space).nearest(each.medoids, count) for each in solutions]
     losses = [np.sum(population.weights * each.first.distances) for each in nearest]
-    all_medoids = [contender.medoids for contender in contenders]
+    all_medoids = [solution.medoids for solution in solutions]
 
-    def improve(contender: Contender, near: Nearest) -> Contender:
-        jury = seat_jury(population, contender.medoids, near, n_judges, stage.reach, problem.rng)
-        offered = Contender(contender.medoids, np.concatenate([contender.spares, *all_medoids]))
+    def improve(solution: TrialSolution, near: Nearest) -> TrialSolution:
+        evaluation = draw_evaluation_sample(
+            population, solution.medoids, near, n_evaluated, stage.reach, problem.rng
+        )
+        offered = TrialSolution(
+            solution.medoids, np.concatenate([solution.runners_up, *all_medoids])
+        )
         return refine(
-            population, offered, near.first, jury, len(problem.fixed), stage.pool, problem.rng
+            population,
+            offered,
+            near.first,
+            evaluation,
+            len(problem.fixed),
+            stage.candidates,
+            problem.rng,
         )
 
-    best = np.argsort(losses, kind="stable")[: stage.contenders]
-    return [improve(contenders[i], nearest[i]) for i in best]
+    best = np.argsort(losses, kind="stable")[: stage.n_solutions]
+    return [improve(solutions[i], nearest[i]) for i in best]
