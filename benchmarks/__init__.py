@@ -1,1 +1,1 @@
-"""Side-by-side measurements of medoidal and its peers. See docs/benchmarks.md."""
+"""Side-by-side measurements of medoidal and its peers. See docs/benchmarks/."""

@@ -1,4 +1,4 @@
-"""The benchmarks' numeric data. docs/benchmarks.md says where the public sets come from."""
+"""The benchmarks' numeric data. docs/benchmarks/README.md has the public sets' sources."""
 
 import gzip
 from collections.abc import Callable

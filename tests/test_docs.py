@@ -13,7 +13,7 @@ from PIL import Image
 import medoidal
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def found(pattern, page):
@@ -40,7 +40,8 @@ def anchors(page):
 def pages_with(content):
     pages = [page for page in PAGES if content(page)]
     assert pages
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    names = [page.relative_to(ROOT).as_posix() for page in pages]
+    return pytest.mark.parametrize("page", pages, ids=names)
 
 
 def links(page):
@@ -80,6 +81,14 @@ def test_a_pages_links_exist(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_readmes_figures_are_on_the_pages_that_it_links_to():
+    rows = found(r"\]\((docs/benchmarks/[\w.-]+)[^\n]*\| ([^|\n]+ faster[^|\n]+)", PAGES[0])
+    assert rows
+    for path, result in rows:
+        figures = re.compile(r"\d[\d,]*(?:\.\d+)?[x%]?").findall
+        assert set(figures(result)) <= set(figures((ROOT / path).read_text(encoding="utf-8")))
 
 
 def test_the_api_page_is_current():
