@@ -9,10 +9,7 @@ from typing import Any
 from docstring_parser import DocstringStyle, parse
 
 import medoidal
-from medoidal import report
-from medoidal._selection.choose_k.result import Choice
-from medoidal._tables.model import TableModel
-from medoidal.datasets import make_syntcl
+from medoidal import Choice, SilhouetteScore, TableModel, datasets, report
 
 PAGE = Path(__file__).with_name("api.md")
 
@@ -24,15 +21,20 @@ from `medoidal`. The estimators also have the methods that scikit-learn gives th
 `get_params`, `fit_predict` and `fit_transform`."""
 
 # Users are handed these, and never build them. Each has only the listed methods for them.
-_RESULTS = {Choice: ["plot"], TableModel: ["predict"]}
+RESULTS = {Choice: ["plot"], SilhouetteScore: [], TableModel: ["predict"]}
+
+
+def public_entries() -> dict[str, Any]:
+    """Every public class and function, by its name on the page."""
+    entries = {name: getattr(medoidal, name) for name in medoidal.__all__}
+    for module in (report, datasets):
+        entries |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
+    return entries
 
 
 def render() -> str:
     """The whole page."""
-    entries = {name: getattr(medoidal, name) for name in medoidal.__all__}
-    entries |= {f"medoidal.report.{name}": getattr(report, name) for name in report.__all__}
-    entries["medoidal.datasets.make_syntcl"] = make_syntcl
-    entries |= {result.__name__: result for result in _RESULTS}
+    entries = public_entries()
     index = [
         (f"[`{name}`](#{name.lower().replace('.', '')})", _summary(entry))
         for name, entry in entries.items()
@@ -46,7 +48,7 @@ def render() -> str:
 def _section(name: str, entry: Any) -> Iterator[str | None]:
     doc = parse(inspect.getdoc(entry), DocstringStyle.NUMPYDOC)
     yield f"## `{name}`"
-    if entry not in _RESULTS:
+    if entry not in RESULTS:
         yield _fenced("text", textwrap.fill(_call(entry), 100, subsequent_indent="    "))
     yield doc.short_description
     yield doc.long_description
@@ -66,17 +68,22 @@ def _section(name: str, entry: Any) -> Iterator[str | None]:
             for value in doc.many_returns
         ]
         yield _table(("returns", "meaning"), rows)
+    yield _table(("raises", "when"), [(error.type_name, error.description) for error in doc.raises])
     rows = [(f"`{_call(method)}`", _summary(method)) for method in _methods(entry)]
     yield _table(("method", "what it does"), rows)
-    if doc.examples:
-        lines = [text for case in doc.examples for text in (case.snippet, case.description) if text]
-        yield _fenced("pycon", "\n".join(lines))
+    prose, prompt, code = (
+        inspect.getdoc(entry).partition("Examples\n--------\n")[2].partition(">>>")
+    )
+    if prompt:
+        yield prose.strip()
+        yield _fenced("pycon", prompt + code.partition("\n\nReferences\n")[0])
+    yield from (part.description for part in doc.meta if part.args == ["references"])
 
 
 def _methods(entry: Any) -> list[Any]:
     """The public methods that this package defines."""
-    if entry in _RESULTS:
-        return [getattr(entry, name) for name in _RESULTS[entry]]
+    if entry in RESULTS:
+        return [getattr(entry, name) for name in RESULTS[entry]]
     return [
         method
         for name, method in inspect.getmembers(entry, inspect.isfunction)

@@ -11,9 +11,12 @@ from command_runner import customers, run
 from PIL import Image
 
 import medoidal
+from medoidal._distances.registry import METRICS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+API = runpy.run_path(str(ROOT / "docs" / "build_api.py"))
+PUBLIC = API["public_entries"]()
 
 
 def found(pattern, page):
@@ -92,18 +95,28 @@ def test_the_readmes_figures_are_on_the_pages_that_it_links_to():
 
 
 def test_the_api_page_is_current():
-    builder = runpy.run_path(str(ROOT / "docs" / "build_api.py"))
-    written = builder["PAGE"].read_text(encoding="utf-8")
-    assert written == builder["render"](), "Run `python docs/build_api.py`."
+    written = API["PAGE"].read_text(encoding="utf-8")
+    assert written == API["render"](), "Run `python docs/build_api.py`."
 
 
+def test_every_metric_is_named_in_a_docstring_and_on_its_page():
+    assert set(METRICS) <= set(re.findall(r'"([\w-]+)"', medoidal.pairwise_distances.__doc__))
+    assert set(METRICS) <= set(found(r"`([\w-]+)`", ROOT / "docs" / "distances.md"))
+
+
+@pytest.mark.usefixtures("readers_folder")
 def test_the_docstrings_examples_run():
+    run("cluster", "examples/penguins.csv", "-k", "3", "--save", "penguins.npz")
     runner = doctest.DocTestRunner()
-    for name in medoidal.__all__:
-        for case in doctest.DocTestFinder().find(
-            getattr(medoidal, name), globs=vars(medoidal) | {name: getattr(medoidal, name)}
-        ):
+    for entry in PUBLIC.values():
+        for case in doctest.DocTestFinder().find(entry, globs={entry.__name__: entry}):
             runner.run(case)
     failed, attempted = runner.summarize(verbose=False)
     assert attempted > 0
     assert failed == 0
+
+
+def test_dir_shows_the_public_names_and_no_others():
+    assert set(dir(medoidal)) == {*medoidal.__all__, "datasets", "report"}
+    assert dir(medoidal.datasets) == ["make_syntcl"]
+    assert dir(medoidal.report) == ["plot_map", "plot_silhouette"]

@@ -5,6 +5,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from medoidal import datasets as datasets
+    from medoidal import report as report
     from medoidal._distances.metrics.histograms import metric_histogram as metric_histogram
     from medoidal._distances.pairwise import pairwise_distances as pairwise_distances
     from medoidal._fuzzy.cmeans import FuzzyCMeans as FuzzyCMeans
@@ -16,8 +18,11 @@ if TYPE_CHECKING:
     from medoidal._persistence.models import load as load
     from medoidal._persistence.models import save as save
     from medoidal._selection.choose_k.choice import choose_k as choose_k
+    from medoidal._selection.choose_k.result import Choice as Choice
+    from medoidal._selection.silhouette.score import SilhouetteScore as SilhouetteScore
     from medoidal._selection.silhouette.score import silhouette_samples as silhouette_samples
     from medoidal._selection.silhouette.score import silhouette_score as silhouette_score
+    from medoidal._tables.model import TableModel as TableModel
 
 # Names load on first use: scikit-learn takes a second to import, and `medoidal --help` must not.
 _HOMES = {
@@ -34,11 +39,18 @@ _HOMES = {
     "save": "medoidal._persistence.models",
     "silhouette_samples": "medoidal._selection.silhouette.score",
     "silhouette_score": "medoidal._selection.silhouette.score",
+    # The types of results.
+    "Choice": "medoidal._selection.choose_k.result",
+    "SilhouetteScore": "medoidal._selection.silhouette.score",
+    "TableModel": "medoidal._tables.model",
 }
+_SUBMODULES = ["datasets", "report"]
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"medoidal.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'medoidal' has no attribute {name!r}")
     # Imports make many objects and little garbage: collecting during them only wastes time.
@@ -53,4 +65,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return __all__ + _SUBMODULES

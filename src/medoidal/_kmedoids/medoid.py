@@ -1,7 +1,7 @@
 """`medoid`: the most central item of one set."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from medoidal._runtime.checks import check_choice, check_count
 from medoidal._runtime.passes import threads
 from medoidal._runtime.seeds import Seed, make_generator
 
+MedoidMethod = Literal["auto", "exact", "fames"]
+
 _EXACT_ROWS = 64  # Up to here the exact answer costs no more than the default's estimate.
 _EXACT_NANOSECONDS = 1e6  # Nor does it take longer, if its distances take no more than this.
 _MAX_REFERENCES = 2**16
@@ -31,7 +33,7 @@ def medoid(
     *,
     metric: MetricChoice = "auto",
     metric_params: Mapping[str, Any] | None = None,
-    method: str = "auto",
+    method: MedoidMethod = "auto",
     n_axes: int = 4,
     sample_weight: Any = None,
     random_state: Seed = None,
@@ -39,22 +41,49 @@ def medoid(
 ) -> int:
     """The index of the item with the smallest sum of distances from all items.
 
-    Under a metric that skips missing cells, it has no more of them than is usual.
+    Under a metric that skips missing cells, it has at most the median number of them.
 
     Parameters
     ----------
-    X : data of any kind that the metric takes
-    method : {"auto", "exact", "fames"}
+    X : array-like, sparse matrix, frame or list of n items
+        Data of any kind that the metric takes.
+    metric : str or callable, default="auto"
+        The distance: a name that `pairwise_distances` lists, such as "euclidean", "manhattan",
+        "cosine", "gower", "levenshtein", "dtw" or "precomputed", or a function of two items.
+        "auto" follows the kind of data.
+    metric_params : dict, default=None
+        The metric's options, such as `{"p": 3}` for "minkowski".
+    method : {"auto", "exact", "fames"}, default="auto"
         "auto" is exact or very nearly so, at about 50 distances per item. "exact" takes n
         distances per item, in linear memory. "fames" takes `2 * n_axes + 1`, and is rougher.
-    n_axes : int
+    n_axes : int, default=4
         For "fames": 1 is FAMES, and more is M-FAMES.
-    sample_weight : array-like of shape (n,), optional
-        How much each item's distance counts. Items of weight 0 are left out.
-    metric, metric_params, random_state, n_jobs
-        As in `KMedoids`.
+    sample_weight : array-like of shape (n,), default=None
+        How much each item's distance counts. Items of weight 0 are left out. None weighs each 1.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the samples and pivots. One seed gives one result, on any number of threads.
+    n_jobs : int, default=None
+        The number of threads. None is every core within OpenMP's limit, and -1 every core.
+
+    Returns
+    -------
+    int
+        The medoid's position in X.
+
+    References
+    ----------
+    Paterlini, Nascimento and Traina, "Using Pivots to Speed-Up k-Medoids Clustering", Journal of
+    Information and Data Management 2(2), 2011.
+
+    Examples
+    --------
+    >>> from medoidal import medoid
+    >>> medoid(["Jon", "John", "Johnny", "Johan"])
+    1
+    >>> medoid([[0], [1], [10]], sample_weight=[1, 1, 5])
+    2
     """
-    check_choice("method", method, ["auto", "exact", "fames"])
+    check_choice("method", method, get_args(MedoidMethod))
     check_count("n_axes", n_axes)
     rng = make_generator(random_state)
     with threads(n_jobs):
@@ -69,7 +98,7 @@ def medoid(
 
 
 def find_medoid(
-    space: Space, weights: Floats, method: str, n_axes: int, rng: np.random.Generator
+    space: Space, weights: Floats, method: MedoidMethod, n_axes: int, rng: np.random.Generator
 ) -> int:
     """The medoid of a space whose weights are all positive."""
     everything, searched = Groups.single(np.arange(len(space))), space.charging_gaps(weights)

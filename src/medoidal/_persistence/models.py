@@ -47,9 +47,20 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : a fitted estimator of this package, or what `load` returned
-    path : str or path
-        It is written in one step, under exactly this name.
+    model : estimator or TableModel
+        A fitted estimator of this package, or what `load` returned.
+    path : str or path-like
+        The file, which is written in one step and under exactly this name.
+
+    Raises
+    ------
+    TypeError
+        For another class, such as a subclass or a pipeline, or medoids that only pickle can store.
+
+    Examples
+    --------
+    >>> from medoidal import KMedoids, save
+    >>> save(KMedoids(2).fit(["cat", "cot", "horse", "house"]), "words.npz")
     """
     arrays: dict[str, Any] = {}
     codec = Codec(arrays)
@@ -77,8 +88,9 @@ def load(path: str | PathLike[str], *, metric: Callable[..., Any] | None = None)
 
     Parameters
     ----------
-    path : str or path
-    metric : callable, optional
+    path : str or path-like
+        The file, from this release or an earlier one.
+    metric : callable, default=None
         The distance function, if the model was fitted with one.
 
     Returns
@@ -86,6 +98,18 @@ def load(path: str | PathLike[str], *, metric: Callable[..., Any] | None = None)
     estimator or TableModel
         The fitted estimator. From `--save`, a `TableModel`, whose `predict` takes a frame in the
         original units and whose `estimator` takes the scaled columns.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged or in a newer format, or if `metric` is missing or not needed.
+
+    Examples
+    --------
+    >>> from medoidal import KMedoids, load, save
+    >>> save(KMedoids(2).fit(["cat", "cot", "horse", "house"]), "words.npz")
+    >>> load("words.npz").predict(["cut", "mouse"]).tolist()
+    [0, 1]
     """
     unreadable = f"{path} is damaged, or is not a saved model"
     with Path(path).open("rb") as stream:

@@ -46,16 +46,28 @@ class Placed(NamedTuple):
 
 @dataclass(frozen=True)
 class TableModel:
-    """What `medoidal cluster --save` stores.
+    """A fitted estimator, with the way to turn a table's columns into its input.
+
+    `load` returns one for a file from `medoidal cluster --save`.
 
     Attributes
     ----------
     recipe : Recipe
         The columns, and how each is read and scaled.
     estimator : estimator
-        Fitted to the recipe's output.
+        The fitted estimator, which takes the scaled columns.
     numbers : ndarray of shape (k,)
         The cluster number of each of the estimator's labels; 0 is the largest cluster.
+
+    Examples
+    --------
+    After `medoidal cluster examples/penguins.csv -k 3 --save penguins.npz`:
+
+    >>> import polars as pl
+    >>> from medoidal import load
+    >>> clusters = load("penguins.npz").predict(pl.read_csv("examples/penguins.csv"))
+    >>> int(clusters.max())
+    2
     """
 
     recipe: Recipe
@@ -63,7 +75,18 @@ class TableModel:
     numbers: Indices
 
     def predict(self, frame: Any) -> Indices:
-        """The cluster of each row of a frame in its original units, or -1 if it has no values."""
+        """The cluster of each row of a frame in its original units, or -1 if it has no values.
+
+        Parameters
+        ----------
+        frame : pandas or Polars DataFrame
+            The clustered columns are found by name, and others are ignored.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The numbers that the command gives its clusters.
+        """
         if hasattr(frame, "map_partitions"):
             raise TypeError("For a Dask frame, call frame.map_partitions(model.predict).")
         if hasattr(frame, "iloc"):  # Polars needs PyArrow to convert pandas' own types.

@@ -1,4 +1,4 @@
-"""Explaining clusters: their traits, the plots and the HTML page."""
+"""Plots of a clustering, as on the command's report."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -15,3 +15,7 @@ def __getattr__(name: str) -> Any:
     from medoidal.report import _plots
 
     return getattr(_plots, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

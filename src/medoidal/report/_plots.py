@@ -42,19 +42,40 @@ def plot_map(
 ) -> Axes:
     """Draw the rows in two dimensions, so that near rows lie together, coloured by cluster.
 
-    At most about 8,000 rows are drawn, and each costs 150 distances.
+    At most about 8,000 rows are drawn, and each costs 150 distances. Under "haversine" the axes are
+    longitude and latitude.
 
     Parameters
     ----------
-    X : data of any kind that the metric takes
+    X : array-like, sparse matrix, frame or list of n items
+        Data of any kind that the metric takes.
     labels : array-like of shape (n,)
-        The cluster of each row.
-    medoids : row indices, optional
-        Where to put the clusters' labels. By default, each is amid its members.
-    metric, metric_params, random_state
-        As in `KMedoids`.
-    ax : Matplotlib axes, optional
-        Where to draw; by default, in a new figure.
+        Each row's cluster, as numbers or text.
+    medoids : array-like of int, default=None
+        The rows on which to put the clusters' labels. None puts each amid its members.
+    metric : str or callable, default="auto"
+        The distance: a name that `pairwise_distances` lists, such as "euclidean", "manhattan",
+        "cosine", "gower", "levenshtein", "dtw" or "precomputed", or a function of two items.
+        "auto" follows the kind of data.
+    metric_params : dict, default=None
+        The metric's options, such as `{"p": 3}` for "minkowski".
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the choice of rows. One seed gives one result, on any number of threads.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None opens a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from medoidal.datasets import make_syntcl
+    >>> from medoidal.report import plot_map
+    >>> X, labels = make_syntcl(300, 3, variance=0.01, random_state=0)
+    >>> plot_map(X, labels, ax=Figure().subplots()).figure.savefig("map.png")
     """
     generator = make_generator(random_state)
     with threads(None):
@@ -105,7 +126,39 @@ def plot_silhouette(
 ) -> Axes:
     """Draw each cluster's silhouettes as a band, from its best-placed row to its worst.
 
-    The parameters are those of `silhouette_samples`, and `ax` is as in `plot_map`.
+    The values are those of `silhouette_samples`, and a dashed line marks their mean.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, frame or list of n items
+        Data of any kind that the metric takes.
+    labels : array-like of shape (n,)
+        Each row's cluster, as numbers or text.
+    metric : str or callable, default="auto"
+        The distance: a name that `pairwise_distances` lists, such as "euclidean", "manhattan",
+        "cosine", "gower", "levenshtein", "dtw" or "precomputed", or a function of two items.
+        "auto" follows the kind of data.
+    metric_params : dict, default=None
+        The metric's options, such as `{"p": 3}` for "minkowski".
+    sample_weight : array-like of shape (n,), default=None
+        A whole weight counts as that many copies of the row. None weighs each row 1.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the samples. One seed gives one result, on any number of threads.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None opens a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from medoidal.datasets import make_syntcl
+    >>> from medoidal.report import plot_silhouette
+    >>> X, labels = make_syntcl(300, 3, variance=0.01, random_state=0)
+    >>> plot_silhouette(X, labels, ax=Figure().subplots()).figure.savefig("silhouette.png")
     """
     values = silhouette_samples(
         X,

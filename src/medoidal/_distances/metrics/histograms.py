@@ -28,17 +28,23 @@ def metric_histogram(
     ----------
     image : Pillow image, or array of shape (height, width) or (height, width, 3 or 4)
         Integers run from 0 to 255 (in uint16, to 65535), and floats from 0 to 1.
-    threshold : float
-        Bins no taller than this are dropped.
-    tolerance : float
-        How far the line may stray from a bin.
-    max_points : int
-        The most points to keep, even if the line then strays further.
+    threshold : float, default=0.01
+        Bins no taller than this share of the tallest are dropped. From 0, and under 1.
+    tolerance : float, default=0.02
+        How far the line may stray from a bin, as a share of the tallest.
+    max_points : int, default=32
+        The most points to keep, even if the line then strays further. At least 2.
 
     Returns
     -------
     ndarray of shape (n_points, 2)
         Each point's position and height.
+
+    Examples
+    --------
+    >>> from medoidal import metric_histogram
+    >>> metric_histogram([[10, 20], [20, 30]]).tolist()
+    [[0.0, 0.5], [1.0, 1.0], [2.0, 0.5]]
     """
     check_count("max_points", max_points, least=2)
     if not (0 <= threshold < 1 and tolerance >= 0):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from sklearn.utils import column_or_1d
@@ -30,7 +30,8 @@ from medoidal._selection.silhouette.widths import (
     widths_from_sums,
 )
 
-_METHODS = ("auto", "exact", "sampled", "medoid")
+SilhouetteMethod = Literal["auto", "exact", "sampled", "medoid"]
+
 _EXACT_NANOSECONDS = 1e9  # "auto" is exact while that takes about this long on one core.
 _SAMPLED_NANOSECONDS = 2e8
 _CLUSTER_NANOSECONDS = 3e5  # The overhead, for each cluster, of measuring each pair only once.
@@ -60,7 +61,7 @@ class Clusters:
 
     def plan(self, method: str, n_references: int | None, medoids: Any) -> tuple[str, int]:
         """The method that "auto" stands for, and the number of references to sample."""
-        check_choice("method", method, _METHODS)
+        check_choice("method", method, get_args(SilhouetteMethod))
         if medoids is not None and method not in ("auto", "medoid"):
             raise ValueError(f'medoids are for method="medoid", not {method!r}.')
         if n_references is not None and method == "exact":

@@ -9,11 +9,17 @@ from medoidal._distances.registry import MetricChoice
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.passes import threads
 from medoidal._runtime.seeds import Seed
-from medoidal._selection.silhouette.clusters import read_clusters
+from medoidal._selection.silhouette.clusters import SilhouetteMethod, read_clusters
 
 
-class Score(float):
-    """A number, with the `standard_error` of its estimate. That is 0 if the number is exact."""
+class SilhouetteScore(float):
+    """What `silhouette_score` returns: a float that knows its standard error.
+
+    Attributes
+    ----------
+    standard_error : float
+        The error from sampling rows and references. It is 0 if nothing was sampled.
+    """
 
     standard_error: float
 
@@ -30,24 +36,59 @@ def silhouette_score(
     metric: MetricChoice = "auto",
     metric_params: Mapping[str, Any] | None = None,
     sample_weight: Any = None,
-    method: str = "auto",
+    method: SilhouetteMethod = "auto",
     n_references: int | None = None,
     medoids: Any = None,
     random_state: Seed = None,
     n_jobs: int | None = None,
-) -> Score:
+) -> SilhouetteScore:
     """The weighted mean silhouette: from -1 to 1, and higher for well separated clusters.
 
-    The parameters are those of `silhouette_samples`. An estimate samples the rows as well as the
+    `silhouette_samples` defines a row's silhouette. An estimate samples the rows as well as the
     references, so its cost barely grows with the number of rows.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, frame or list of n items
+        Data of any kind that the metric takes.
+    labels : array-like of shape (n,)
+        Each row's cluster, as numbers or text. At least 2 clusters must have weight.
+    metric : str or callable, default="auto"
+        The distance: a name that `pairwise_distances` lists, such as "euclidean", "manhattan",
+        "cosine", "gower", "levenshtein", "dtw" or "precomputed", or a function of two items.
+        "auto" follows the kind of data.
+    metric_params : dict, default=None
+        The metric's options, such as `{"p": 3}` for "minkowski".
+    sample_weight : array-like of shape (n,), default=None
+        A whole weight counts as that many copies of the row. None weighs each row 1.
+    method : {"auto", "exact", "sampled", "medoid"}, default="auto"
+        "exact" measures every pair. "sampled" measures each row against a sample of each
+        cluster. "medoid" takes the distances to the clusters' medoids in place of the means.
+        "auto" is "medoid" if `medoids` is given, and otherwise "exact" while that takes about a
+        second or sampling would save little.
+    n_references : int, default=None
+        About how many rows "sampled" measures against. None is 2,048, and down to 256 for a slow
+        metric. A cluster gives at least 32, or all of its rows.
+    medoids : array-like of int, default=None
+        For "medoid": one row of each cluster, such as `medoid_indices_`. None finds them.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the samples. One seed gives one result, on any number of threads.
+    n_jobs : int, default=None
+        The number of threads. None is every core within OpenMP's limit, and -1 every core.
 
     Returns
     -------
-    float
-        With the attribute `standard_error`, which is 0 unless the score is an estimate.
+    SilhouetteScore
+        A float with the attribute `standard_error`, which is 0 unless the score is an estimate.
+
+    References
+    ----------
+    Rousseeuw, "Silhouettes: a graphical aid to the interpretation and validation of cluster
+    analysis", Journal of Computational and Applied Mathematics 20, 1987.
 
     Examples
     --------
+    >>> from medoidal import silhouette_score
     >>> score = silhouette_score(["cat", "cot", "horse", "house"], [0, 0, 1, 1])
     >>> round(score, 3), score.standard_error
     (0.776, 0.0)
@@ -56,9 +97,9 @@ def silhouette_score(
         clusters = read_clusters(X, labels, metric, metric_params, sample_weight, random_state)
         method, count = clusters.plan(method, n_references, medoids)
         if method == "sampled":
-            return Score(*clusters.estimate(count))
+            return SilhouetteScore(*clusters.estimate(count))
         values = clusters.widths(method, count, medoids)
-        return Score(float(np.average(values, weights=clusters.weights)))
+        return SilhouetteScore(float(np.average(values, weights=clusters.weights)))
 
 
 def silhouette_samples(
@@ -68,7 +109,7 @@ def silhouette_samples(
     metric: MetricChoice = "auto",
     metric_params: Mapping[str, Any] | None = None,
     sample_weight: Any = None,
-    method: str = "auto",
+    method: SilhouetteMethod = "auto",
     n_references: int | None = None,
     medoids: Any = None,
     random_state: Seed = None,
@@ -81,26 +122,48 @@ def silhouette_samples(
 
     Parameters
     ----------
-    X : data of any kind that the metric takes
+    X : array-like, sparse matrix, frame or list of n items
+        Data of any kind that the metric takes.
     labels : array-like of shape (n,)
-        Numbers or text.
-    metric, metric_params, random_state, n_jobs
-        As in `KMedoids`.
-    sample_weight : array-like of shape (n,), optional
-        A whole weight counts as that many copies of the row.
-    method : {"auto", "exact", "sampled", "medoid"}
+        Each row's cluster, as numbers or text. At least 2 clusters must have weight.
+    metric : str or callable, default="auto"
+        The distance: a name that `pairwise_distances` lists, such as "euclidean", "manhattan",
+        "cosine", "gower", "levenshtein", "dtw" or "precomputed", or a function of two items.
+        "auto" follows the kind of data.
+    metric_params : dict, default=None
+        The metric's options, such as `{"p": 3}` for "minkowski".
+    sample_weight : array-like of shape (n,), default=None
+        A whole weight counts as that many copies of the row. None weighs each row 1.
+    method : {"auto", "exact", "sampled", "medoid"}, default="auto"
         "exact" measures every pair. "sampled" measures each row against a sample of each
-        cluster. "auto" is exact while that takes about a second or less. "medoid" takes for `a`
-        and `b` the distances to the clusters' medoids.
-    n_references : int, optional
-        About how many rows "sampled" measures against: by default 2,048, and down to 256 for a
-        slow metric. Each cluster gives at least 32.
-    medoids : list of int, optional
-        For "medoid": one row of each cluster, such as `medoid_indices_`. By default they are found.
+        cluster. "medoid" takes the distances to the clusters' medoids in place of the means.
+        "auto" is "medoid" if `medoids` is given, and otherwise "exact" while that takes about a
+        second or sampling would save little.
+    n_references : int, default=None
+        About how many rows "sampled" measures against. None is 2,048, and down to 256 for a slow
+        metric. A cluster gives at least 32, or all of its rows.
+    medoids : array-like of int, default=None
+        For "medoid": one row of each cluster, such as `medoid_indices_`. None finds them.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the samples. One seed gives one result, on any number of threads.
+    n_jobs : int, default=None
+        The number of threads. None is every core within OpenMP's limit, and -1 every core.
 
     Returns
     -------
     ndarray of shape (n,)
+        From -1 to 1. A row below 0 is nearer to another cluster than to its own.
+
+    References
+    ----------
+    Rousseeuw, "Silhouettes: a graphical aid to the interpretation and validation of cluster
+    analysis", Journal of Computational and Applied Mathematics 20, 1987.
+
+    Examples
+    --------
+    >>> from medoidal import silhouette_samples
+    >>> silhouette_samples([[0], [1], [5]], ["low", "low", "high"]).round(2).tolist()
+    [0.8, 0.75, 0.0]
     """
     with threads(n_jobs):
         clusters = read_clusters(X, labels, metric, metric_params, sample_weight, random_state)
