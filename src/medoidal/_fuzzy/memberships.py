@@ -27,8 +27,8 @@ from medoidal._kmeans.rows import Rows, Statistics
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.jit import helper, inlined, kernel
-from medoidal._runtime.scratch import whole_lanes
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.scratch import simd_padded
+from medoidal._runtime.simd import WIDTH, SimdVector
 from medoidal._runtime.simd.elementary import exp2, log2
 
 _LEAST_SQUARE = 1e-160  # Stands for 0. Against the largest square, the ratio is still a float.
@@ -110,7 +110,7 @@ def _work(part: Part, centres: Floats) -> float:
 
 
 @inlined
-def _measure_lanes(tile: Floats, slot: int, centres: Floats, lines: Floats) -> Lanes:
+def _measure_lanes(tile: Floats, slot: int, centres: Floats, lines: Floats) -> SimdVector:
     """Write sixteen rows' squared distances to the centres' lines, and return the least."""
     n_centres, n_features = centres.shape
     least = simd.filled(tile, np.inf)
@@ -181,7 +181,7 @@ def _pull(
     line of `totals` the rows' offsets from it times their pulls, followed by the pulls.
     """
     n_centres, n_features = centres.shape
-    tile = aligned(whole_lanes(n_features + 1) * PITCH, weights, 0.0)
+    tile = aligned(simd_padded(n_features + 1) * PITCH, weights, 0.0)
     lines = aligned((n_centres + 3) * PITCH, weights, 0.0)
     logs = aligned(n_centres * WIDTH, weights, 0.0)
     loss = simd.filled(tile, 0)

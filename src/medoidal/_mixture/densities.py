@@ -21,8 +21,8 @@ from medoidal._mixture import wide_densities
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import helper, kernel
-from medoidal._runtime.scratch import whole_lanes
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.scratch import simd_padded
+from medoidal._runtime.simd import WIDTH, SimdVector
 from medoidal._runtime.simd.elementary import exp2, log2
 
 _NO_MOMENTS, _NO_SHARES = np.empty((0, 0, 0)), np.empty((0, 0))
@@ -138,7 +138,9 @@ def _diagonal_squares(tile: Floats, size: int, mean: Floats, scales: Floats, lin
 
 
 @helper
-def _share_out(lines: Floats, slot: int, log_peaks: Floats, weight: Lanes) -> tuple[Lanes, Lanes]:
+def _share_out(
+    lines: Floats, slot: int, log_peaks: Floats, weight: SimdVector
+) -> tuple[SimdVector, SimdVector]:
     """Turn sixteen rows' squares into weighted responsibilities. Return log-density and label."""
     highest, label = simd.filled(lines, -np.inf), simd.filled(lines, 0)
     for component in range(len(log_peaks)):
@@ -213,7 +215,7 @@ def _expect(
     """Return the weighted log-likelihood, and fill whichever of the last four arrays has room."""
     n_components, n_features = means.shape
     is_full = factors.shape[1] > 1
-    cells = whole_lanes(n_features + 1) * PITCH
+    cells = simd_padded(n_features + 1) * PITCH
     tile, lines = aligned(cells, weights, 0.0), aligned(n_components * PITCH, weights, 0.0)
     centred, scaled = aligned(cells, weights, 0.0), aligned(cells, weights, 0.0)
     found = aligned(WIDTH, weights, 0.0)

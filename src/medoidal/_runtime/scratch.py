@@ -32,14 +32,14 @@ class Workspace(local):
 
 
 @register_jitable(forceinline=True)
-def whole_lanes(count: int) -> int:
-    """The count, rounded up to a multiple of the lanes' width. Python may call this too."""
+def simd_padded(count: int) -> int:
+    """The count, rounded up to a multiple of the SIMD width. Python may call this too."""
     return (count + WIDTH - 1) & -WIDTH
 
 
 @helper
 def aligned_empty(size: int, like: Array) -> Any:
-    """An array that starts on a cache line. Lanes load twice as fast from there."""
+    """An array that starts on a cache line. Vectors load twice as fast from there."""
     spare = np.empty(size + _CACHE_LINE, like.dtype)
     skip = (-np.intp(spare.ctypes.data) % _CACHE_LINE) // spare.itemsize
     return spare[skip : skip + size]

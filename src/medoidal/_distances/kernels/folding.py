@@ -7,8 +7,8 @@ which other libraries use, and unlike it stays accurate far from the origin and 
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.jit import helper, inlined, kernel
-from medoidal._runtime.scratch import aligned_empty, whole_lanes
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.scratch import aligned_empty, simd_padded
+from medoidal._runtime.simd import WIDTH, SimdVector
 from medoidal._runtime.simd.prefetch import prefetch
 
 # How the kernel folds the differences of a pair into its distance.
@@ -19,7 +19,7 @@ _PANEL_CELLS = 2**16  # Transposed columns stay in the processor's second-level 
 
 
 @inlined
-def _fold_in(total: Lanes, difference: Lanes, fold: int) -> Lanes:
+def _fold_in(total: SimdVector, difference: SimdVector, fold: int) -> SimdVector:
     if fold == ABSOLUTES:
         return total + abs(difference)
     if fold == LARGEST:
@@ -28,7 +28,7 @@ def _fold_in(total: Lanes, difference: Lanes, fold: int) -> Lanes:
 
 
 @inlined
-def _finish(total: Lanes, fold: int) -> Lanes:
+def _finish(total: SimdVector, fold: int) -> SimdVector:
     if fold == ROOT_OF_SQUARES:
         return simd.sqrt(total)
     return total * 0.5 if fold == HALF_SQUARES else total
@@ -61,7 +61,7 @@ def fill_folded(
     """Work on 4 rows by 16 columns at a time: four independent sums keep the processor busy."""
     n_features = left.shape[1]
     n_chunks = min(max(_PANEL_CELLS // (n_features * WIDTH), 1), 16)
-    depth = whole_lanes(n_features)
+    depth = simd_padded(n_features)
     panel = aligned_empty(n_chunks * depth * WIDTH, out)
     for span in range(len(spans)):
         row_start, row_stop = spans[span, 0], spans[span, 1]

@@ -7,7 +7,7 @@ import numpy as np
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.jit import inlined, kernel
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.simd import WIDTH, SimdVector
 
 _LEAST_SIFTED = 2000  # Ranks times columns. From here on, sifting beats a pass for each rank.
 
@@ -32,7 +32,7 @@ def rank_columns(values: Floats, labels: Indices, distances: Floats) -> None:
 
 
 @inlined
-def _chunk(values: Floats, row: int, start: int) -> Lanes:
+def _chunk(values: Floats, row: int, start: int) -> SimdVector:
     """Sixteen of a row's values. Past its end they are infinite."""
     left = values.shape[1] - start
     chunk = simd.load(values, row * values.shape[1] + start, left)

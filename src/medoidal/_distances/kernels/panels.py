@@ -11,7 +11,7 @@ from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.jit import helper, inlined, template
 from medoidal._runtime.scratch import aligned_empty
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.simd import WIDTH, SimdVector
 
 _SCATTER_COST = 1.15  # Of writing results down a column, relative to along a row.
 _TRANSPOSE_COST = 8
@@ -26,7 +26,7 @@ def _cost(n_staged: int, n_streamed: int, staging_cost: int) -> int:
 def fill_panels(
     stage: Callable[..., Any],
     staging_cost: int,
-    distances: Callable[..., Lanes],
+    distances: Callable[..., SimdVector],
     left: Items,
     right: Items,
     tiles: Tiles,
@@ -76,7 +76,7 @@ def _transposed(table: Array, indices: Indices, state: Any) -> Array:
 
 @template
 def fill_table_panels(
-    distances: Callable[..., Lanes],
+    distances: Callable[..., SimdVector],
     left: Array,
     right: Array,
     tiles: Tiles,
@@ -96,12 +96,12 @@ def zeroed_lines(count: int, like: Array) -> Array:
 
 
 @inlined
-def line(panel: Array, number: int) -> Lanes:
+def line(panel: Array, number: int) -> SimdVector:
     """One run of sixteen values from an array of such runs."""
     return simd.load(panel, number * WIDTH, WIDTH)
 
 
 @inlined
-def set_line(panel: Array, number: int, values: Lanes) -> None:
+def set_line(panel: Array, number: int, values: SimdVector) -> None:
     """Overwrite one run of sixteen values."""
     simd.store(panel, number * WIDTH, WIDTH, values)

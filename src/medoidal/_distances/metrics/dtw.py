@@ -17,7 +17,7 @@ from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_count
 from medoidal._runtime.jit import helper, inlined, kernel
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.simd import WIDTH, SimdVector
 
 _STAGING_COST = 1
 
@@ -86,7 +86,9 @@ def _stage(series: tuple[Indices, Floats], indices: Indices, band: int) -> tuple
 
 
 @inlined
-def _warp(series: tuple[Indices, Floats], index: int, panel: tuple[Any, ...], band: int) -> Lanes:
+def _warp(
+    series: tuple[Indices, Floats], index: int, panel: tuple[Any, ...], band: int
+) -> SimdVector:
     bounds, values = series
     steps, lengths, shortest, costs = panel
     longest, n_channels = len(steps), values.shape[1]

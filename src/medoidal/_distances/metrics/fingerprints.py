@@ -13,7 +13,7 @@ from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices, read_only
 from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.passes import row_blocks
-from medoidal._runtime.simd import Lanes, bits
+from medoidal._runtime.simd import SimdVector, bits
 
 _CACHED_CELLS = 2**17  # A block this small stays in the processor's cache between two readings.
 
@@ -135,7 +135,7 @@ class Hamming(BitMetric):
 
 
 @inlined
-def _differing_bits(words: Array, row: int, panel: Array, n_bits: int) -> Lanes:
+def _differing_bits(words: Array, row: int, panel: Array, n_bits: int) -> SimdVector:
     """Their share of `n_bits`, or if that is 0, of the bits that either row has."""
     differing = either = simd.filled(panel, 0)
     for word in range(words.shape[1]):
@@ -153,7 +153,7 @@ def _fill_bits(left: Array, right: Array, tiles: Any, out: Floats, n_bits: int) 
 
 
 @inlined
-def _unequal_cells(table: Floats, row: int, panel: Floats, n_features: int) -> Lanes:
+def _unequal_cells(table: Floats, row: int, panel: Floats, n_features: int) -> SimdVector:
     count = simd.filled(panel, 0)
     for feature in range(n_features):
         difference = abs(line(panel, feature) - table[row, feature])

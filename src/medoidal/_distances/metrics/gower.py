@@ -21,7 +21,7 @@ from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, read_only
 from medoidal._runtime.checks import check_choice, check_number
 from medoidal._runtime.jit import inlined, kernel
-from medoidal._runtime.simd import Lanes
+from medoidal._runtime.simd import SimdVector
 
 COLUMN_TYPES = ("numeric", "nominal", "ordinal", "asymmetric", "boolean", "date")
 _SAME_AS = {"boolean": "nominal", "date": "numeric"}
@@ -272,7 +272,7 @@ def _label(cell: Any) -> str:
 
 
 @inlined
-def _gower(table: Floats, row: int, panel: Floats, state: tuple[Floats, Floats]) -> Lanes:
+def _gower(table: Floats, row: int, panel: Floats, state: tuple[Floats, Floats]) -> SimdVector:
     weights, floors = state
     total = compared = simd.filled(panel, 0)
     for column in range(len(weights)):
@@ -296,7 +296,7 @@ def _fill_gower(left: Floats, right: Floats, tiles: Any, out: Floats, state: Any
 
 
 @inlined
-def _charging_gaps(table: Floats, row: int, panel: Floats, state: Any) -> Lanes:
+def _charging_gaps(table: Floats, row: int, panel: Floats, state: Any) -> SimdVector:
     weights, floors, charges = state
     total = compared = simd.filled(panel, 0)
     for column in range(len(weights)):

@@ -13,7 +13,7 @@ from medoidal._distances.metrics.vectors import as_vectors
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, read_only
 from medoidal._runtime.jit import inlined, kernel
-from medoidal._runtime.simd import Lanes
+from medoidal._runtime.simd import SimdVector
 from medoidal._runtime.simd.elementary import polynomial
 
 EARTH_RADIUS = 6371.0088  # The mean radius, in kilometres.
@@ -106,7 +106,7 @@ def _look_like_radians(coordinates: Floats) -> bool:
 
 
 @inlined
-def _arc(points: Floats, row: int, panel: Floats, radius: float) -> Lanes:
+def _arc(points: Floats, row: int, panel: Floats, radius: float) -> SimdVector:
     apart = together = simd.filled(panel, 0)
     for axis in range(3):
         others, own = line(panel, axis), points[row, axis]

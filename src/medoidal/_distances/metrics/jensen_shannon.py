@@ -13,7 +13,7 @@ from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, read_only
 from medoidal._runtime.checks import check_number
 from medoidal._runtime.jit import inlined, kernel
-from medoidal._runtime.simd import Lanes, elementary
+from medoidal._runtime.simd import SimdVector, elementary
 
 
 class JensenShannon(WideVectorMetric):
@@ -49,7 +49,7 @@ class JensenShannon(WideVectorMetric):
 
 
 @inlined
-def _jensen_shannon(table: Floats, row: int, panel: Floats, unit: float) -> Lanes:
+def _jensen_shannon(table: Floats, row: int, panel: Floats, unit: float) -> SimdVector:
     n_bins = table.shape[1] // 2
     divergence = simd.filled(panel, 0)
     for feature in range(n_bins):

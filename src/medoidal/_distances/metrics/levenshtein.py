@@ -18,7 +18,7 @@ from medoidal._distances.ragged import Ragged, RaggedMetric
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.jit import helper, inlined, kernel
-from medoidal._runtime.simd import WIDTH, Lanes, bits
+from medoidal._runtime.simd import WIDTH, SimdVector, bits
 
 MAX_LENGTH = 100_000
 
@@ -114,7 +114,7 @@ def _match_tables(strings: tuple[Indices, Array], indices: Indices, state: Any) 
 @inlined
 def _levenshtein(
     strings: tuple[Indices, Array], index: int, tables: Array, state: tuple[Array, bool]
-) -> Lanes:
+) -> SimdVector:
     bounds, codes = strings
     carries, normalized = state
     start, length = bounds[index, 0], bounds[index, 1] - bounds[index, 0]

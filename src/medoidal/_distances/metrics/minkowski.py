@@ -9,7 +9,7 @@ from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, read_only
 from medoidal._runtime.checks import check_number
 from medoidal._runtime.jit import inlined, kernel
-from medoidal._runtime.simd import Lanes, elementary
+from medoidal._runtime.simd import SimdVector, elementary
 
 _MOST_MULTIPLICATIONS = 8
 
@@ -29,7 +29,7 @@ class Minkowski(WideVectorMetric):
 
 
 @inlined
-def _power(base: Lanes, exponent: float) -> Lanes:
+def _power(base: SimdVector, exponent: float) -> SimdVector:
     if exponent > _MOST_MULTIPLICATIONS or exponent != int(exponent):
         return elementary.exp2(elementary.log2(base) * exponent)
     power = base
@@ -39,7 +39,7 @@ def _power(base: Lanes, exponent: float) -> Lanes:
 
 
 @inlined
-def _minkowski(table: Floats, row: int, panel: Floats, p: float) -> Lanes:
+def _minkowski(table: Floats, row: int, panel: Floats, p: float) -> SimdVector:
     # Dividing by the largest difference keeps high powers from overflowing.
     largest = total = simd.filled(panel, 0)
     for feature in range(table.shape[1]):

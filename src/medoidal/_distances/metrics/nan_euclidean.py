@@ -13,7 +13,7 @@ from medoidal._distances.metrics.vectors import TableMetric, as_numbers, as_vect
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, read_only
 from medoidal._runtime.jit import inlined, kernel
-from medoidal._runtime.simd import Lanes
+from medoidal._runtime.simd import SimdVector
 
 _N_PAIRS = 4096  # They give a mean difference to within a few percent.
 _BEYOND_ALL = 1e150  # More than any distance, and its square is finite.
@@ -74,7 +74,7 @@ class NanEuclidean(TableMetric):
 
 
 @inlined
-def _over_shared_columns(table: Floats, row: int, panel: Floats, n_features: int) -> Lanes:
+def _over_shared_columns(table: Floats, row: int, panel: Floats, n_features: int) -> SimdVector:
     squares = n_shared = simd.filled(panel, 0)
     for feature in range(n_features):
         difference = line(panel, feature) - table[row, feature]
@@ -90,7 +90,7 @@ def _fill_with_gaps(left: Floats, right: Floats, tiles: Any, out: Floats) -> Non
 
 
 @inlined
-def _over_all_columns(table: Floats, row: int, panel: Floats, gap_squares: Floats) -> Lanes:
+def _over_all_columns(table: Floats, row: int, panel: Floats, gap_squares: Floats) -> SimdVector:
     squares = simd.filled(panel, 0)
     for feature in range(len(gap_squares)):
         difference = line(panel, feature) - table[row, feature]

@@ -22,7 +22,7 @@ from medoidal._distances.ragged import Ragged
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices, read_only
 from medoidal._runtime.jit import helper, inlined, kernel
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.simd import WIDTH, SimdVector
 
 # What is summed over the columns. JACCARD needs no values, only their keys.
 _ROOT_OF_SQUARES, _SQUARES, _UNEQUAL, _ABSOLUTES, TANIMOTO, JACCARD = range(6)
@@ -199,7 +199,7 @@ def _measure(bounds: Indices, values: Floats, fold: int, sizes: Floats) -> None:
 
 
 @inlined
-def _overlap(own: float, others: Lanes, fold: int) -> Lanes:
+def _overlap(own: float, others: SimdVector, fold: int) -> SimdVector:
     """`_size(own) + _size(other) - _size(own - other)`, which is 0 where the other is."""
     if fold == JACCARD:
         return others + others
@@ -273,13 +273,13 @@ def _merged_sum(left: _Arrays, row: int, right: _Arrays, column: int, fold: int)
 
 
 @inlined
-def _finish(total: Lanes, state: _State) -> Lanes:
+def _finish(total: SimdVector, state: _State) -> SimdVector:
     fold, scale, _ = state
     return simd.sqrt(total) if fold == _ROOT_OF_SQUARES else total * scale
 
 
 @inlined
-def _keyed(entries: _Arrays, index: int, panel: tuple[Any, ...], state: _State) -> Lanes:
+def _keyed(entries: _Arrays, index: int, panel: tuple[Any, ...], state: _State) -> SimdVector:
     """The distances, with -1 for those that have lost too many digits."""
     bounds, keys, values, item_sizes = entries
     slots, directory, base, lines, sizes = panel

@@ -25,7 +25,7 @@ from medoidal._runtime.checks import finite_range
 from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.memory import check_memory
 from medoidal._runtime.passes import row_blocks, run_pass
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.simd import WIDTH, SimdVector
 from medoidal._runtime.simd.float16 import widened
 
 # Magnitudes whose squares neither overflow nor vanish. float64's allow for squaring twice.
@@ -209,7 +209,7 @@ def normalise(rows: Floats, unit: Floats, centred: bool = False) -> Mask:
 
 
 @inlined
-def _deviations(rows: Floats, row: int, feature: int, origin: float, mean: float) -> Lanes:
+def _deviations(rows: Floats, row: int, feature: int, origin: float, mean: float) -> SimdVector:
     left = rows.shape[1] - feature
     values = simd.widen(simd.load(rows, row * rows.shape[1] + feature, left)) - origin - mean
     return simd.if_less(simd.numbered(values), np.float64(left), values, 0.0)

@@ -18,7 +18,7 @@ from medoidal._kmeans.kernels.wide_tiles import (
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import inlined, kernel
-from medoidal._runtime.scratch import whole_lanes
+from medoidal._runtime.scratch import simd_padded
 from medoidal._runtime.simd import WIDTH
 
 _SIFT = 256  # Rows whose bounds are loosened together.
@@ -139,7 +139,7 @@ def _follow(
     lower: Floats,
 ) -> int:
     """A row with many rivals waits in the tile, where distances cost a part of listed ones."""
-    stride, pitch = whole_lanes(rows.shape[1]), len(drift)
+    stride, pitch = simd_padded(rows.shape[1]), len(drift)
     limit = max(n_centres // (4 if sieve is None else 8), 8)
     tile, tile_squares = (
         aligned(HEIGHT * stride, panel, 0.0),

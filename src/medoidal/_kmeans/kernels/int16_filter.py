@@ -13,8 +13,8 @@ from medoidal._kmeans.kernels.tiles import Four, aligned, load_four
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import helper, inlined, kernel
-from medoidal._runtime.scratch import whole_lanes
-from medoidal._runtime.simd import WIDTH, Lanes, bits
+from medoidal._runtime.scratch import simd_padded
+from medoidal._runtime.simd import WIDTH, SimdVector, bits
 
 _LENGTH = 32_000.0  # Of a rounded vector. Its cells fit 16 bits, and its products 32.
 _STRIP = 4 * WIDTH  # Centres that are multiplied together.
@@ -38,7 +38,7 @@ def sieve_for(centres: Floats, n_rows: int) -> Sieve | None:
     pays = centres.size >= _FEWEST_CELLS and min(n_centres, n_rows) >= _FEWEST
     if not pays or n_features > _MOST_FEATURES:
         return None
-    origin = np.zeros(whole_lanes(n_features), centres.dtype)
+    origin = np.zeros(simd_padded(n_features), centres.dtype)
     origin[:n_features] = np.sort(centres[:: n_centres // 6][:5], axis=0)[2]
     # Rounding moves each cell by half a step at most.
     doubt = 0.51 * n_features**0.5 / _LENGTH + 4 * rounding_margin(centres)
@@ -121,7 +121,9 @@ def multiply(rows: Floats, size: int, sieve: Sieve) -> tuple[Array, Floats]:
 
 
 @inlined
-def _square_range(products: Array, first: int, length: float, sieve: Sieve) -> tuple[Lanes, Lanes]:
+def _square_range(
+    products: Array, first: int, length: float, sieve: Sieve
+) -> tuple[SimdVector, SimdVector]:
     """The least and the most that a row's squares to sixteen centres can be."""
     lengths = simd.load(sieve.lengths, first, WIDTH)
     cosines = bits.as_floats(simd.load(products, first, WIDTH), lengths) * _LENGTH**-2

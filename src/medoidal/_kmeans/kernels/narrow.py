@@ -12,8 +12,8 @@ from medoidal._kmeans.kernels.tiles import PITCH, TILE, aligned, fill_tile
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import inlined, kernel
-from medoidal._runtime.scratch import whole_lanes
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.scratch import simd_padded
+from medoidal._runtime.simd import WIDTH, SimdVector
 from medoidal._runtime.simd.prefetch import prefetch
 
 _SIFT = 2048  # Rows whose slack is spent together.
@@ -21,7 +21,8 @@ _SIFT = 2048  # Rows whose slack is spent together.
 # What a scan does to the totals.
 _NO_TOTALS, _ADD_ROWS, _MOVE_ROWS = range(3)
 
-Ranking = tuple[Lanes, Lanes, Lanes]  # The least square so far, the next least, the former's label.
+# The least square so far, the next least, and the former's label.
+Ranking = tuple[SimdVector, SimdVector, SimdVector]
 
 
 class NarrowPart(DensePart):
@@ -110,7 +111,7 @@ def _find_losses(
 ) -> None:
     """A cluster loses its own centre's drift, and the largest among the centres in its reach."""
     n_centres, n_features = centres.shape
-    stride = whole_lanes(n_centres)
+    stride = simd_padded(n_centres)
     columns = aligned((n_features + 1) * stride, centres, 0.0)
     drifts = n_features * stride
     for centre in range(n_centres):
@@ -135,7 +136,7 @@ def _find_losses(
 
 
 @inlined
-def _rank(ranking: Ranking, squares: Lanes, label: Lanes) -> Ranking:
+def _rank(ranking: Ranking, squares: SimdVector, label: SimdVector) -> Ranking:
     best, second, labels = ranking
     return (
         simd.minimum(squares, best),
@@ -145,13 +146,17 @@ def _rank(ranking: Ranking, squares: Lanes, label: Lanes) -> Ranking:
 
 
 @inlined
-def _rank_four(ranking: Ranking, a: Lanes, b: Lanes, c: Lanes, d: Lanes, label: Lanes) -> Ranking:
+def _rank_four(
+    ranking: Ranking, a: SimdVector, b: SimdVector, c: SimdVector, d: SimdVector, label: SimdVector
+) -> Ranking:
     ranking = _rank(_rank(ranking, a, label), b, label + 1.0)
     return _rank(_rank(ranking, c, label + 2.0), d, label + 3.0)
 
 
 @inlined
-def _square_in(top: Lanes, bottom: Lanes, cell: float, sums: Lanes) -> tuple[Lanes, Lanes]:
+def _square_in(
+    top: SimdVector, bottom: SimdVector, cell: float, sums: SimdVector
+) -> tuple[SimdVector, SimdVector]:
     top_gap, bottom_gap = top - cell, bottom - cell
     return sums[0] + top_gap * top_gap, sums[1] + bottom_gap * bottom_gap
 
@@ -212,7 +217,7 @@ def _scan(
     for centre in range(n_centres):
         for feature in range(n_features):
             panel[(centre & ~3) * n_features + 4 * feature + centre % 4] = centres[centre, feature]
-    tile = aligned(PITCH * whole_lanes(n_features), centres, 0.0)
+    tile = aligned(PITCH * simd_padded(n_features), centres, 0.0)
     found = aligned(3 * TILE, centres, 0.0)
     due = np.empty(2 * _SIFT, np.uintp)
     changed, origins = np.empty(TILE, np.intp), np.empty(TILE, np.intp)

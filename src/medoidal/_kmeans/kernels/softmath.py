@@ -10,7 +10,7 @@ from medoidal._kmeans.rows import Statistics, merged
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.jit import helper, inlined
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.simd import WIDTH, SimdVector
 from medoidal._runtime.simd.prefetch import prefetch
 
 
@@ -42,7 +42,7 @@ def next_tile(rows: Floats, first: int, size: int, tile: Floats) -> None:
 
 
 @inlined
-def multiply_in(factor: Lanes, others: Four, sums: Four) -> Four:
+def multiply_in(factor: SimdVector, others: Four, sums: Four) -> Four:
     """Each sum plus the factor times one of the others, which may be plain numbers."""
     return (
         sums[0] + factor * others[0],

@@ -19,7 +19,7 @@ from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices, read_only
 from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.scratch import aligned_empty
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.simd import WIDTH, SimdVector
 
 _CELL_WORK = 16  # A scattered product takes as long as this many dense ones.
 
@@ -144,7 +144,7 @@ def _lengths(centres: Floats) -> Floats:
 
 
 @inlined
-def _squares(cells: Cells, row: int, panel: Panel, first: int, known: Floats) -> Lanes:
+def _squares(cells: Cells, row: int, panel: Panel, first: int, known: Floats) -> SimdVector:
     """From a row to sixteen centres; infinite past the last."""
     values, columns, starts = cells
     centres, transposed, lengths = panel

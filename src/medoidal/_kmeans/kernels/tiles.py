@@ -8,12 +8,12 @@ from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.scratch import aligned_empty
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.simd import WIDTH, SimdVector
 
 TILE = 128  # Rows in a transposed tile.
 PITCH = TILE + WIDTH  # From one feature's line to the next. A power of two would thrash the cache.
 
-Four = tuple[Lanes, Lanes, Lanes, Lanes]
+Four = tuple[SimdVector, SimdVector, SimdVector, SimdVector]
 
 
 @kernel
@@ -60,7 +60,7 @@ def load_four(table: Floats, starts: tuple[int, int, int, int], offset: int) -> 
 
 
 @inlined
-def totals_of_four(sums: Four) -> Lanes:
+def totals_of_four(sums: Four) -> SimdVector:
     """The totals of four sets of lanes, in the first four lanes."""
     quarters = simd.pair_sums(simd.pair_sums(sums[0], sums[1]), simd.pair_sums(sums[2], sums[3]))
     halves = simd.pair_sums(quarters, quarters)

@@ -21,7 +21,7 @@ from medoidal._kmeans.kernels.wide_tiles import (
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import kernel
-from medoidal._runtime.scratch import whole_lanes
+from medoidal._runtime.scratch import simd_padded
 from medoidal._runtime.simd import WIDTH
 
 
@@ -56,7 +56,7 @@ class WidePart(DensePart):
 @kernel
 def _fill(rows: Floats, panel: Floats, start: int, out: Floats) -> None:
     n_rows, n_centres = out.shape
-    stride, pitch = whole_lanes(rows.shape[1]), len(panel) // whole_lanes(rows.shape[1])
+    stride, pitch = simd_padded(rows.shape[1]), len(panel) // simd_padded(rows.shape[1])
     tile, squares = aligned(HEIGHT * stride, panel, 0.0), aligned(HEIGHT * pitch, panel, 0.0)
     for first in range(0, n_rows, HEIGHT):
         size = min(HEIGHT, n_rows - first)
@@ -80,8 +80,8 @@ def _label(
     start: int,
     stop: int,
 ) -> None:
-    stride = whole_lanes(rows.shape[1])
-    pitch = whole_lanes(len(panel) // stride)
+    stride = simd_padded(rows.shape[1])
+    pitch = simd_padded(len(panel) // stride)
     tile, squares = aligned(HEIGHT * stride, panel, 0.0), aligned(HEIGHT * pitch, panel, np.inf)
     for first in range(start, stop, HEIGHT):
         size = min(HEIGHT, stop - first)

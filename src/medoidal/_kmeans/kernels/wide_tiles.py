@@ -1,4 +1,4 @@
-"""Measuring a tile of wide rows against a panel of centres. Lanes run along a row.
+"""Measuring a tile of wide rows against a panel of centres. A SIMD vector runs along a row.
 
 Distances are summed from differences, in one order whichever routine asks. So they are accurate
 far from the origin, and neither bounds nor the sieve ever change a label.
@@ -11,8 +11,8 @@ from medoidal._kmeans.kernels.tiles import Four, aligned, load_four, totals_of_f
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import helper, inlined, kernel
-from medoidal._runtime.scratch import whole_lanes
-from medoidal._runtime.simd import WIDTH, Lanes
+from medoidal._runtime.scratch import simd_padded
+from medoidal._runtime.simd import WIDTH, SimdVector
 from medoidal._runtime.simd.prefetch import prefetch
 
 HEIGHT = 64  # Rows in a tile.
@@ -29,7 +29,7 @@ def copy_row(rows: Floats, row: int, tile: Floats, at: int) -> None:
 @kernel
 def padded(centres: Floats) -> Floats:
     """Flat, aligned centres in whole lanes, made up to a multiple of four by infinite ones."""
-    stride = whole_lanes(centres.shape[1])
+    stride = simd_padded(centres.shape[1])
     panel = aligned(-(-len(centres) // 4) * 4 * stride, centres, np.inf)
     for centre in range(len(centres)):
         copy_row(centres, centre, panel, centre * stride)
@@ -37,7 +37,7 @@ def padded(centres: Floats) -> Floats:
 
 
 @inlined
-def _square_in(values: Lanes, centres: Four, sums: Four) -> Four:
+def _square_in(values: SimdVector, centres: Four, sums: Four) -> Four:
     a, b, c, d = values - centres[0], values - centres[1], values - centres[2], values - centres[3]
     return sums[0] + a * a, sums[1] + b * b, sums[2] + c * c, sums[3] + d * d
 
@@ -50,7 +50,7 @@ def measure_tile(
 
     Meanwhile the rows from `upcoming` on are fetched, as they are likely to be next.
     """
-    stride, pitch = whole_lanes(rows.shape[1]), len(squares) // HEIGHT
+    stride, pitch = simd_padded(rows.shape[1]), len(squares) // HEIGHT
     zero, height = simd.filled(tile, 0), max(simd.registers(tile) // 8, 1)
     for centre in range(0, len(panel) // stride, 4):
         at = centre * stride
@@ -86,7 +86,7 @@ def measure_listed(
     upcoming: int,
 ) -> None:
     """The squares from one padded row to the first listed centres. Meanwhile a row is fetched."""
-    stride = whole_lanes(rows.shape[1])
+    stride = simd_padded(rows.shape[1])
     zero = simd.filled(row, 0)
     for at in range(0, count, 4):
         starts = (
@@ -115,7 +115,7 @@ def rank_tile(
 ) -> None:
     """As `measure_tile`, but a sieve leaves a lower bound where a centre cannot be the nearest."""
     if sieve is not None:
-        stride, pitch = whole_lanes(rows.shape[1]), len(squares) // HEIGHT
+        stride, pitch = simd_padded(rows.shape[1]), len(squares) // HEIGHT
         products, lengths = multiply(tile.reshape(HEIGHT, stride), size, sieve)
         listed, exact = np.empty(pitch + 1, np.intp), np.empty(pitch + 4, tile.dtype)
         affordable = size * sieve.n_centres // 4

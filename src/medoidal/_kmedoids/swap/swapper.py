@@ -12,7 +12,7 @@ from medoidal._kmedoids.swap.perturbation import perturb
 from medoidal._runtime.arrays import Floats, Indices, joined_ranges, read_only, running_starts
 from medoidal._runtime.passes import row_blocks
 from medoidal._runtime.progress import Meter
-from medoidal._runtime.scratch import whole_lanes
+from medoidal._runtime.scratch import simd_padded
 
 _PANEL_WIDTH = 256  # Wide enough to read a matrix's rows at memory speed.
 _CELLS_PER_CALL = 2**24  # About 10 ms of tallying between chances to interrupt.
@@ -160,6 +160,6 @@ class Swapper:
 
     def _with_room(self, width: int) -> kernels.SwapState:
         """The state, with sums for panels of this width."""
-        padded = whole_lanes(width)
+        padded = simd_padded(width)
         losses = np.empty((len(self.state.slots), padded))
         return self.state._replace(gains=np.empty(padded), losses=losses, cheapest=np.empty(padded))

@@ -1,11 +1,11 @@
-"""Sixteen floats that a kernel treats as one value.
+"""SIMD vectors: sixteen numbers, one in each lane, that a kernel treats as one value.
 
 LLVM vectorises only innermost loops, and only long ones. Distance kernels need the opposite:
-several sums held in registers while a short loop runs. `Lanes` states that directly, and LLVM
-maps it to whatever vector registers the processor has.
+several sums held in registers while a short loop runs. A `SimdVector` states that directly, and
+LLVM maps it to whatever vector registers the processor has.
 
-Inside a kernel, lanes support `+ - * /`, `abs` and the functions below. A number beside lanes
-stands for sixteen copies of itself, in the lanes' precision.
+Inside a kernel, vectors support `+ - * /`, `abs` and the functions below. A number beside a vector
+stands for sixteen copies of itself, in the vector's precision.
 """
 
 import operator
@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 
 from medoidal._runtime.simd.vector_type import (
     INT32,
-    LanesType,
+    SimdVectorType,
     address,
     call_llvm,
     emit_llvm,
@@ -29,7 +29,7 @@ from medoidal._runtime.simd.vector_type import (
 )
 from medoidal._runtime.simd.vector_type import WIDTH as WIDTH
 
-Lanes = Any  # For annotations: values of this type exist only inside compiled code.
+SimdVector = Any  # For annotations: values of this type exist only inside compiled code.
 
 
 def _is_contiguous(array: Any) -> bool:
@@ -48,7 +48,7 @@ def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
 
     if not _is_contiguous(array):
         return None
-    return LanesType(array.dtype)(array, types.intp, types.intp), generate
+    return SimdVectorType(array.dtype)(array, types.intp, types.intp), generate
 
 
 @intrinsic
@@ -60,34 +60,34 @@ def store(typing: Any, array: Any, start: Any, count: Any, lanes: Any) -> Any:
         operands = [arguments[3], pointer, INT32(1), used]
         call_llvm(builder, "llvm.masked.store.{}.p0", arguments[3].type, ir.VoidType(), operands)
 
-    if not _is_contiguous(array) or lanes != LanesType(array.dtype):
+    if not _is_contiguous(array) or lanes != SimdVectorType(array.dtype):
         return None
     return types.void(array, types.intp, types.intp, lanes), generate
 
 
 @intrinsic
 def filled(typing: Any, like: Any, number: Any) -> Any:
-    """Sixteen copies of a number, in the precision of the array or lanes `like`."""
+    """Sixteen copies of a number, in the precision of the array or vector `like`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return repeat(builder, arguments[1])
 
-    return LanesType(like.dtype)(like, like.dtype), generate
+    return SimdVectorType(like.dtype)(like, like.dtype), generate
 
 
 @intrinsic
 def numbered(typing: Any, like: Any) -> Any:
-    """0, 1, ..., 15, in the precision of the array or lanes `like`."""
+    """0, 1, ..., 15, in the precision of the array or vector `like`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return context.get_value_type(signature.return_type)([float(i) for i in range(WIDTH)])
 
-    return LanesType(like.dtype)(like), generate
+    return SimdVectorType(like.dtype)(like), generate
 
 
 @intrinsic
 def registers(typing: Any, like: Any) -> Any:
-    """How many lanes in the precision of `like` the processor holds at once. It is a constant."""
+    """How many vectors in the precision of `like` the processor holds at once. It is a constant."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         *_, features = context.codegen().magic_tuple()
@@ -119,18 +119,18 @@ def widen(typing: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
 
-    return LanesType(types.float64)(lanes), generate
+    return SimdVectorType(types.float64)(lanes), generate
 
 
 @intrinsic
 def convert(typing: Any, like: Any, lanes: Any) -> Any:
-    """The same values in the precision of the array or lanes `like`."""
+    """The same values in the precision of the array or vector `like`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         cast = builder.fpext if like.dtype == types.float64 else builder.fptrunc
         return cast(arguments[1], context.get_value_type(signature.return_type))
 
-    return LanesType(like.dtype)(like, lanes), generate
+    return SimdVectorType(like.dtype)(like, lanes), generate
 
 
 @intrinsic
@@ -253,9 +253,13 @@ def exponent(typing: Any, a: Any) -> Any:
     return lanewise(_emit_exponent, a)
 
 
-_PAIRS = [(LanesType, LanesType), (LanesType, types.Float), (types.Float, LanesType)]
+_PAIRS = [
+    (SimdVectorType, SimdVectorType),
+    (SimdVectorType, types.Float),
+    (types.Float, SimdVectorType),
+]
 extend_builtin(operator.add, ir.IRBuilder.fadd, *_PAIRS)
 extend_builtin(operator.sub, ir.IRBuilder.fsub, *_PAIRS)
 extend_builtin(operator.mul, ir.IRBuilder.fmul, *_PAIRS)
 extend_builtin(operator.truediv, ir.IRBuilder.fdiv, *_PAIRS)
-extend_builtin(abs, emit_llvm("llvm.fabs.{}"), (LanesType,))
+extend_builtin(abs, emit_llvm("llvm.fabs.{}"), (SimdVectorType,))

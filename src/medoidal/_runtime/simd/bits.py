@@ -1,4 +1,4 @@
-"""Lanes of integers.
+"""SIMD vectors of integers.
 
 Importing this file gives them `& | ^ ~ << >>`. Their sum is `add`, since `+` is for floats.
 """
@@ -12,20 +12,20 @@ from numba.extending import intrinsic
 
 from medoidal._runtime.simd.vector_type import (
     WIDTH,
-    LanesType,
+    SimdVectorType,
     emit_llvm,
     extend_builtin,
     lanewise,
     unzip,
 )
 
-_PAIRS = [(LanesType, LanesType), (LanesType, types.Integer)]
+_PAIRS = [(SimdVectorType, SimdVectorType), (SimdVectorType, types.Integer)]
 extend_builtin(operator.and_, ir.IRBuilder.and_, *_PAIRS)
 extend_builtin(operator.or_, ir.IRBuilder.or_, *_PAIRS)
 extend_builtin(operator.xor, ir.IRBuilder.xor, *_PAIRS)
 extend_builtin(operator.lshift, ir.IRBuilder.shl, *_PAIRS)
 extend_builtin(operator.rshift, ir.IRBuilder.lshr, *_PAIRS)
-extend_builtin(operator.invert, ir.IRBuilder.not_, (LanesType,))
+extend_builtin(operator.invert, ir.IRBuilder.not_, (SimdVectorType,))
 
 
 @intrinsic
@@ -60,4 +60,4 @@ def as_floats(typing: Any, integers: Any, like: Any) -> Any:
         cast = builder.sitofp if integers.dtype.signed else builder.uitofp
         return cast(arguments[0], context.get_value_type(signature.return_type))
 
-    return LanesType(like.dtype)(integers, like), generate
+    return SimdVectorType(like.dtype)(integers, like), generate

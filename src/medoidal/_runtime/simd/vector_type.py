@@ -1,4 +1,4 @@
-"""Numba's type for lanes, and the pieces of LLVM code that their operations are built from."""
+"""Numba's type for SIMD vectors, and the LLVM code that their operations are built from."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,17 +13,17 @@ _Emitter = Callable[..., Any]  # Takes an IR builder and vectors, and returns a 
 INT32 = ir.IntType(32)
 
 
-class LanesType(types.Type):
+class SimdVectorType(types.Type):
     """Sixteen numbers of one dtype."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        super().__init__(name=f"Lanes({dtype})")
+        super().__init__(name=f"SimdVector({dtype})")
 
 
-@register_model(LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: LanesType) -> None:
+@register_model(SimdVectorType)
+class _SimdVectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: SimdVectorType) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
 
@@ -73,8 +73,8 @@ def address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple
 
 
 def _lanewise_signature(operands: tuple[Any, ...]) -> Any:
-    """Operands may be any mix of numbers and lanes of one precision."""
-    kinds = {operand for operand in operands if isinstance(operand, LanesType)}
+    """Operands may be any mix of numbers and vectors of one precision."""
+    kinds = {operand for operand in operands if isinstance(operand, SimdVectorType)}
     if len(kinds) != 1:
         return None
     (lanes,) = kinds
@@ -84,7 +84,7 @@ def _lanewise_signature(operands: tuple[Any, ...]) -> Any:
 def _lanewise_generator(emit: _Emitter) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vectors = [
-            argument if isinstance(kind, LanesType) else repeat(builder, argument)
+            argument if isinstance(kind, SimdVectorType) else repeat(builder, argument)
             for kind, argument in zip(signature.args, arguments, strict=True)
         ]
         return emit(builder, *vectors)
@@ -104,7 +104,7 @@ def emit_llvm(name: str) -> _Emitter:
 
 
 def extend_builtin(builtin: Callable[..., Any], emit: _Emitter, *patterns: tuple[Any, ...]) -> None:
-    """Teach a builtin about lanes. Numba's `overload` would compile a function for each use."""
+    """Teach a builtin about vectors. Numba's `overload` would compile a function for each use."""
     typers = {1: lambda a: _lanewise_signature((a,)), 2: lambda a, b: _lanewise_signature((a, b))}
     type_callable(builtin)(lambda context: typers[len(patterns[0])])
     for pattern in patterns:
