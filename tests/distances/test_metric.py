@@ -9,10 +9,12 @@ from metric_cases import CASES, N_ITEMS
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils import _safe_indexing
 
-from medoidal import KMedoids, medoid, pairwise_distances
+from medoidal import KMedoids, load, medoid, pairwise_distances, save
 from medoidal._distances.base import LearningMetric
 from medoidal._distances.blocks import Groups
-from medoidal._distances.registry import METRICS, VARIANTS, make_metric
+from medoidal._distances.copies import first_copies
+from medoidal._distances.inputs import data_kind
+from medoidal._distances.registry import METRICS, make_metric
 from medoidal._distances.space import Space
 
 
@@ -41,9 +43,9 @@ def assert_close(actual, expected, case):
 
 
 def test_every_metric_has_a_case():
-    offered = {kind for table in [METRICS, *VARIANTS.values()] for kind in table.values()}
+    offered = {kind for classes in METRICS.values() for kind in classes}
     covered = {type(make_metric(case.metric, case.params, case.data)) for case in CASES.values()}
-    assert offered - covered == {METRICS["precomputed"]}  # It has a file of its own.
+    assert offered - covered == {*METRICS["precomputed"]}  # It has a file of its own.
 
 
 def test_values_match_the_reference(case, expected):
@@ -64,6 +66,33 @@ def test_declared_properties_hold(case):
     is_known = not callable(case.metric)  # Only its author can vouch for a function.
     assert space.metric.symmetric == (is_known and np.array_equal(matrix, matrix.T))
     assert 0 < space.metric.nanoseconds(space.items) < np.inf
+
+
+def test_declared_names_lead_to_the_metric(case):
+    metric = make_metric(case.metric, case.params, case.data)
+    if not callable(case.metric):
+        assert data_kind(case.data) in metric.takes
+        params = case.params if metric.name == case.metric else None  # Minkowski's may give way.
+        for name in (metric.name, *metric.aliases):
+            assert type(make_metric(name, params, case.data)) is type(metric)
+
+
+def test_the_declared_power_obeys_the_triangle_inequality(case):
+    space = fitted_space(case)
+    if (power := space.metric.triangle_power) is not None:
+        whole = np.flatnonzero(space.count_gaps() == 0)
+        sides = space.matrix(whole, whole).astype(np.float64) ** power
+        detours = (sides[:, :, None] + sides).min(axis=1)
+        assert space.metric.symmetric
+        assert not sides.diagonal().any()
+        assert (sides <= detours * (1 + case.tolerance)).all()
+
+
+def test_copies_are_found_and_have_the_same_distances(case):
+    twice = fitted_space(case).subset(np.tile(np.arange(N_ITEMS), 2))
+    firsts, everything = first_copies(twice), np.arange(len(twice))
+    assert_array_equal(firsts[:N_ITEMS], firsts[N_ITEMS:])
+    assert_array_equal(twice.matrix(firsts, firsts), twice.matrix(everything, everything))
 
 
 def test_a_pair_does_not_depend_on_its_tile(case):
@@ -89,7 +118,7 @@ def weights_for(case):
     return np.arange(N_ITEMS) % 4 + learns
 
 
-def test_weighted_clustering(case, expected):
+def test_weighted_clustering(case, expected, tmp_path):
     weights = weights_for(case)
     model = KMedoids(3, case.metric, metric_params=case.params, random_state=0)
     model.fit(case.data, sample_weight=weights)
@@ -100,6 +129,11 @@ def test_weighted_clustering(case, expected):
     assert_array_equal(model.predict(case.data), model.labels_)
     assert_close(model.transform(case.data), to_medoids, case)
     assert_close(model.transform(_safe_indexing(case.data, [7])), to_medoids[[7]], case)
+
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model", metric=case.metric if callable(case.metric) else None)
+    assert_array_equal(loaded.transform(case.data), model.transform(case.data))
+    assert loaded._metric.triangle_power == model._metric.triangle_power
 
     centres = model.cluster_centers_
     assert type(centres) is type(case.data)

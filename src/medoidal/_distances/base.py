@@ -1,18 +1,23 @@
 """What a kind of distance must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from medoidal._data.items import take_rows
 from medoidal._distances.blocks import Tiles
+from medoidal._distances.hashing import item_keys
+from medoidal._distances.traits import PLAIN_COLUMNS, ColumnKind, ColumnScale, DataKind
 from medoidal._runtime.arrays import Floats, Indices, joined_ranges
 from medoidal._runtime.jit import template
 
 Items = Any
-"""Prepared data, in a form of the metric's choice. It supports `len` and `items[indices]`."""
+"""Prepared data, in a form of the metric's choice. It supports `len` and `items[indices]`.
+
+A form other than an array also has a method `copy_keys`.
+"""
 
 
 class Metric(ABC):
@@ -20,9 +25,21 @@ class Metric(ABC):
 
     The constructor's keywords are the valid `metric_params`. A pair's distance must not depend on
     the other pairs computed with it: that is what makes `predict` repeat `labels_`.
+
+    The registry offers every class in `metrics/` that states a `name`. Several may share one, and
+    `takes` then decides which of them gets the data.
+
+    `triangle_power` is the power of the distance that is a true metric, if any is: 1 for Euclidean,
+    and 0.5 for its square. Under a metric that skips gaps it speaks of the rows that have none.
     """
 
+    name: str
+    aliases: tuple[str, ...] = ()
+    takes: tuple[DataKind, ...] = ("numbers", "frame")
+    column_kinds: frozenset[ColumnKind] = PLAIN_COLUMNS  # What the table pipeline may give it.
+    column_scale: ColumnScale = "scaled"
     symmetric = True
+    triangle_power: float | None = None
     tabular = True  # Whether the user's data has a fixed set of columns.
     threaded = True  # Whether `fill` releases the GIL and may run on several threads.
     skips_gaps = False  # If so, its items are a table of floats, with NaN for a missing cell.
@@ -75,6 +92,21 @@ class Metric(ABC):
         """What a fitted model must store to measure distances to these items later."""
         return items[indices]
 
+    def copy_keys(self, items: Items) -> Iterable[Hashable] | None:
+        """Values that are equal only for identical items, or None if only distances can tell."""
+        return item_keys(items) if isinstance(items, np.ndarray) else items.copy_keys()
+
+    def state(self) -> dict[str, Any]:
+        """What a saved model must hold beside its medoids. The keys are part of the file format.
+
+        Under "params" are the keywords to build the metric with, in place of the user's.
+        """
+        return {}
+
+    def restore(self, state: dict[str, Any], medoids: Any, indices: Indices) -> Items:
+        """Become as fitted, from a `state`, the medoids and their rows. Return them prepared."""
+        return self.fit(medoids)
+
     def stored_matrix(self, items: Items) -> Floats | None:
         """The contiguous matrix of all distances among the items, if it exists already."""
         return None
@@ -94,6 +126,10 @@ class LearningMetric(Metric):
     @abstractmethod
     def learn(self, summary: Any) -> None:
         """As `fit` on the rows that were summarised."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """All that was learnt, since the medoids alone would teach something else."""
 
 
 def each_tile(tiles: Tiles, out: Floats) -> Iterator[tuple[Indices, Indices, Floats]]:

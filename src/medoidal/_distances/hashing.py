@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from hashlib import blake2b
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from medoidal._runtime.arrays import Array
 from medoidal._runtime.jit import inlined
+from medoidal._runtime.passes import cached_blocks
 
 HASH_BITS = 53  # As many as a float64 holds.
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # Multiplying by it spreads keys over the high bits.
@@ -35,6 +37,32 @@ def text_hash(text: str) -> int:
 def map_distinct(function: Callable[[Any], Any], values: Iterable[Hashable], dtype: type) -> Array:
     """The array of `function(value)`, from one call for each distinct value."""
     return np.fromiter(map(cache(function), values), dtype)
+
+
+def item_keys(items: Array | list[Any]) -> Iterable[Hashable]:
+    """Values that are equal only for identical items."""
+    if isinstance(items, list) or items.dtype.hasobject:
+        return map(_object_key, items)
+    table = items.reshape(len(items), -1)
+    whole_row = np.dtype((np.void, table[0].nbytes))
+    return chain.from_iterable(
+        np.ascontiguousarray(table[rows]).view(whole_row).ravel().tolist()
+        for rows in cached_blocks(*table.shape)
+    )
+
+
+def _object_key(item: Any) -> Hashable:
+    """A user's class may call two objects equal that the user's function tells apart."""
+    kind: Any = type(item)
+    if kind in (str, bytes, int, float, bool) or isinstance(item, np.generic):
+        return kind, item
+    if kind is np.ndarray and not item.dtype.hasobject:
+        return item.dtype, item.shape, item.tobytes()
+    if kind in (list, tuple, set, frozenset):
+        return kind, *map(_object_key, item)
+    if kind is dict:
+        return kind, *map(_object_key, item), *map(_object_key, item.values())
+    return id(item)
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Telling what kind of data the user gave, and reading it item by item."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ from narwhals.dependencies import is_into_dataframe, is_into_series
 from scipy.sparse import issparse
 
 from medoidal._data.items import is_dask
+from medoidal._distances.hashing import item_keys
+from medoidal._distances.traits import DataKind
 from medoidal._runtime.arrays import Indices
 
 METRIC_FOR_KIND = {"strings": "levenshtein", "tokens": "levenshtein", "sets": "jaccard"}
@@ -28,6 +30,10 @@ class Objects:
 
     def __getitem__(self, indices: Indices) -> "Objects":
         return Objects([self.values[index] for index in indices.tolist()])
+
+    def copy_keys(self) -> Iterable[Hashable]:
+        """As `Metric.copy_keys`."""
+        return item_keys(self.values)
 
 
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:
@@ -129,8 +135,8 @@ def stacked(X: Any) -> Any:
     return cells.tolist() if cells.dtype == object else cells
 
 
-def data_kind(X: Any) -> str:
-    """Sparse, frame, strings, tokens, sets, records or numbers, by the first telling item."""
+def data_kind(X: Any) -> DataKind:
+    """The form of X, by its type or its first telling item."""
     if is_number_array(X):
         return "numbers"
     if issparse(X) or hasattr(getattr(X, "sparse", None), "to_coo"):  # Or a sparse pandas frame.
@@ -141,7 +147,7 @@ def data_kind(X: Any) -> str:
         X = series.drop_nulls().head(1000).to_list()
     if not isinstance(X, Sequence | np.ndarray) or getattr(X, "ndim", 1) == 0:
         return "numbers"
-    kind = "numbers"
+    kind: DataKind = "numbers"
     for item in single_column(X):
         if is_text(item):
             return "strings"

@@ -1,5 +1,6 @@
 """Items of unequal length, stored end to end for kernels."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -42,6 +43,14 @@ class Ragged:
         lengths = self.bounds[:, 1] - self.bounds[:, 0]
         positions = joined_ranges(self.bounds[:, 0], lengths)
         return self.from_lengths(lengths, *(array[positions] for array in self.arrays))
+
+    def copy_keys(self) -> Iterable[Hashable]:
+        """As `Metric.copy_keys`."""
+
+        def slices(array: Array) -> Iterable[bytes]:
+            return (array[start:stop].tobytes() for start, stop in self.bounds.tolist())
+
+        return zip(*map(slices, self.arrays), strict=True)
 
     def locate(self, position: int) -> tuple[int, int]:
         """The item that a position in the arrays belongs to, and the place within that item."""

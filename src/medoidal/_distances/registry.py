@@ -1,9 +1,11 @@
 """From a user's `metric` and `metric_params` to a `Metric`."""
 
 from collections.abc import Callable, Mapping
-from inspect import signature
+from importlib import import_module
+from inspect import getmembers, isclass, signature
 from math import inf
 from numbers import Real
+from pkgutil import iter_modules
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from medoidal._data.batch import Batch
 from medoidal._data.items import count_rows, take_rows
 from medoidal._data.partitions import Partitions
 from medoidal._data.weights import check_weights
+from medoidal._distances import metrics
 from medoidal._distances.base import Items, LearningMetric, Metric
 from medoidal._distances.inputs import (
     METRIC_FOR_KIND,
@@ -21,86 +24,26 @@ from medoidal._distances.inputs import (
     is_numeric,
     single_column,
 )
-from medoidal._distances.metrics import fingerprints, scipy_metrics, sets, sparse, strings, vectors
-from medoidal._distances.metrics.dtw import DynamicTimeWarping
 from medoidal._distances.metrics.functions import function_metric
-from medoidal._distances.metrics.gower import Gower
-from medoidal._distances.metrics.haversine import Haversine
-from medoidal._distances.metrics.histograms import MetricHistogram
-from medoidal._distances.metrics.jensen_shannon import JensenShannon
-from medoidal._distances.metrics.levenshtein import Levenshtein
-from medoidal._distances.metrics.minkowski import Minkowski
-from medoidal._distances.metrics.nan_euclidean import NanEuclidean
-from medoidal._distances.metrics.precomputed import Precomputed
+from medoidal._distances.traits import DataKind, TableTraits
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.checks import check_choice
 
 MetricChoice = str | Callable[..., Any]
 
-METRICS: dict[str, type[Metric]] = {
-    "euclidean": vectors.Euclidean,
-    "sqeuclidean": vectors.SquaredEuclidean,
-    "manhattan": vectors.Manhattan,
-    "chebyshev": vectors.Chebyshev,
-    "minkowski": Minkowski,
-    "cosine": vectors.Cosine,
-    "correlation": vectors.Correlation,
-    "nan-euclidean": NanEuclidean,
-    "gower": Gower,
-    "levenshtein": Levenshtein,
-    "damerau-levenshtein": strings.DamerauLevenshtein,
-    "indel": strings.Indel,
-    "jaro-winkler": strings.JaroWinkler,
-    "kmer-jaccard": sets.KmerJaccard,
-    "hamming": fingerprints.Hamming,
-    "jaccard": fingerprints.Jaccard,
-    "tanimoto": fingerprints.Tanimoto,
-    "dtw": DynamicTimeWarping,
-    "haversine": Haversine,
-    "jensenshannon": JensenShannon,
-    "metric-histogram": MetricHistogram,
-    "precomputed": Precomputed,
-    "braycurtis": scipy_metrics.BrayCurtis,
-    "canberra": scipy_metrics.Canberra,
-    "dice": scipy_metrics.Dice,
-    "mahalanobis": scipy_metrics.Mahalanobis,
-    "rogerstanimoto": scipy_metrics.RogersTanimoto,
-    "russellrao": scipy_metrics.RussellRao,
-    "seuclidean": scipy_metrics.StandardisedEuclidean,
-    "sokalsneath": scipy_metrics.SokalSneath,
-    "yule": scipy_metrics.Yule,
-}
 
-_OF_MEMBERS: dict[str, type[Metric]] = {"jaccard": sets.SetJaccard, "tanimoto": sets.MemberTanimoto}
+def _declared_metrics() -> dict[str, list[type[Metric]]]:
+    """The classes in `metrics/` that state a name, by that name."""
+    found: dict[str, list[type[Metric]]] = {}
+    for file in iter_modules(metrics.__path__, f"{metrics.__name__}."):
+        for _, each in getmembers(import_module(file.name), isclass):
+            if issubclass(each, Metric) and "name" in vars(each) and each.__module__ == file.name:
+                found.setdefault(each.name, []).append(each)
+    return dict(sorted(found.items()))
 
-# The classes that take over a name on other kinds of data.
-VARIANTS: dict[str, dict[str, type[Metric]]] = {
-    "sparse": {
-        "euclidean": sparse.SparseEuclidean,
-        "sqeuclidean": sparse.SparseSquaredEuclidean,
-        "manhattan": sparse.SparseManhattan,
-        "cosine": sparse.SparseCosine,
-        "jaccard": sparse.SparseJaccard,
-        "tanimoto": sparse.SparseTanimoto,
-        "hamming": sparse.SparseHamming,
-    },
-    "strings": {"hamming": strings.SequenceHamming, **_OF_MEMBERS},
-    "tokens": {
-        "levenshtein": strings.TokenLevenshtein,
-        "hamming": strings.SequenceHamming,
-        **_OF_MEMBERS,
-    },
-    "sets": _OF_MEMBERS,
-    "records": {"tanimoto": sets.MemberTanimoto},
-    "numbers": {"levenshtein": strings.TokenLevenshtein},
-}
 
-_ALIASES = {
-    "l2": "euclidean",
-    "l1": "manhattan",
-    "cityblock": "manhattan",
-    "matching": "hamming",
-}
+METRICS = _declared_metrics()
+_ALIASES = {alias: name for name in METRICS for each in METRICS[name] for alias in each.aliases}
 _MINKOWSKI_NAMES: dict[Any, str] = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
 
 
@@ -121,12 +64,12 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
         return function_metric(metric, params, X)
 
     kind = data_kind(X)
-    if kind == "records" and metric != "tanimoto":
+    name = str(resolve_metric(metric, X))
+    if kind == "records" and name not in _names_taking(kind):
         raise TypeError(
             "X is a list of dicts. Make it a table first, as with pandas.DataFrame(X), or pass a "
             'function of two dicts as the metric. For dicts of counts, use metric="tanimoto".'
         )
-    name = str(resolve_metric(metric, X))
     if name not in METRICS:
         check_choice("metric", metric, ["auto", *METRICS])
     valid = signature(_metric_class(name, X)).parameters if params else {}
@@ -136,16 +79,32 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
             raise ValueError(f"Unknown parameter {parameter!r} for metric {name!r}. {choices}")
     if name == "minkowski" and isinstance(p := params.get("p", 2), Real) and p in _MINKOWSKI_NAMES:
         name, params = _MINKOWSKI_NAMES[p], {}
-    if kind == "sparse" and name not in VARIANTS["sparse"]:
+    if kind == "sparse" and name not in _names_taking(kind):
         raise TypeError(
             f"Metric {name!r} needs dense data, and X is sparse. For sparse rows choose from: "
-            f"{', '.join(VARIANTS['sparse'])}."
+            f"{', '.join(_names_taking(kind))}."
         )
     return _metric_class(name, X)(**params)
 
 
+def table_traits(name: str) -> TableTraits:
+    """What a metric needs of a table. "auto", like an unknown name, has the defaults."""
+    classes = METRICS.get(name, [Metric])
+    column_kinds = frozenset().union(*(each.column_kinds for each in classes))
+    return TableTraits(column_kinds, _class_for("frame", classes).column_scale)
+
+
+def _names_taking(kind: DataKind) -> list[str]:
+    return [name for name in METRICS if any(kind in each.takes for each in METRICS[name])]
+
+
 def _metric_class(name: str, X: Any) -> type[Metric]:
-    return VARIANTS.get(data_kind(single_column(X)), {}).get(name, METRICS[name])
+    return _class_for(data_kind(single_column(X)), METRICS[name])
+
+
+def _class_for(kind: DataKind, classes: list[type[Metric]]) -> type[Metric]:
+    """If none takes this kind, the one for numbers, whose error names a metric that would."""
+    return max(classes, key=lambda each: (kind in each.takes, "numbers" in each.takes))
 
 
 def _automatic(X: Any) -> str:

@@ -18,8 +18,8 @@ from sklearn.utils.validation import check_is_fitted
 
 import medoidal
 from medoidal._data.items import is_dask
+from medoidal._distances.registry import make_metric
 from medoidal._persistence.codec import Codec
-from medoidal._persistence.metric_state import metric_state, restore_metric
 from medoidal._persistence.migrations import VERSION, migrate
 from medoidal._runtime.memory import check_memory
 from medoidal._tables.io.atomic import staged
@@ -167,7 +167,7 @@ def _describe(estimator: Any, codec: Codec) -> dict[str, Any]:
         "fitted": encoded(fitted),
     }
     if kind == "KMedoids":
-        description["metric"] = encoded(metric_state(estimator))
+        description["metric"] = encoded(estimator._metric.state())
         if callable(estimator.metric_):
             description["function"] = getattr(estimator.metric_, "__name__", "of your own")
     return description
@@ -203,8 +203,16 @@ def _rebuild(document: dict[str, Any], codec: Codec, function: Callable[..., Any
     if function is not None:
         estimator.metric = estimator.metric_ = function
     if kind == "KMedoids":
-        restore_metric(estimator, decoded("metric"))
+        _restore_metric(estimator, decoded("metric"))
     return estimator
+
+
+def _restore_metric(estimator: Any, state: dict[str, Any]) -> None:
+    """Make a KMedoids that has its public attributes ready to predict."""
+    medoids, params = estimator.cluster_centers_, state.get("params", estimator.metric_params)
+    metric = make_metric(estimator.metric_, params, medoids)
+    items = metric.restore(state, medoids, estimator.medoid_indices_)
+    estimator._metric, estimator._medoid_items = metric, metric.keep(items, np.arange(len(items)))
 
 
 def _with_table(estimator: Any, recipe: dict[str, Any], numbers: list[int]) -> TableModel:

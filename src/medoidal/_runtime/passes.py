@@ -19,6 +19,8 @@ from threadpoolctl import ThreadpoolController
 Block = TypeVar("Block")
 Result = TypeVar("Result")
 
+CACHED_CELLS = 2**17  # In float64, the 1 MB of a second-level cache.
+
 # A new thread starts from the default, so a pass inside a pass stays on its thread.
 _thread_count: ContextVar[int] = ContextVar("thread_count", default=1)
 
@@ -69,6 +71,11 @@ def row_blocks(n_rows: int, size: int) -> list[slice]:
     """Consecutive slices of near-equal length, at most `size`, that cover the rows."""
     count = -(-n_rows // max(size, 1))
     return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
+
+
+def cached_blocks(n_rows: int, n_columns: int) -> list[slice]:
+    """Blocks of a table's rows that stay in the processor's cache between two readings."""
+    return row_blocks(n_rows, CACHED_CELLS // n_columns)
 
 
 def run_pass(function: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:

@@ -13,6 +13,7 @@ from medoidal._distances.metrics.dtw_inputs import (
     read_series,
 )
 from medoidal._distances.ragged import Ragged, RaggedMetric
+from medoidal._distances.traits import NUMBER_COLUMNS
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_count
@@ -29,6 +30,10 @@ class DynamicTimeWarping(RaggedMetric):
     difference in length, so that an alignment always exists. Steps with a missing value are left
     out. A series is (steps, channels), or with `channels_first` (channels, steps).
     """
+
+    name = "dtw"
+    column_kinds = NUMBER_COLUMNS | {"series"}
+    column_scale = "raw"
 
     def __init__(self, band: int | None = None, channels_first: bool | None = None) -> None:
         if band is not None:
@@ -61,6 +66,10 @@ class DynamicTimeWarping(RaggedMetric):
     def nanoseconds(self, items: Ragged) -> float:
         width = min(2 * self._reach(items.longest) + 1, items.mean_length)
         return 5 + items.mean_length * width * (1 + self.n_channels) / 16
+
+    def state(self) -> dict[str, Any]:
+        # The medoids alone may leave the axes in doubt where the training rows did not.
+        return {"params": {"band": self.band, "channels_first": bool(self.channels_first)}}
 
     def _reach(self, longest: int) -> int:
         return longest if self.band is None else min(self.band, longest)

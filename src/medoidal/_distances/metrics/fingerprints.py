@@ -34,6 +34,9 @@ def _packed(table: Array, only_bits: bool = False) -> Array | None:
 class BitMetric(TableMetric):
     """A distance between tables that need not be widened to floats."""
 
+    column_scale = "flags"
+    triangle_power = 1
+
     def _read(self, X: Any) -> Array:
         return as_table(X)[0]
 
@@ -46,6 +49,8 @@ class BitMetric(TableMetric):
 
 class Jaccard(BitMetric):
     """Of the columns where either row is not zero, the share where just one is."""
+
+    name = "jaccard"
 
     def fit(self, X: Any) -> Array:
         if isinstance(X, list) and all(map(np.all, X)):
@@ -67,6 +72,8 @@ class Tanimoto(BitMetric):
 
     Bits are packed. Counts become sparse rows, since most of a fingerprint's are zero.
     """
+
+    name = "tanimoto"
 
     def fit(self, X: Any) -> Any:
         self.packs = True
@@ -109,6 +116,8 @@ class Tanimoto(BitMetric):
 class Hamming(BitMetric):
     """The share of columns that differ. Rows of zeros and ones are packed, and others are not."""
 
+    name = "hamming"
+    aliases = ("matching",)
     packs = True
 
     def fit(self, X: Any) -> Array:

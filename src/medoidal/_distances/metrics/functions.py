@@ -1,6 +1,6 @@
 """The user's own distance: a function of two items, of two batches, or compiled by Numba."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -16,6 +16,7 @@ from medoidal._data.items import count_rows, take_rows
 from medoidal._data.missing import unmasked
 from medoidal._distances.base import Metric, each_tile, fill_pairs, tile_pairs
 from medoidal._distances.blocks import Tiles
+from medoidal._distances.hashing import item_keys
 from medoidal._distances.inputs import (
     as_frame,
     check_feature_count,
@@ -46,6 +47,11 @@ class NumberedItems:
 
     def __getitem__(self, indices: Indices) -> Self:
         return replace(self, values=take_rows(self.values, indices), numbers=self.numbers[indices])
+
+    def copy_keys(self) -> Iterable[Hashable]:
+        """As `Metric.copy_keys`. The rows of a frame or a sparse matrix all count as different."""
+        is_listed = isinstance(self.values, np.ndarray | list)
+        return item_keys(self.values) if is_listed else range(len(self))
 
 
 class FunctionMetric(Metric):

@@ -18,7 +18,7 @@ from medoidal._distances.kernels.panels import fill_table_panels, line
 from medoidal._distances.metrics.nan_euclidean import random_cell_pairs
 from medoidal._distances.tables import Column, table_columns
 from medoidal._runtime import simd
-from medoidal._runtime.arrays import Floats, read_only
+from medoidal._runtime.arrays import Floats, Indices, read_only
 from medoidal._runtime.checks import check_choice, check_number
 from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.simd import SimdVector
@@ -31,7 +31,10 @@ _PRESENCE = {"0": 0.0, "false": 0.0, "no": 0.0, "1": 1.0, "true": 1.0, "yes": 1.
 
 @dataclass(frozen=True)
 class Coding:
-    """How a column's cells become numbers whose difference, capped at 1, is their distance."""
+    """How a column's cells become numbers whose difference, capped at 1, is their distance.
+
+    The fields' names are keys in saved models.
+    """
 
     name: Any
     type: str
@@ -93,6 +96,8 @@ class Gower(LearningMetric):
     Two rows with no column to compare are at 1, or at 0 if they lack just the same cells.
     """
 
+    name = "gower"
+    takes = ("frame", "numbers", "tokens")
     skips_gaps = True
     _gap_charges: Floats | None = None  # By column: a pair's mean distance, and chance to count.
 
@@ -114,7 +119,29 @@ class Gower(LearningMetric):
         for (coding, measures), cells in zip(learnt, rows, strict=True):
             self.codings.append(coding)
             cells[:] = coding.scale(measures)
+        self._declare_triangle()
         return np.ascontiguousarray(rows.T)
+
+    def _declare_triangle(self) -> None:
+        # An asymmetric column counts for some pairs and not for others.
+        is_mean = all(coding.type != "asymmetric" for coding in self.codings)
+        self.triangle_power = 1 if is_mean else None
+
+    def state(self) -> dict[str, Any]:
+        columns = [
+            {"position": position, "weight": weight} | vars(coding)
+            for position, weight, coding in zip(self.used, self.weights, self.codings, strict=True)
+        ]
+        return {"columns": columns, "width": self.n_features, "by_name": self.named}
+
+    def restore(self, state: dict[str, Any], medoids: Any, indices: Indices) -> Floats:
+        columns = state["columns"]
+        self.n_features, self.named = state["width"], state["by_name"]
+        self.used = np.array([column.pop("position") for column in columns])
+        self.weights = np.array([column.pop("weight") for column in columns], np.float64)
+        self.codings = [Coding(**column) for column in columns]
+        self._declare_triangle()
+        return self.prepare(medoids)
 
     def summarise(self, X: Any, weights: Floats) -> _Summary:
         return self._summary(X, frozenset())

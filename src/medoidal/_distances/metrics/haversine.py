@@ -30,6 +30,10 @@ class Haversine(Metric):
     names are in the order of those in fit.
     """
 
+    name = "haversine"
+    column_scale = "fixed"
+    triangle_power = 1
+
     def __init__(self, longitude_first: bool | None = None, radians: bool | None = None) -> None:
         check_flag("longitude_first", longitude_first)
         check_flag("radians", radians)
@@ -91,6 +95,10 @@ class Haversine(Metric):
 
     def nanoseconds(self, items: Floats) -> float:
         return 1.5
+
+    def state(self) -> dict[str, Any]:
+        # The medoids alone may look like radians where the training rows did not.
+        return {"params": {"longitude_first": self.given_order, "radians": bool(self.radians)}}
 
 
 def _name_a_place(north: str, east: str) -> bool:

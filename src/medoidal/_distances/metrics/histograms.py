@@ -88,6 +88,9 @@ def _grey_levels(image: Any) -> Array:
 class MetricHistogram(RaggedMetric):
     """The area between two broken lines. The shorter counts as zero past its end."""
 
+    name = "metric-histogram"
+    triangle_power = 1
+
     def prepare(self, X: Any) -> Ragged:
         curves = [np.asarray(item, np.float64) for item in item_list(X)]
         for row, points in enumerate(curves):

@@ -9,6 +9,7 @@ from scipy.special import xlogy
 from medoidal._distances.blocks import Tiles
 from medoidal._distances.kernels.panels import fill_table_panels, line
 from medoidal._distances.metrics.vectors import WideVectorMetric
+from medoidal._distances.traits import NUMBER_COLUMNS
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, read_only
 from medoidal._runtime.checks import check_number
@@ -18,6 +19,11 @@ from medoidal._runtime.simd import SimdVector, elementary
 
 class JensenShannon(WideVectorMetric):
     """The root of the Jensen-Shannon divergence, after each row is scaled to sum to 1."""
+
+    name = "jensenshannon"
+    column_kinds = NUMBER_COLUMNS
+    column_scale = "raw"
+    triangle_power = 1
 
     def __init__(self, base: float = math.e) -> None:
         check_number("The base of the logarithm", base, least=1, strict=True)

@@ -15,6 +15,7 @@ from medoidal._distances.blocks import Tiles
 from medoidal._distances.kernels.panels import fill_panels, line, set_line
 from medoidal._distances.metrics.strings import as_sequences
 from medoidal._distances.ragged import Ragged, RaggedMetric
+from medoidal._distances.traits import TEXT_COLUMNS
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.jit import helper, inlined, kernel
@@ -52,8 +53,13 @@ class Levenshtein(RaggedMetric):
     `normalized` divides that by the longer string's length.
     """
 
+    name = "levenshtein"
+    takes = ("strings",)
+    column_kinds = TEXT_COLUMNS
+
     def __init__(self, normalized: bool = False) -> None:
         self.normalized = bool(normalized)
+        self.triangle_power = None if normalized else 1
 
     def prepare(self, X: Any) -> Ragged:
         strings = code_points(X)

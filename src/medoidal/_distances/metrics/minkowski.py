@@ -17,9 +17,12 @@ _MOST_MULTIPLICATIONS = 8
 class Minkowski(WideVectorMetric):
     """The p-th root of the summed p-th powers of the absolute differences."""
 
+    name = "minkowski"
+
     def __init__(self, p: float = 2) -> None:
         check_number("Minkowski's p", p, least=0.1)
         self.p = float(p)
+        self.triangle_power = min(self.p, 1)
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
         _fill_minkowski(read_only(left), read_only(right), tuple(tiles), out, self.p)

@@ -31,6 +31,8 @@ def random_cell_pairs(table: Floats, weights: Floats) -> Iterator[tuple[Floats, 
 class NanEuclidean(TableMetric):
     """Euclidean over the columns that both rows have, scaled up as if they had all."""
 
+    name = "nan-euclidean"
+    triangle_power = 1
     skips_gaps = True
     _gap_squares: Floats | None = None
     _is_ranking = False

@@ -17,6 +17,7 @@ from medoidal._distances.metrics.matrix_checks import (
     check_condensed,
     check_square,
 )
+from medoidal._distances.traits import NUMBER_COLUMNS
 from medoidal._runtime.arrays import Array, Floats, Indices, read_only
 from medoidal._runtime.jit import inlined, kernel
 
@@ -43,6 +44,9 @@ class Precomputed(Metric):
     A symmetric training matrix may have one triangle empty, or be condensed as by SciPy's `pdist`.
     """
 
+    name = "precomputed"
+    column_kinds = NUMBER_COLUMNS
+    column_scale = "fixed"
     symmetric = False
 
     def fit(self, X: Any) -> MatrixRows:
@@ -94,6 +98,16 @@ class Precomputed(Metric):
 
     def keep(self, items: MatrixRows, indices: Indices) -> MatrixRows:
         return MatrixRows(np.empty((0, 0)), items.numbers[indices], training=False)
+
+    def copy_keys(self, items: MatrixRows) -> None:
+        return None
+
+    def state(self) -> dict[str, Any]:
+        return {"training_rows": self.n_rows, "square": self.tabular}
+
+    def restore(self, state: dict[str, Any], medoids: None, indices: Indices) -> MatrixRows:
+        self.n_rows, self.tabular = state["training_rows"], state["square"]
+        return MatrixRows(np.empty((0, 0)), np.arange(self.n_rows)[indices], training=False)
 
     def stored_matrix(self, items: MatrixRows) -> Floats | None:
         matrix = items.matrix

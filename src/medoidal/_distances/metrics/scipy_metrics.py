@@ -15,8 +15,6 @@ from medoidal._runtime.arrays import Array, Floats
 class SciPyMetric(WideVectorMetric):
     """A distance from `scipy.spatial.distance.cdist`, with an optional weight for each column."""
 
-    name: str
-
     def __init__(self, w: Any = None) -> None:
         self.options = {} if w is None else {"w": np.array(w, np.float64)}
 
@@ -36,17 +34,23 @@ class SciPyMetric(WideVectorMetric):
     def nanoseconds(self, items: Array) -> float:
         return 3.0 + items.shape[1]
 
+    def state(self) -> dict[str, Any]:
+        return {"params": self.options}
+
 
 class BrayCurtis(SciPyMetric):
     """The summed absolute differences over the summed absolute sums."""
 
     name = "braycurtis"
+    column_scale = "raw"
 
 
 class Canberra(SciPyMetric):
     """The sum of each absolute difference over the two cells' sizes."""
 
     name = "canberra"
+    column_scale = "raw"
+    triangle_power = 1
 
 
 class _Moments(NamedTuple):
@@ -112,6 +116,7 @@ class StandardisedEuclidean(_Whitening):
     def learn(self, summary: _Moments) -> None:
         self.n_features = len(summary.mean)
         self.options.setdefault("V", np.where(summary.high > summary.low, summary.spread, 1))
+        self.triangle_power = 1 if (self.options["V"] > 0).all() else None
 
     def _scatter(self, deviations: Floats) -> Floats:
         return np.einsum("rc,rc->c", deviations, deviations)
@@ -135,6 +140,7 @@ class Mahalanobis(_Whitening):
             self.options["VI"] = inverse / products
         if self.options["VI"].shape != shape:
             raise ValueError(f"VI must have shape {shape}, not {self.options['VI'].shape}.")
+        self.triangle_power = 1 if _is_semidefinite(self.options["VI"]) else None
 
     def _scatter(self, deviations: Floats) -> Floats:
         return deviations.T @ deviations
@@ -143,8 +149,18 @@ class Mahalanobis(_Whitening):
         return 5 + items.shape[1] ** 2 / 2
 
 
+def _is_semidefinite(matrix: Floats) -> bool:
+    """Whether no direction has a negative square, beyond rounding."""
+    if not np.isfinite(matrix).all():
+        return False
+    eigenvalues = np.linalg.eigvalsh(matrix + matrix.T)
+    return bool(eigenvalues[0] >= -1e-12 * eigenvalues[-1])
+
+
 class BooleanSciPyMetric(SciPyMetric):
     """A distance between rows of truth values. Any number but zero is true."""
+
+    column_scale = "flags"
 
     def _embed(self, rows: Array) -> Array:
         return rows != 0
@@ -160,6 +176,7 @@ class RogersTanimoto(BooleanSciPyMetric):
     """The share of cells that differ, with those counted twice."""
 
     name = "rogerstanimoto"
+    triangle_power = 1
 
 
 class RussellRao(BooleanSciPyMetric):
@@ -172,6 +189,7 @@ class SokalSneath(BooleanSciPyMetric):
     """Jaccard's distance with the cells that differ counted twice."""
 
     name = "sokalsneath"
+    triangle_power = 1
 
 
 class Yule(BooleanSciPyMetric):

@@ -14,6 +14,7 @@ from medoidal._distances.metrics.levenshtein import code_points
 from medoidal._distances.metrics.sparse import JACCARD, TANIMOTO, Entries, KeyedMetric
 from medoidal._distances.metrics.vectors import check_magnitude
 from medoidal._distances.ragged import Ragged
+from medoidal._distances.traits import SET_COLUMNS, TEXT_COLUMNS
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.checks import check_count
 from medoidal._runtime.jit import kernel
@@ -22,6 +23,9 @@ from medoidal._runtime.jit import kernel
 class SetJaccard(KeyedMetric):
     """Of the members that either set has, the share that just one has."""
 
+    name = "jaccard"
+    takes = ("sets", "tokens", "strings")  # Strings get advice that suits them.
+    column_kinds = SET_COLUMNS
     fold = JACCARD
 
     def prepare(self, X: Any) -> Entries:
@@ -31,6 +35,9 @@ class SetJaccard(KeyedMetric):
 class MemberTanimoto(KeyedMetric):
     """Tanimoto's distance between dicts from members to their counts. In a set, each counts 1."""
 
+    name = "tanimoto"
+    takes = (*SetJaccard.takes, "records")
+    column_kinds = SET_COLUMNS
     fold = TANIMOTO
 
     def prepare(self, X: Any) -> Entries:
@@ -81,6 +88,9 @@ class KmerJaccard(KeyedMetric):
     strings would share many k-mers by chance, as long DNA does.
     """
 
+    name = "kmer-jaccard"
+    takes = ("strings",)
+    column_kinds = TEXT_COLUMNS
     fold = JACCARD
 
     def __init__(self, k: int | None = None) -> None:
@@ -95,6 +105,9 @@ class KmerJaccard(KeyedMetric):
         strings = code_points(X)
         self.k = self.k or _telling_length(strings)
         return self._kmers(strings)
+
+    def state(self) -> dict[str, Any]:
+        return {"params": {"k": self.k}}
 
     def _kmers(self, strings: Ragged) -> Entries:
         bounds, codes = strings.for_kernel()

@@ -5,6 +5,7 @@ sixteen rows go into one table, so that one look-up for each entry of another ro
 sixteen, however many columns there are.
 """
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -49,6 +50,10 @@ class Entries:
     def __getitem__(self, indices: Indices) -> "Entries":
         return Entries(self.rows[indices], self.sizes[indices], self.all_ones)
 
+    def copy_keys(self) -> Iterable[Hashable]:
+        """As `Metric.copy_keys`."""
+        return self.rows.copy_keys()
+
     def for_kernel(self) -> _Arrays:
         """The arrays, as the kernel takes them."""
         bounds, keys, *values = self.rows.for_kernel()
@@ -58,6 +63,7 @@ class Entries:
 class KeyedMetric(Metric):
     """A distance between items that are prepared as `Entries`."""
 
+    triangle_power: float = 1
     fold: int
     scale = 1.0
     n_keys = 2**63
@@ -85,6 +91,8 @@ class KeyedMetric(Metric):
 class SparseMetric(KeyedMetric):
     """A distance between the rows of a SciPy sparse matrix."""
 
+    takes = ("sparse",)
+    column_kinds = frozenset()
     tabular = True
 
     def fit(self, X: Any) -> Entries:
@@ -118,30 +126,36 @@ class SparseMetric(KeyedMetric):
 class SparseEuclidean(SparseMetric):
     """The straight-line distance."""
 
+    name = "euclidean"
     fold = _ROOT_OF_SQUARES
 
 
 class SparseSquaredEuclidean(SparseMetric):
     """The sum of squared differences."""
 
+    name = "sqeuclidean"
+    triangle_power = 0.5
     fold = _SQUARES
 
 
 class SparseManhattan(SparseMetric):
     """The sum of absolute differences."""
 
+    name = "manhattan"
     fold = _ABSOLUTES
 
 
 class SparseJaccard(SparseMetric):
     """Of the columns where either row is not zero, the share where just one is."""
 
+    name = "jaccard"
     fold = JACCARD
 
 
 class SparseTanimoto(SparseMetric):
     """One minus the sum of the lesser counts over the sum of the greater."""
 
+    name = "tanimoto"
     fold = TANIMOTO
 
     def _embed(self, matrix: csr_array) -> csr_array:
@@ -158,6 +172,7 @@ class SparseTanimoto(SparseMetric):
 class SparseHamming(SparseMetric):
     """The share of columns that differ."""
 
+    name = "hamming"
     fold = _UNEQUAL
 
     def fit(self, X: Any) -> Entries:
@@ -169,6 +184,7 @@ class SparseHamming(SparseMetric):
 class SparseCosine(SparseSquaredEuclidean):
     """One minus the cosine. A row of zeros is at 0 from its like and at 1 from all other rows."""
 
+    name = "cosine"
     scale = 0.5
 
     def _embed(self, matrix: csr_array) -> csr_array:

@@ -9,6 +9,7 @@ import numpy as np
 from medoidal._distances.base import Metric, each_tile
 from medoidal._distances.blocks import Tiles
 from medoidal._distances.inputs import Objects, as_frame, is_missing, item_list, single_column
+from medoidal._distances.traits import TEXT_COLUMNS, DataKind
 from medoidal._runtime.arrays import Floats
 
 
@@ -48,11 +49,14 @@ def _as_sequence(row: int, item: Any) -> str | list[Any]:
 class SequenceMetric(Metric):
     """One of RapidFuzz's distances. `normalized` divides it by the most that it could be."""
 
+    takes: tuple[DataKind, ...] = ("strings", "tokens")
+    column_kinds = TEXT_COLUMNS
     scorer: str
     tabular = False
 
     def __init__(self, normalized: bool = False) -> None:
         self.normalized = bool(normalized)
+        self.triangle_power = None if normalized else 1
 
     def fit(self, X: Any) -> Objects:
         items = as_sequences(X)
@@ -89,24 +93,29 @@ class SequenceMetric(Metric):
 class TokenLevenshtein(SequenceMetric):
     """The fewest insertions, deletions and substitutions of tokens."""
 
+    name = "levenshtein"
+    takes = ("tokens", "numbers")
     scorer = "Levenshtein"
 
 
 class DamerauLevenshtein(SequenceMetric):
     """The fewest insertions, deletions, substitutions and swaps of neighbours."""
 
+    name = "damerau-levenshtein"
     scorer = "DamerauLevenshtein"
 
 
 class Indel(SequenceMetric):
     """The fewest insertions and deletions."""
 
+    name = "indel"
     scorer = "Indel"
 
 
 class SequenceHamming(SequenceMetric):
     """The number of places that differ. Each place past the shorter item's end differs."""
 
+    name = "hamming"
     scorer = "Hamming"
 
     def nanoseconds(self, items: Objects) -> float:
@@ -116,6 +125,7 @@ class SequenceHamming(SequenceMetric):
 class JaroWinkler(SequenceMetric):
     """One minus the Jaro-Winkler similarity, which favours a common start."""
 
+    name = "jaro-winkler"
     scorer = "JaroWinkler"
 
     def __init__(self) -> None:

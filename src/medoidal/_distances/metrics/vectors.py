@@ -161,30 +161,43 @@ class VectorMetric(TableMetric):
 class Euclidean(VectorMetric):
     """The straight-line distance."""
 
+    name = "euclidean"
+    aliases = ("l2",)
+    triangle_power = 1
     fold = folding.ROOT_OF_SQUARES
 
 
 class SquaredEuclidean(VectorMetric):
     """The sum of squared differences."""
 
+    name = "sqeuclidean"
+    triangle_power = 0.5
     fold = folding.SQUARES
 
 
 class Manhattan(VectorMetric):
     """The sum of absolute differences."""
 
+    name = "manhattan"
+    aliases = ("l1", "cityblock")
+    triangle_power = 1
     fold = folding.ABSOLUTES
 
 
 class Chebyshev(VectorMetric):
     """The largest absolute difference."""
 
+    name = "chebyshev"
+    triangle_power = 1
     fold = folding.LARGEST
 
 
 class Cosine(VectorMetric):
     """One minus the cosine. A row of zeros is at 0 from its like and at 1 from all other rows."""
 
+    name = "cosine"
+    column_scale = "raw"
+    triangle_power = 0.5
     fold = folding.HALF_SQUARES  # Of unit vectors; accurate for small angles, unlike 1 - a.b
     centred = False
 
@@ -197,6 +210,7 @@ class Cosine(VectorMetric):
 class Correlation(Cosine):
     """One minus Pearson's correlation. A constant row counts as a row of zeros."""
 
+    name = "correlation"
     centred = True
 
 
