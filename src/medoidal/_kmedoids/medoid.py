@@ -23,9 +23,9 @@ MedoidMethod = Literal["auto", "exact", "fames"]
 
 _EXACT_ROWS = 64  # Up to here the exact answer costs no more than the default's estimate.
 _EXACT_NANOSECONDS = 1e6  # Nor does it take longer, if its distances take no more than this.
-_MAX_REFERENCES = 2**16
-_N_PIVOTS = 6
-_HEAT_COST = 5  # Distances per item for the first round of each later heat.
+_MAX_REFERENCES = 2**16  # A mean over this many errs by 0.4% of the distances' spread.
+_N_PIVOTS = 6  # Enough to part a few groups, for an eighth of the 50 distances per item.
+_FIRST_ROUND_COST = 5  # Distances per item for the first round of each later halving.
 
 
 def medoid(
@@ -107,28 +107,30 @@ def find_medoid(
         found = fames_medoids(searched, everything, weights, n_axes, rng)
     else:
         if method == "exact" or is_small:
-            finalists = np.flatnonzero(is_full_enough(space.count_gaps(), weights))
+            candidates = np.flatnonzero(is_full_enough(space.count_gaps(), weights))
         else:
-            finalists = np.union1d(_finalists(searched, weights, rng), heaviest_rows(weights, 1))
-        sums = space.column_sums(everything, Groups.single(finalists), weights)
-        found = finalists[[sums.argmin()]]
+            candidates = np.union1d(
+                _central_candidates(searched, weights, rng), heaviest_rows(weights, 1)
+            )
+        sums = space.column_sums(everything, Groups.single(candidates), weights)
+        found = candidates[[sums.argmin()]]
     return with_fuller_medoids(space, weights, found, rng)[0]
 
 
-def _finalists(space: Space, weights: Floats, rng: np.random.Generator) -> Indices:
+def _central_candidates(space: Space, weights: Floats, rng: np.random.Generator) -> Indices:
     n = len(space)
     population, to_pivots = survey(space, weights, rng, _N_PIVOTS)
     sample = population.sample(population.importance(to_pivots), min(n, _MAX_REFERENCES), rng)
     references = References.shuffled(sample, np.zeros(len(sample.rows), np.intp), 1, rng)
 
     def best_of(rows: Indices, keep: int) -> Indices:
-        first = _HEAT_COST * n // len(rows)
+        first = _FIRST_ROUND_COST * n // len(rows)
         return shortlist(space, Groups.single(rows), references, keep, first).members
 
-    # Each pivot's rows hold their own heat. A few references can favour the wrong one of two
-    # groups, and in a single heat would then put out every row of the right one.
-    winners = central_members(space, to_pivots.labels, references.repeated(_N_PIVOTS), keep=4)
+    # Each pivot's rows are halved apart. A few references can favour the wrong one of two
+    # groups, and a single halving would then drop every row of the right one.
+    central = central_members(space, to_pivots.labels, references.repeated(_N_PIVOTS), keep=4)
     # In few dimensions the early cuts can miss the very centre, so its neighbours get another go.
-    to_best = space.assign(best_of(winners, keep=1)).distances
+    to_best = space.assign(best_of(central, keep=1)).distances
     neighbours = np.argpartition(to_best, n // 16)[: n // 16]
-    return best_of(np.union1d(winners, neighbours), keep=3)
+    return best_of(np.union1d(central, neighbours), keep=3)

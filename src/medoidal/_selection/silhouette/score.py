@@ -1,15 +1,28 @@
 """`silhouette_score` and `silhouette_samples`."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
 from medoidal._distances.registry import MetricChoice
 from medoidal._runtime.arrays import Floats
+from medoidal._runtime.checks import check_choice, check_count
 from medoidal._runtime.passes import threads
-from medoidal._runtime.seeds import Seed
-from medoidal._selection.silhouette.clusters import SilhouetteMethod, read_clusters
+from medoidal._runtime.seeds import Seed, make_generator
+from medoidal._selection.silhouette.exact import exact_nanoseconds, exact_widths
+from medoidal._selection.silhouette.labelled import LabelledRows, read_labelled
+from medoidal._selection.silhouette.medoids import medoid_widths
+from medoidal._selection.silhouette.sampled import (
+    default_references,
+    estimate_mean,
+    sampled_widths,
+    sampling_pays,
+)
+
+SilhouetteMethod = Literal["auto", "exact", "sampled", "medoid"]
+
+_EXACT_NANOSECONDS = 1e9  # "auto" is exact while that takes about this long on one core.
 
 
 class SilhouetteScore(float):
@@ -94,12 +107,13 @@ def silhouette_score(
     (0.776, 0.0)
     """
     with threads(n_jobs):
-        clusters = read_clusters(X, labels, metric, metric_params, sample_weight, random_state)
-        method, count = clusters.plan(method, n_references, medoids)
+        data = read_labelled(X, labels, metric, metric_params, sample_weight)
+        rng = make_generator(random_state)
+        method, count = _resolve_method(data, method, n_references, medoids)
         if method == "sampled":
-            return SilhouetteScore(*clusters.estimate(count))
-        values = clusters.widths(method, count, medoids)
-        return SilhouetteScore(float(np.average(values, weights=clusters.weights)))
+            return SilhouetteScore(*estimate_mean(data, count, rng))
+        values = _widths(data, method, count, medoids, rng)
+        return SilhouetteScore(float(np.average(values, weights=data.weights)))
 
 
 def silhouette_samples(
@@ -166,5 +180,39 @@ def silhouette_samples(
     [0.8, 0.75, 0.0]
     """
     with threads(n_jobs):
-        clusters = read_clusters(X, labels, metric, metric_params, sample_weight, random_state)
-        return clusters.widths(*clusters.plan(method, n_references, medoids), medoids)
+        data = read_labelled(X, labels, metric, metric_params, sample_weight)
+        rng = make_generator(random_state)
+        method, count = _resolve_method(data, method, n_references, medoids)
+        return _widths(data, method, count, medoids, rng)
+
+
+def _resolve_method(
+    data: LabelledRows, method: SilhouetteMethod, n_references: int | None, medoids: Any
+) -> tuple[SilhouetteMethod, int]:
+    """The method that "auto" stands for, and the number of references to sample."""
+    check_choice("method", method, get_args(SilhouetteMethod))
+    if medoids is not None and method not in ("auto", "medoid"):
+        raise ValueError(f'medoids are for method="medoid", not {method!r}.')
+    if n_references is not None:
+        if method == "exact":
+            raise ValueError('n_references is for method="sampled", not "exact".')
+        check_count("n_references", n_references)
+    count = n_references or default_references(data.space)
+    if method != "auto":
+        return method, count
+    if medoids is not None:
+        return "medoid", count
+    is_quick = n_references is None and exact_nanoseconds(data.space) <= _EXACT_NANOSECONDS
+    return "sampled" if sampling_pays(data, count) and not is_quick else "exact", count
+
+
+def _widths(
+    data: LabelledRows,
+    method: SilhouetteMethod,
+    n_references: int,
+    medoids: Any,
+    rng: np.random.Generator,
+) -> Floats:
+    if method == "medoid":
+        return medoid_widths(data, medoids, rng)
+    return exact_widths(data) if method == "exact" else sampled_widths(data, n_references, rng)
