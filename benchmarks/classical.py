@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import shortest_path
 from sklearn.metrics import pairwise_distances
 
 from benchmarks import data
-from benchmarks.measure import Table, measure, run_parts, verdict
-from benchmarks.medoids import data_sets, excess, ours, trial
+from benchmarks.measure import Table, argument_parser, excess, measure, run_parts, verdict
+from benchmarks.medoids import data_sets, ours, trial
 from medoidal import KMedoids
 
 
@@ -106,4 +106,4 @@ def _compile() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [peers, fames_starts, or_library], _compile)
+    run_parts(argument_parser(__doc__), [peers, fames_starts, or_library], prepare=_compile)

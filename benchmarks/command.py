@@ -12,7 +12,7 @@ import polars as pl
 import psutil
 
 from benchmarks.data import blobs
-from benchmarks.measure import Table, run_parts, verdict
+from benchmarks.measure import Table, argument_parser, run_parts, verdict
 
 COMMAND = [sys.executable, "-m", "medoidal"]
 SCRIPT = """
@@ -89,4 +89,4 @@ def many_files(options: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [one_file, many_files], compile_kernels=lambda: None)
+    run_parts(argument_parser(__doc__), [one_file, many_files])

@@ -5,7 +5,7 @@ Times include labelling all rows. Every SSE is recomputed from the centres.
 
 from collections.abc import Callable
 from functools import partial
-from statistics import mean
+from statistics import geometric_mean, mean
 from typing import Any
 
 import faiss
@@ -18,7 +18,7 @@ from superkmeans import SuperKMeans
 
 from benchmarks import data
 from benchmarks.kmeans_sets import SETS, chosen_sets, squared_error
-from benchmarks.measure import Table, argument_parser, geometric_mean, timed, verdict
+from benchmarks.measure import Table, argument_parser, run_parts, timed, verdict
 from medoidal import KMeans
 
 N_ROUNDS = 20
@@ -177,12 +177,7 @@ def serving(options: Any) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rounds, small, defaults, sipu, fast, serving)}
     parser = argument_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--starts", type=int, default=10, help="scikit-learn's, in `defaults`")
-    arguments = parser.parse_args()
-    for part in arguments.only:
-        print(f"\n## {part}: {parts[part].__doc__}")
-        parts[part](arguments)
+    run_parts(parser, [rounds, small, defaults, sipu, fast, serving])

@@ -2,11 +2,12 @@
 
 import argparse
 import ctypes
+import operator
 import re
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,26 +53,31 @@ def _peak_memory() -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1e3
 
 
-def argument_parser(description: str | None) -> argparse.ArgumentParser:
+def argument_parser(description: str | None, needs_data: bool = False) -> argparse.ArgumentParser:
     """A parser with the options that all benchmarks share."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, help="the folder of public data sets")
+    parser.add_argument(
+        "--data", type=Path, required=needs_data, help="the folder of public data sets"
+    )
     parser.add_argument("--seeds", type=int, default=3, help="runs to average over")
     return parser
 
 
 def run_parts(
-    description: str | None, parts: list[Callable[[Any], None]], compile_kernels: Callable[[], None]
+    parser: argparse.ArgumentParser,
+    parts: list[Callable[[Any], Any]],
+    *,
+    prepare: Callable[[], None] = lambda: None,
+    run: Callable[[Any, Any], None] = operator.call,
 ) -> None:
-    """The command line of a benchmark whose parts each take the parsed options."""
+    """The command line of a benchmark: `prepare()`, then `run(part, options)` for each part."""
     by_name = {part.__name__: part for part in parts}
-    parser = argument_parser(description)
     parser.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
     options = parser.parse_args()
-    compile_kernels()
+    prepare()
     for name in options.only:
         print(f"\n## {name}: {by_name[name].__doc__}")
-        by_name[name](options)
+        run(by_name[name], options)
 
 
 class Table:
@@ -89,9 +95,9 @@ class Table:
         print("| " + " | ".join(texts) + " |", flush=True)
 
 
-def geometric_mean(ratios: Iterable[float]) -> float:
-    """The mean that suits ratios."""
-    return statistics.geometric_mean(ratios)
+def excess(loss: float, reference: float) -> float:
+    """How far a loss is above another, in percent."""
+    return 100 * (loss / reference - 1)
 
 
 def verdict(

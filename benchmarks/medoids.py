@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import mean
+from statistics import geometric_mean, mean
 from typing import Any, NamedTuple
 
 import kmedoids
@@ -20,7 +20,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
 from benchmarks import data
-from benchmarks.measure import Table, geometric_mean, measure, run_parts, verdict
+from benchmarks.measure import Table, argument_parser, excess, measure, run_parts, verdict
 from medoidal import KMedoids
 
 METRICS = {"euclidean": "euclidean", "manhattan": "cityblock"}  # With SciPy's names.
@@ -100,11 +100,6 @@ def _full_matrix(X: np.ndarray, metric: str) -> np.ndarray:
 
 def _peer_jobs(metric: str) -> int | None:
     return None if metric == "euclidean" else -1  # BLAS has threads of its own.
-
-
-def excess(loss: float, reference: float) -> float:
-    """In percent."""
-    return 100 * (loss / reference - 1)
 
 
 def data_sets(folder: Path | None, n: int) -> Iterator[tuple[str, np.ndarray]]:
@@ -286,4 +281,4 @@ def _compile() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [quality, small, scale, matrix, start_up], _compile)
+    run_parts(argument_parser(__doc__), [quality, small, scale, matrix, start_up], prepare=_compile)

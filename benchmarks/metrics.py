@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import gower
@@ -19,11 +20,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.data import random_rows
 from benchmarks.kmeans_sets import documents
-from benchmarks.measure import Table, argument_parser, geometric_mean, measure, verdict
+from benchmarks.measure import Table, argument_parser, measure, run_parts, verdict
 from medoidal import KMedoids, pairwise_distances
-from medoidal._distances.metrics.haversine import EARTH_RADIUS
 
 N_ITEMS, N_SERIES, BAND = 10_000, 3_000, 12
+_EARTH_KILOMETRES = 6371.0088  # The mean radius.
 _WORDS = Path("/usr/share/dict/american-english-huge")  # From Debian's wamerican-huge.
 
 
@@ -87,7 +88,7 @@ def _dtaidistance(series: np.ndarray, n_jobs: int) -> np.ndarray:
 
 def _haversine(places: np.ndarray, n_jobs: int) -> np.ndarray:
     matrix = metrics.pairwise_distances(np.radians(places), metric="haversine", n_jobs=n_jobs)
-    return np.multiply(matrix, EARTH_RADIUS, out=matrix)
+    return np.multiply(matrix, _EARTH_KILOMETRES, out=matrix)
 
 
 def _cosine(rows: sparse.csr_matrix, n_jobs: int) -> np.ndarray:
@@ -126,19 +127,19 @@ KINDS = {
 }
 
 
-def end_to_end(names: list[str], folder: Path, n_seeds: int) -> None:
-    """Both sides' losses come from the peer's matrix."""
+def end_to_end(options: Any) -> None:
+    """Whole fits. Both sides' losses come from the peer's matrix."""
     table = Table(data="", k="d", peer_s=".2f", ours_s=".3f", speed_up=".0f", extra_loss="+.2%")
-    speed_ups: dict[str, list[float]] = {name: [] for name in names}
+    speed_ups: dict[str, list[float]] = {name: [] for name in options.sets}
     extra_losses = []
-    for name in names:
+    for name in options.sets:
         kind = KINDS[name]
-        X = kind.load(folder)
+        X = kind.load(options.data)
         matrix, matrix_seconds, _ = measure(partial(kind.peer_matrix, X, -1))
         model = KMedoids(metric=kind.metric, metric_params=kind.params, random_state=0).fit(X)
         for k in (10, 50):
             runs = []
-            for seed in range(n_seeds):
+            for seed in range(options.seeds):
                 peer = measure(partial(kmedoids.fasterpam, matrix, k, random_state=seed))
                 ours = measure(partial(model.set_params(n_clusters=k, random_state=seed).fit, X))
                 found = peer.result.medoids, model.medoid_indices_
@@ -149,29 +150,33 @@ def end_to_end(names: list[str], folder: Path, n_seeds: int) -> None:
             extra_losses.append(loss / peer_loss - 1)
             table.row(name, k, peer_seconds, seconds, speed_ups[name][-1], extra_losses[-1])
 
-    if "series" in names:
+    overall = geometric_mean(np.ravel(list(speed_ups.values())))
+    print(f"\nThe geometric mean of all speed-ups is {overall:.0f}.")
+    if "series" in options.sets:
         verdict("speed-up with DTW", geometric_mean(speed_ups.pop("series")), at_least=5)
     if speed_ups:
-        verdict("speed-up", geometric_mean(np.ravel(list(speed_ups.values()))), at_least=20)
+        verdict(
+            "speed-up without DTW", geometric_mean(np.ravel(list(speed_ups.values()))), at_least=20
+        )
     verdict("mean extra loss, %", 100 * statistics.mean(extra_losses), at_most=1)
     verdict("worst extra loss, %", 100 * max(extra_losses), at_most=2)
 
 
-def kernels(names: list[str], folder: Path, n_seeds: int) -> None:
+def kernels(options: Any) -> None:
     """The time per cell of a whole matrix, on one thread: the best of the runs.
 
     We are given X twice, so we compute every cell. Some peers compute half and mirror it.
     """
     table = Table(data="", peer="", peer_ns=".1f", ours_ns=".1f", speed_up=".1f")
     speed_ups = []
-    for name in names:
+    for name in options.sets:
         kind, n = KINDS[name], 400 if name == "series" else 2000
-        X = kind.load(folder)[:n]
+        X = kind.load(options.data)[:n]
         ours = partial(pairwise_distances, metric=kind.metric, metric_params=kind.params, n_jobs=1)
         np.testing.assert_allclose(ours(X), kind.peer_matrix(X, 1), rtol=1e-5, atol=1e-5)
         with threadpool_limits(1):
             peer_ns, ours_ns = (
-                min(measure(call).seconds for _ in range(n_seeds)) * 1e9 / n**2
+                min(measure(call).seconds for _ in range(options.seeds)) * 1e9 / n**2
                 for call in (partial(kind.peer_matrix, X, 1), partial(ours, X, X))
             )
         speed_ups.append(peer_ns / ours_ns)
@@ -179,14 +184,14 @@ def kernels(names: list[str], folder: Path, n_seeds: int) -> None:
     verdict("least speed-up per pair", min(speed_ups), at_least=1)
 
 
-def memory(folder: Path) -> None:
+def memory(options: Any) -> None:
     """Whole data sets at k = 100."""
     table = Table(data="", items=",d", seconds=".2f", peak_MB=".0f")
-    places = cities(folder)
+    places = cities(options.data)
     peaks = []
     for name, X, weights in [
         ("words", all_words().tolist(), None),
-        ("census", adult(folder), None),
+        ("census", adult(options.data), None),
         ("cities", places[:, :2], places[:, 2]),
     ]:
         model = KMedoids(100, KINDS[name].metric, random_state=0).fit(X[:5000])
@@ -196,21 +201,7 @@ def memory(folder: Path) -> None:
     verdict("peak memory, MB", max(peaks), at_most=1000)
 
 
-def main() -> None:
-    parts = ["end-to-end", "kernels", "memory"]
-    parser = argument_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=KINDS, default=list(KINDS))
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    options = parser.parse_args()
-    if options.data is None:
-        parser.error("this benchmark needs --data")
-    if "end-to-end" in options.parts:
-        end_to_end(options.only, options.data, options.seeds)
-    if "kernels" in options.parts:
-        kernels(options.only, options.data, options.seeds)
-    if "memory" in options.parts:
-        memory(options.data)
-
-
 if __name__ == "__main__":
-    main()
+    parser = argument_parser(__doc__, needs_data=True)
+    parser.add_argument("--sets", nargs="+", choices=KINDS, default=list(KINDS))
+    run_parts(parser, [end_to_end, kernels, memory])

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_sample_images
 
 from benchmarks import data
-from benchmarks.measure import Table, argument_parser, measure
+from benchmarks.measure import Table, argument_parser, excess, measure
 from medoidal import KMedoids, metric_histogram, pairwise_distances
 from medoidal.datasets import make_syntcl
 
@@ -164,7 +164,7 @@ def draw(results: dict[str, Results], path: Path) -> None:
         for panel, measure_name in zip(pair, ("distances", "seconds"), strict=True):
             for name, cost in costs.items():
                 above, (colour, marker) = (
-                    100 * (cost.loss / costs["FasterPAM"].loss - 1),
+                    excess(cost.loss, costs["FasterPAM"].loss),
                     STYLES[name],
                 )
                 panel.scatter(

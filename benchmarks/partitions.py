@@ -27,7 +27,7 @@ from distributed import Client, LocalCluster, wait
 
 from benchmarks import data
 from benchmarks.kmeans_sets import embeddings, squared_error
-from benchmarks.measure import Table, measure, run_parts, verdict
+from benchmarks.measure import Table, argument_parser, excess, measure, run_parts, verdict
 from medoidal import FuzzyCMeans, GaussianMixture, KHarmonicMeans, KMeans, KMedoids, choose_k
 
 KINDS = (KMedoids, KMeans)
@@ -104,7 +104,7 @@ def quality(options: Any) -> None:
                 mean(kind(k, random_state=seed).fit(rows).inertia_ for seed in range(options.seeds))
                 for rows in (da.from_array(X, (len(X) // 20, -1), name=False), X)
             )
-            excesses.append(100 * (scattered / held - 1))
+            excesses.append(excess(scattered, held))
         table.row(name, k, *excesses[-2:])
     verdict("worst loss over that in memory, %", max(excesses), at_most=0.5)
 
@@ -251,4 +251,8 @@ def dask_ml(options: Any) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [quality, traffic, mapped, parquet, scaling, dask_ml], compile_kernels)
+    run_parts(
+        argument_parser(__doc__),
+        [quality, traffic, mapped, parquet, scaling, dask_ml],
+        prepare=compile_kernels,
+    )

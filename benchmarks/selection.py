@@ -12,7 +12,7 @@ from sklearn import cluster, datasets, metrics
 
 import medoidal
 from benchmarks import data
-from benchmarks.measure import Table, measure, run_parts, verdict
+from benchmarks.measure import Table, argument_parser, measure, run_parts, verdict
 
 SIPU = "s1 s2 s3 s4 a1 a2 a3 unbalance d31 r15 birch1 birch2"
 METHODS = ("auto", "silhouette", "calinski-harabasz", "bic", "gap", "genetic", "tentative")
@@ -152,10 +152,14 @@ def best_of(call: Callable[[], object]):
     return min((measure(call) for _ in range(2)), key=lambda run: run.seconds)
 
 
-def prepare() -> None:
+def _ignore_edge_warnings() -> None:
     """Some methods end at the edge of the range, and the table shows that well enough."""
     warnings.filterwarnings("ignore", "The best k")
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [answers, default, blobs, scan, silhouette], prepare)
+    run_parts(
+        argument_parser(__doc__),
+        [answers, default, blobs, scan, silhouette],
+        prepare=_ignore_edge_warnings,
+    )

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks import data
-from benchmarks.measure import Table, measure, run_parts, verdict
+from benchmarks.measure import Table, argument_parser, measure, run_parts, verdict
 from medoidal import FuzzyCMeans, GaussianMixture, KHarmonicMeans, KMeans
 
 N_ROUNDS = 10
@@ -129,4 +129,4 @@ def _compile() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [rounds, variants], _compile)
+    run_parts(argument_parser(__doc__), [rounds, variants], prepare=_compile)

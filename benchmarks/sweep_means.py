@@ -19,7 +19,7 @@ import medoidal
 from benchmarks.data import SHAPES
 from benchmarks.kmeans import faiss_centres
 from benchmarks.kmeans_sets import squared_error
-from benchmarks.measure import Table, argument_parser, timed
+from benchmarks.measure import Table, argument_parser, run_parts, timed
 
 CLUSTERS = {100: (2, 20), 10_000: (2, 30, 1000), 1_000_000: (2, 30, 1000)}
 MOST_CELLS = 10**8
@@ -124,14 +124,8 @@ def compile_kernels() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (kmeans, soft, selection)}
     parser = argument_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--rows", nargs="+", type=int, choices=CLUSTERS, default=list(CLUSTERS))
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--largest-k", type=int, default=1000)
-    arguments = parser.parse_args()
-    compile_kernels()
-    for part in arguments.only:
-        print(f"\n## {part}: {parts[part].__doc__}")
-        parts[part](arguments)
+    run_parts(parser, [kmeans, soft, selection], prepare=compile_kernels)

@@ -4,7 +4,6 @@ A peer that cannot take all rows in a few seconds gets a random part. Its time i
 the rows, or by their square if it needs the full matrix, and marked with a star.
 """
 
-import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -20,11 +19,10 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics
 
 from benchmarks import data
-from benchmarks.measure import Table, argument_parser, timed, verdict
-from benchmarks.medoids import excess
-from benchmarks.metrics import BAND, all_words, cylinder_bell_funnel, documents, fingerprints
+from benchmarks.kmeans_sets import documents
+from benchmarks.measure import Table, argument_parser, excess, run_parts, timed, verdict
+from benchmarks.metrics import BAND, all_words, cylinder_bell_funnel, fingerprints
 from medoidal import KMedoids, medoid, pairwise_distances
-from medoidal._data.items import count_rows, take_rows
 
 _MATRIX_ROWS = 2000  # The most that a peer's full matrix is given.
 
@@ -48,6 +46,12 @@ class Distance(NamedTuple):
     peer: Callable[[Any, Any], np.ndarray]
     params: dict[str, Any] | None = None
     most_rows: int = 10**6
+
+
+def _take(X: Any, rows: np.ndarray) -> Any:
+    if isinstance(X, list):
+        return [X[row] for row in rows]
+    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
 
 
 def _fit(k: int, X: Any, metric: str = "euclidean", **options: Any) -> np.ndarray:
@@ -205,10 +209,10 @@ def distances(n: int, k: int = 30) -> Iterator[Race]:
         if n > most_rows:
             continue
         X, options = rows(n), {"metric": name.split()[-1], "metric_params": params}
-        model = KMedoids(k, random_state=0, **options).fit(take_rows(X, np.arange(100)))
+        model = KMedoids(k, random_state=0, **options).fit(_take(X, np.arange(100)))
 
         def loss(medoids: Any, X: Any = X, options: Any = options) -> float:
-            return pairwise_distances(X, take_rows(X, medoids), **options).min(axis=1).sum()
+            return pairwise_distances(X, _take(X, medoids), **options).min(axis=1).sum()
 
         def nearest(X: Any, cross: Any = cross, centres: Any = model.cluster_centers_) -> Any:
             return cross(X, centres).argmin(axis=1)
@@ -217,18 +221,18 @@ def distances(n: int, k: int = 30) -> Iterator[Race]:
         yield Race(f"fit, {name}", X, partial(_fit, k, **options), peer, 1000, loss, growth=2)
         yield Race(f"predict, {name}", X, model.predict, nearest, 10_000)
         if n < 10**6:
-            few = take_rows(X, np.arange(min(n, 1000)))
+            few = _take(X, np.arange(min(n, 1000)))
             ours = partial(pairwise_distances, **options)
             yield Race(f"matrix, {name}", few, ours, lambda X, cross=cross: cross(X, X), 1000)
 
 
 def run(race: Race, table: Table) -> float:
     """Print one race, and return how many times faster we are."""
-    n = count_rows(race.X)
+    n = len(race.X) if isinstance(race.X, list) else race.X.shape[0]
     part = np.sort(np.random.default_rng(0).permutation(n)[: race.peer_rows])
-    race.ours(take_rows(race.X, np.arange(min(n, 2500))))  # Load the kernels.
+    race.ours(_take(race.X, np.arange(min(n, 2500))))  # Load the kernels.
     ours, seconds = timed(partial(race.ours, race.X), budget=0.05)
-    theirs, peer_seconds = timed(partial(race.peer, take_rows(race.X, part)), budget=0.05)
+    theirs, peer_seconds = timed(partial(race.peer, _take(race.X, part)), budget=0.05)
     peer_seconds *= (n / len(part)) ** race.growth
     loss = race.loss and excess(race.loss(ours) + 1e-9, race.loss(part[theirs]) + 1e-9)
     star = "*" * (len(part) < n)
@@ -243,19 +247,17 @@ def run(race: Race, table: Table) -> float:
     return peer_seconds / seconds
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (default, methods, serving, single, distances)}
-    parser = argument_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--rows", nargs="+", type=int, default=[100, 10_000, 1_000_000])
-    parser.add_argument("--match", default="", help="run only the cases whose name holds this")
-    options = parser.parse_args()
-    for name, n in itertools.product(options.only, options.rows):
-        print(f"\n## {name}: {parts[name].__doc__}")
+def run_races(part: Callable[[int], Iterator[Race]], options: Any) -> None:
+    """Print a table of a part's races for each number of rows."""
+    for n in options.rows:
         table = Table(case="", rows=",", ms=",.2f", peer_ms="", times_faster=".1f", loss="+.2f")
-        ratios = [run(race, table) for race in parts[name](n) if options.match in race.name]
-        verdict(f"{name}, {n:,} rows: times faster, at worst", min(ratios, default=1), at_least=1)
+        ratios = [run(race, table) for race in part(n) if options.match in race.name]
+        target = f"{part.__name__}, {n:,} rows: times faster, at worst"
+        verdict(target, min(ratios, default=1), at_least=1)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argument_parser(__doc__)
+    parser.add_argument("--rows", nargs="+", type=int, default=[100, 10_000, 1_000_000])
+    parser.add_argument("--match", default="", help="run only the cases whose name holds this")
+    run_parts(parser, [default, methods, serving, single, distances], run=run_races)
