@@ -219,8 +219,6 @@ def test_the_results_of_an_earlier_run_are_left_out(csv, tmp_path):
 
 
 def test_columns_can_be_read_before_scikit_learn_has_loaded():
-    modules = (
-        "medoidal._tables.choosing, medoidal._tables.io.many.parts, medoidal._tables.io.writing"
-    )
+    modules = "medoidal._pipeline.run, medoidal._cli.terminal"
     script = f"import sys, {modules}; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -9,8 +9,8 @@ from command_runner import GROUPS, customers, refusal, run, summary
 from sklearn.metrics import adjusted_rand_score
 
 from medoidal import load
-from medoidal._cli.many import scheduler
-from medoidal._tables.io.many import parts, sampling
+from medoidal._pipeline.many import sampling, scheduler
+from medoidal._tables.io.many import parts
 
 N = 3000
 
@@ -257,6 +257,17 @@ def test_a_rerun_replaces_its_own_result_whole_and_nothing_else():
     assert sorted(path.name for path in Path("out").glob("p*")) == ["part-10.csv", "part-9.csv"]
     Path("out/thesis.txt").touch()
     assert "holds other files" in refusal("cluster", "in", "-o", "out")
+
+
+def test_a_folder_that_fails_takes_the_report_and_the_model_back():
+    split(customers().with_columns(remark=pl.lit("fine")))
+    outputs = ["-o", "out.xlsx", "--report", "page.html", "--save", "model"]
+    run("cluster", "in", "-k", 2, *outputs)
+    too_long = customers().head(5).with_columns(remark=pl.lit("x" * 40_000))
+    too_long.write_csv("in/part-12.csv")
+    before = listing()
+    assert "too long for a workbook" in refusal("cluster", "in", "-k", 3, *outputs)
+    assert listing() == before
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -131,64 +130,22 @@ def cluster(
     not_missing: options.NotMissing = None,
 ) -> None:
     """Cluster a file's rows, and say what sets each cluster apart."""
+    keywords = locals() | {"verbose": sys.stderr.isatty()}
     with _one_message():
-        from medoidal._tables.io.many.parts import is_one_table
-        from medoidal._tables.io.reading import Reading, read_table
+        _limit_polars(jobs)
+        from medoidal._cli.terminal import stage
+        from medoidal._pipeline.dataset import open_dataset
+        from medoidal._pipeline.options import Options, Outputs
+        from medoidal._pipeline.run import cluster_dataset
         from medoidal._tables.io.writing import Output
-        from medoidal._tables.judging import judge_table
-        from medoidal._tables.parsing.cells import Sheet, Spelling
-        from medoidal._tables.wishes import Wishes
 
-        is_matrix = metric.lower() == "precomputed"
-        reading = Reading(format, sheet, separator, encoding, header, skip_rows, is_matrix)
-        mark = options.DECIMAL_MARKS[decimal]
-        spelling = Spelling(mark, dates, missing or (), not_missing or (), keep_case)
-        wishes = Wishes(
-            columns=columns or (),
-            ignore=ignore or (),
-            categorical=categorical or (),
-            numeric=numeric or (),
-            ordered=ordered or (),
-            weight=weight,
-            scale=scale,
-            metric=metric.lower(),
-        )
-        judged = None
-        if not scheduler and is_one_table(files):
-            with _while_loading("medoidal._cli.cluster", jobs):
-                judged = judge_table(Sheet(read_table(files[0], reading), spelling), wishes)
+        settings = Options.from_keywords(keywords)
+        outputs = Outputs(output and Output(output, labels_only, keep_formulas), report, save)
+        with open_dataset(files, settings, scheduler) as dataset:
+            result = cluster_dataset(dataset, settings, outputs, stage)
+            from medoidal._cli.summary import print_clustering
 
-        from medoidal._cli.cluster import Request, cluster_table
-        from medoidal._cli.method import Method
-
-        request = Request(
-            spelling,
-            wishes,
-            Method(
-                name=method.lower(),
-                k=k,
-                k_range=k_range,
-                criterion=criterion,
-                effort=effort,
-                params=param or (),
-                metric_params=metric_param or (),
-                seed=seed,
-                jobs=jobs,
-            ),
-            output=Output(output, labels_only, keep_formulas) if output else None,
-            report=report,
-            model_path=save,
-            as_json=as_json,
-        )
-        if judged is not None:
-            cluster_table(files[0], judged, request)
-            return
-        from medoidal._cli.many.scheduler import on_dask
-
-        with on_dask(scheduler, jobs):
-            from medoidal._cli.many.cluster import cluster_files
-
-            cluster_files(files, reading, request)
+            print_clustering(result, outputs, as_json)
 
 
 @app.command(cls=options.GroupedCommand)
@@ -212,33 +169,24 @@ def predict(
     not_missing: options.NotMissing = None,
 ) -> None:
     """Put new rows into a saved model's clusters. Without -o, print one file's as CSV."""
+    keywords = locals()
     with _one_message():
-        from medoidal._tables.io.many.parts import is_one_table
-        from medoidal._tables.io.reading import Reading, read_table
+        _limit_polars(None)
+        from medoidal._cli.terminal import stage
+        from medoidal._pipeline.dataset import WholeTable, open_dataset
+        from medoidal._pipeline.options import Options, Outputs
+        from medoidal._pipeline.run import predict_dataset
         from medoidal._tables.io.writing import Output
 
-        reading = Reading(format, sheet, separator, encoding, header, skip_rows)
-        table = None
-        if not scheduler and is_one_table(files):
-            with _while_loading("medoidal._cli.predict", None):
-                table = read_table(files[0], reading)
+        settings = Options.from_keywords(keywords)
+        with open_dataset(files, settings, scheduler) as dataset:
+            if isinstance(dataset, WholeTable) and not as_json:
+                output = output or Path("-")
+            outputs = Outputs(output and Output(output, labels_only, keep_formulas))
+            prediction = predict_dataset(model, dataset, settings, outputs, stage)
+        from medoidal._cli.summary import print_prediction
 
-        from medoidal._cli.predict import predict_table
-        from medoidal._tables.parsing.cells import Spelling
-
-        spelling = Spelling(options.DECIMAL_MARKS[decimal], dates, missing or (), not_missing or ())
-        if table is not None and not as_json:
-            output = output or Path("-")
-        rows = Output(output, labels_only, keep_formulas) if output else None
-        if table is not None:
-            predict_table(model, files[0], table, spelling, rows, as_json)
-            return
-        from medoidal._cli.many.scheduler import on_dask
-
-        with on_dask(scheduler, None):
-            from medoidal._cli.many.predict import predict_files
-
-            predict_files(model, files, reading, spelling, rows, as_json)
+        print_prediction(prediction, outputs, as_json)
 
 
 @app.command(cls=options.GroupedCommand)
@@ -266,26 +214,20 @@ def segment(
 ) -> None:
     """Split an image into regions of like colour."""
     with _one_message():
-        from medoidal._cli.method import Method
         from medoidal._cli.segment import segment_file
+        from medoidal._pipeline.method import Method
 
-        settings = Method(name=method.lower(), k=k, seed=seed, jobs=jobs)
+        settings = Method(method.lower(), k, seed=seed, jobs=jobs, verbose=sys.stderr.isatty())
         segment_file(image, output, settings, frame, tolerance, as_json)
 
 
-@contextmanager
-def _while_loading(module: str, jobs: int | None) -> Iterator[None]:
-    """Polars reads without the GIL, so the second that scikit-learn takes to load is free."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from medoidal._cli.terminal import stage
+def _limit_polars(jobs: int | None) -> None:
+    """Polars sizes its pool of threads as it is imported."""
     from medoidal._runtime.passes import thread_count, threads
 
-    with stage("Reading"), threads(jobs), ThreadPoolExecutor(1) as pool:
-        if "polars" not in sys.modules:  # It sizes its pool on import.
+    if "polars" not in sys.modules:
+        with threads(jobs):
             os.environ.setdefault("POLARS_MAX_THREADS", str(thread_count()))
-        pool.submit(import_module, module)
-        yield
 
 
 @contextmanager

@@ -62,8 +62,6 @@ class _Dates(StrEnum):
     month_first = "month-first"
 
 
-DECIMAL_MARKS = {None: None, _Decimal.point: ".", _Decimal.comma: ","}
-
 Files = Annotated[
     list[Path],
     typer.Argument(

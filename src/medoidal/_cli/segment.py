@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from medoidal._cli.method import Method, numbers_by_size, warnings_into
 from medoidal._cli.terminal import (
     console_for_summary,
     plain_table,
@@ -14,6 +13,7 @@ from medoidal._cli.terminal import (
     print_table,
     stage,
 )
+from medoidal._pipeline.method import Method, numbers_by_size, warnings_into
 from medoidal._runtime.arrays import Array
 from medoidal._selection.choose_k.frame_means import frame_means
 from medoidal._tables.io.atomic import check_outputs, staged
@@ -60,7 +60,7 @@ def segment_file(
         k, starts = len(colours), None
     method = replace(method, k=k)
     estimator = method.estimator("euclidean", {})
-    if starts is not None and method.name == "kmeans":
+    if starts is not None and method.method == "kmeans":
         estimator.set_params(init=starts)
     with warnings_into(notes):
         estimator, _ = method.fit(estimator, colours, counts.astype(np.float64), len(colours))

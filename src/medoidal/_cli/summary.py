@@ -1,4 +1,4 @@
-"""The summary of a clustering, for people and for scripts."""
+"""The summary of a clustering or a prediction, for people and for scripts."""
 
 from typing import Any
 
@@ -6,7 +6,15 @@ import numpy as np
 from rich.console import Console
 from rich.text import Text
 
-from medoidal._cli.terminal import plain_table, print_notes, print_table
+from medoidal._cli.terminal import (
+    console_for_summary,
+    plain_table,
+    print_json,
+    print_notes,
+    print_table,
+)
+from medoidal._pipeline.options import Outputs
+from medoidal._pipeline.prediction import Prediction
 from medoidal._tables.phrases import counted, listed, share_text, shortened
 from medoidal.report._findings import Cluster, Findings, silhouette_verdict
 
@@ -14,13 +22,48 @@ _MOST_CLUSTERS = 50
 _MOST_TRAITS = 3
 
 
-def print_summary(console: Console, findings: Findings, written: list[str]) -> None:
+def print_clustering(findings: Findings, outputs: Outputs, as_json: bool) -> None:
+    """The summary of `medoidal cluster`."""
+    console = console_for_summary(stdout_is_taken=outputs.takes_stdout)
+    if as_json:
+        with_labels = not outputs.rows and findings.rows.table.files is None
+        print_json(console, _summary_for_scripts(findings, with_labels))
+    else:
+        _print_summary(console, findings, written=list(map(str, outputs.paths)))
+
+
+def print_prediction(prediction: Prediction, outputs: Outputs, as_json: bool) -> None:
+    """The summary of `medoidal predict`: how many rows each cluster got."""
+    n_rows, sizes, notes, assignment = prediction
+    console = console_for_summary(stdout_is_taken=outputs.takes_stdout)
+    if as_json:
+        clusters = [{"cluster": number, "size": size} for number, size in enumerate(sizes)]
+        summary = {"rows": n_rows, "k": len(sizes), "notes": notes, "clusters": clusters}
+        if assignment and not outputs.rows:
+            summary["labels"] = assignment.columns()["cluster"].to_list()
+        print_json(console, summary)
+        return
+    if not outputs.takes_stdout:
+        rows, output = counted(n_rows, "row"), outputs.rows
+        headline = (
+            f"Wrote {rows} to {output.path}." if output else f"Placed {rows} (-o writes them)."
+        )
+        console.print(shortened(headline, 1000), soft_wrap=True)
+        counts, total = plain_table(">cluster", ">rows", ">share"), sum(sizes)
+        for number, size in enumerate(sizes):
+            counts.add_row(str(number), f"{size:,}", share_text(size / total))
+        print_table(console, counts)
+    print_notes(console, notes)
+
+
+def _print_summary(console: Console, findings: Findings, written: list[str]) -> None:
     """The clusters, then the decisions that led to them."""
     clusters = findings.clusters
     rows, groups = counted(findings.n_clustered, "row"), counted(len(clusters), "cluster")
     console.print(f"{shortened(findings.source, 80)}: {rows} in {groups}", style="bold")
-    names = [shortened(column.name, 40) for column in findings.plan.recipe.columns]
-    console.print(f"By {findings.method} with {findings.plan.metric} distance on {listed(names)}.")
+    plan = findings.rows.plan
+    names = [shortened(column.name, 40) for column in plan.recipe.columns]
+    console.print(f"By {findings.method} with {plan.metric} distance on {listed(names)}.")
     if (score := findings.silhouette) is not None:
         console.print(f"Silhouette {score:.2f}: {silhouette_verdict(score)}.")
 
@@ -46,11 +89,11 @@ def print_summary(console: Console, findings: Findings, written: list[str]) -> N
         )
 
 
-def summary_for_scripts(findings: Findings, with_labels: bool) -> dict[str, Any]:
+def _summary_for_scripts(findings: Findings, with_labels: bool) -> dict[str, Any]:
     """The summary as plain data."""
-    plan, choice = findings.plan, findings.choice
+    plan, choice = findings.rows.plan, findings.choice
     summary = {
-        "rows": findings.whole.n_rows if findings.whole else len(findings.table),
+        "rows": findings.n_rows,
         "k": len(findings.clusters),
         "method": findings.method,
         "metric": plan.metric,
@@ -63,7 +106,7 @@ def summary_for_scripts(findings: Findings, with_labels: bool) -> dict[str, Any]
         "clusters": [_cluster_for_scripts(findings, cluster) for cluster in findings.clusters],
     }
     if with_labels:
-        summary["labels"] = findings.assignment.columns()["cluster"].to_list()
+        summary["labels"] = findings.rows.assignment.columns()["cluster"].to_list()
     return summary
 
 

@@ -1,5 +1,6 @@
 """An estimator together with the recipe that turns a table into its input."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -110,23 +111,32 @@ class TableModel:
         if usable.any():
             assignment = self.assign(recipe.encode(values.filter(usable)), usable)
         else:
-            assignment = self.assign([], usable, np.empty(0, np.intp))
+            assignment = self.assign([], usable)
         return Placed(assignment, values, count_gaps(recipe, values, usable))
 
-    def assign(self, X: Any, usable: Mask, labels: Indices | None = None) -> Assignment:
-        """Measure the recipe's output. `labels` are the estimator's, if it has given them."""
+    def assign(self, X: Any, usable: Mask, is_training: bool = False) -> Assignment:
+        """Cluster the recipe's output. What a fit knows of its own rows is not measured again."""
         estimator = self.estimator
-        own = np.asarray(estimator.predict(X) if labels is None else labels, np.intp)
-        distances = np.empty(len(own))
-        memberships = np.empty(len(own)) if hasattr(estimator, "predict_proba") else None
-        for rows in row_blocks(len(own), _BLOCK_CELLS // len(self.numbers)):
-            cells = np.arange(rows.stop - rows.start), own[rows]
-            if hasattr(estimator, "means_"):
+        known = vars(estimator) if is_training else {}
+        labels = known["labels_"] if "labels_" in known else estimator.predict(X) if len(X) else []
+        own = np.asarray(labels, np.intp)
+
+        def in_own_cluster(measure: Callable[[Any], Any]) -> Floats:
+            values = np.empty(len(own))
+            for rows in row_blocks(len(own), _BLOCK_CELLS // len(self.numbers)):
+                values[rows] = np.asarray(measure(X[rows]))[np.arange(len(own[rows])), own[rows]]
+            return values
+
+        if "distances_" in known:
+            distances = np.asarray(known["distances_"], np.float64)
+        elif hasattr(estimator, "means_"):
+            distances = np.empty(len(own))
+            for rows in row_blocks(len(own), _BLOCK_CELLS // estimator.means_.shape[1]):
                 distances[rows] = np.linalg.norm(X[rows] - estimator.means_[own[rows]], axis=1)
-            else:
-                distances[rows] = np.asarray(estimator.transform(X[rows]))[cells]
-            if memberships is not None:
-                memberships[rows] = estimator.predict_proba(X[rows])[cells]
+        else:
+            distances = in_own_cluster(estimator.transform)
+        is_soft = hasattr(estimator, "predict_proba")
+        memberships = in_own_cluster(estimator.predict_proba) if is_soft else None
         return Assignment(usable, self.numbers[own], distances, memberships)
 
 

@@ -1,15 +1,16 @@
 """Everything that the summary and the page say about one clustering."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
 from medoidal._distances.blocks import Groups
 from medoidal._runtime.arrays import Floats, Indices, Mask
 from medoidal._selection.silhouette.score import silhouette_score
+from medoidal._tables.gaps import Gaps
 from medoidal._tables.model import Assignment, TableModel
 from medoidal._tables.parsing.text import cell_text, fold
 from medoidal._tables.phrases import shortened
@@ -37,13 +38,39 @@ class Cluster:
     outliers: list[int]
 
 
-class Whole(NamedTuple):
-    """What is known of all rows, where a table holds only some of them."""
+@dataclass(frozen=True)
+class LabelledRows:
+    """The rows at hand with their clusters, and exact sums over all rows."""
 
-    n_rows: int
-    totals: Floats  # From `cluster_totals`.
+    table: Table
+    plan: Plan
+    X: Any
+    assignment: Assignment
     indices: Indices  # Where each of the table's rows is among all.
-    is_drawn: Mask  # Which of the table's rows are a fair sample. The others are only quoted.
+    is_drawn: Mask  # Which clustered rows are a fair sample. The others are only quoted.
+    medoids: Indices | None  # By cluster, unless the row nearest each centre stands in.
+    totals: Floats  # From `cluster_totals`.
+    gaps: Gaps
+
+    @classmethod
+    def of_table(
+        cls, table: Table, plan: Plan, X: Any, assignment: Assignment, gaps: Gaps, model: TableModel
+    ) -> Self:
+        """The case in which all rows are at hand."""
+        indices, is_drawn = np.arange(len(table)), np.ones(len(X), bool)
+        medoids = getattr(model.estimator, "medoid_indices_", None)
+        totals = cluster_totals(assignment, plan.weights, len(model.numbers))
+        return cls(table, plan, X, assignment, indices, is_drawn, medoids, totals, gaps)
+
+    def renumbered(self, numbers: Indices) -> Self:
+        """The same, with a new number for each cluster."""
+        order = numbers.argsort()
+        return replace(
+            self,
+            assignment=self.assignment._replace(labels=numbers[self.assignment.labels]),
+            medoids=None if self.medoids is None else self.medoids[order],
+            totals=self.totals[:, order],
+        )
 
 
 @dataclass(frozen=True)
@@ -51,73 +78,66 @@ class Findings:
     """A table, how it was clustered, and the result."""
 
     source: str
-    table: Table
-    plan: Plan
-    X: Any
+    n_rows: int
+    rows: LabelledRows
     model: TableModel
-    assignment: Assignment
-    medoids: Indices | None  # By cluster number, if the method names them.
     method: str
     choice: Any  # What `choose_k` returned, if k was chosen.
     seed: int
     notes: list[str]
-    whole: Whole | None = None
 
     @cached_property
     def positions(self) -> Indices:
         """Where each clustered row is in the table."""
-        return np.flatnonzero(self.assignment.usable)
+        return np.flatnonzero(self.rows.assignment.usable)
 
     @cached_property
     def weights(self) -> Floats | None:
         """How much each clustered row counts in the silhouette, unless all count alike."""
-        weights = None if self.plan.weights is None else self.plan.weights[self.positions]
-        if self.whole is None or self.whole.is_drawn.all():
+        weights = None if self.rows.plan.weights is None else self.rows.plan.weights[self.positions]
+        if self.rows.is_drawn.all():
             return weights
-        return self.whole.is_drawn * (1.0 if weights is None else weights)
-
-    @cached_property
-    def totals(self) -> Floats:
-        """Each cluster's size, weight and sum of distances."""
-        if self.whole:
-            return self.whole.totals
-        return cluster_totals(self.assignment, self.plan.weights, len(self.model.numbers))
+        return self.rows.is_drawn * (1.0 if weights is None else weights)
 
     @property
     def n_clustered(self) -> int:
         """How many rows have a cluster."""
-        return int(self.totals[0].sum())
+        return int(self.rows.totals[0].sum())
 
     @property
     def settings(self) -> dict[str, Any]:
         """The keywords that give the estimator's distance and the seed."""
         params = getattr(self.model.estimator, "metric_params", None)
-        return {"metric": self.plan.metric, "metric_params": params, "random_state": self.seed}
+        return {"metric": self.rows.plan.metric, "metric_params": params, "random_state": self.seed}
 
     @cached_property
     def silhouette(self) -> float | None:
         """The mean silhouette, where there is one."""
-        labels = self.assignment.labels
+        labels = self.rows.assignment.labels
         if np.count_nonzero(np.bincount(labels, self.weights)) < 2:
             return None
-        return float(silhouette_score(self.X, labels, sample_weight=self.weights, **self.settings))
+        return float(
+            silhouette_score(self.rows.X, labels, sample_weight=self.weights, **self.settings)
+        )
 
     @cached_property
     def clusters(self) -> list[Cluster]:
         """The clusters that have members, largest first."""
-        sizes, weights, distance_sums = self.totals.tolist()
+        sizes, weights, distance_sums = self.rows.totals.tolist()
         traits, clusters = self._traits(), []
-        for number, rows in enumerate(_members(self.assignment.labels)):
-            own = self.assignment.distances[rows]
+        for number, rows in enumerate(_members(self.rows.assignment.labels)):
+            own = self.rows.assignment.distances[rows]
             others = np.flatnonzero(own > own.min())
             clusters.append(
                 Cluster(
                     number,
                     int(sizes[number]),
                     share=sizes[number] / self.n_clustered,
-                    weight=None if self.plan.weights is None else weights[number],
+                    weight=None if self.rows.plan.weights is None else weights[number],
                     medoid=int(
-                        rows[own.argmin()] if self.medoids is None else self.medoids[number]
+                        rows[own.argmin()]
+                        if self.rows.medoids is None
+                        else self.rows.medoids[number]
                     ),
                     mean_distance=distance_sums[number] / sizes[number],
                     traits=traits[number],
@@ -128,11 +148,11 @@ class Findings:
         return clusters
 
     def _traits(self) -> list[list[Trait]]:
-        described, labels = self.assignment.usable, self.assignment.labels
-        if self.whole:
-            described, labels = self.whole.is_drawn, labels[self.whole.is_drawn]
-        columns = [*zip(self.plan.recipe.columns, self.plan.values, strict=True)]
-        columns += self.plan.bystanders
+        described, is_drawn = self.rows.assignment.usable.copy(), self.rows.is_drawn
+        described[self.positions] = is_drawn
+        labels = self.rows.assignment.labels[is_drawn]
+        columns = [*zip(self.rows.plan.recipe.columns, self.rows.plan.values, strict=True)]
+        columns += self.rows.plan.bystanders
         if not described.all():
             columns = [(column, values.filter(described)) for column, values in columns]
         return find_traits(columns, labels, _members(labels))
@@ -145,32 +165,34 @@ class Findings:
     @cached_property
     def shown_columns(self) -> list[str]:
         """The columns that name a row, then those clustered. No other leaves the file."""
-        clustered = [c.name for c in self.plan.recipe.columns if c.kind not in ("vector", "series")]
+        clustered = [
+            c.name for c in self.rows.plan.recipe.columns if c.kind not in ("vector", "series")
+        ]
         return self.naming_columns + clustered
 
     @cached_property
     def naming_columns(self) -> list[str]:
         """At most two columns, not clustered, by which a reader can tell a row."""
-        left_out, first = self.plan.left_out, self.table.cells.columns[0]
+        left_out, first = self.rows.plan.left_out, self.rows.table.cells.columns[0]
         names = [
             name
-            for name in self.table.cells.columns
+            for name in self.rows.table.cells.columns
             if (_LABEL_NAME.search(fold(name)) or (name == first and name in left_out))
             and left_out.get(name, "identifier") in ("identifier", "free text", "not needed")
-            and name not in self.plan.values
+            and name not in self.rows.plan.values
             and not _PRIVATE_NAME.search(fold(name))
-            and not self.table.cells[name].dtype.is_nested()
+            and not self.rows.table.cells[name].dtype.is_nested()
         ]
         return names[:2]
 
     def row_name(self, row: int) -> str:
         """How the user finds a clustered row in the input."""
-        return self.table.row_name(self.positions[row])
+        return self.rows.table.row_name(self.positions[row])
 
     def address(self, row: int) -> dict[str, Any]:
         """Where a clustered row is: among all rows from 0, and in its file."""
-        table, position = self.table, self.positions[row]
-        index = self.whole.indices[position] if self.whole else position
+        table, position = self.rows.table, self.positions[row]
+        index = self.rows.indices[position]
         address: dict[str, Any] = {"index": int(index), "row": int(table.row_numbers[position])}
         return address if table.files is None else address | {"file": table.files[position]}
 
@@ -178,13 +200,14 @@ class Findings:
         """Some of a clustered row's cells, as short text."""
         position = int(self.positions[row])
         return {
-            name: shortened(cell_text(self.table.cells[name], position), most) for name in names
+            name: shortened(cell_text(self.rows.table.cells[name], position), most)
+            for name in names
         }
 
     def caption(self, row: int) -> str:
         """A few words that tell a clustered row: its name, or else its first values."""
         names = self.shown_columns[:8]
-        if self.naming_columns and self.plan.recipe.layout != "items":
+        if self.naming_columns and self.rows.plan.recipe.layout != "items":
             names = self.naming_columns
         return ", ".join(cell or "-" for cell in self.cells(row, names, 40).values())
 

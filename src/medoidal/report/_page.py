@@ -56,7 +56,7 @@ def render_page(findings: Findings) -> str:
     return environment.get_template("page.html").render(
         findings=findings,
         cards=findings.clusters[:_MOST_CARDS],
-        columns=[shortened(column.name, 40) for column in findings.plan.recipe.columns],
+        columns=[shortened(column.name, 40) for column in findings.rows.plan.recipe.columns],
         fields=findings.shown_columns[:_MOST_FIELDS],
         notes=[_OPTION_HINT.sub("", note) for note in findings.notes],
         pictures=pictures,
@@ -64,9 +64,9 @@ def render_page(findings: Findings) -> str:
 
 
 def _pictures(findings: Findings) -> dict[str, str]:
-    labels = findings.assignment.labels
+    labels = findings.rows.assignment.labels
     medoids = [cluster.medoid for cluster in findings.clusters]
-    ax = plot_map(findings.X, labels, medoids=medoids, ax=_axes(6.2, 4.6), **findings.settings)
+    ax = plot_map(findings.rows.X, labels, medoids=medoids, ax=_axes(6.2, 4.6), **findings.settings)
     pictures = {"map": _data_address(ax)}
     if findings.silhouette is not None:
         ax = draw_silhouette(_axes(4.2, 4.6), *_silhouettes(findings), findings.silhouette)
@@ -78,8 +78,8 @@ def _pictures(findings: Findings) -> dict[str, str]:
 
 def _silhouettes(findings: Findings) -> tuple[Floats, Indices]:
     """The silhouettes and labels of enough rows to draw."""
-    X, labels, weights = findings.X, findings.assignment.labels, findings.weights
-    if len(labels) > _SILHOUETTE_ROWS and findings.plan.metric != "precomputed":
+    X, labels, weights = findings.rows.X, findings.rows.assignment.labels, findings.weights
+    if len(labels) > _SILHOUETTE_ROWS and findings.rows.plan.metric != "precomputed":
         generator = np.random.default_rng(findings.seed)
         rows = np.union1d(
             sample_rows(labels, _SILHOUETTE_ROWS, generator),

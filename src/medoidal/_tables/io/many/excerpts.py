@@ -5,13 +5,12 @@ gives the same rows as taking it from all, so it can be merged in any grouping.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from medoidal._runtime.arrays import Indices, Mask
-from medoidal._tables.io.many.parts import Part
 from medoidal._tables.io.many.pieces import Piece
 from medoidal._tables.io.writing import flat
 from medoidal._tables.table import Table
@@ -21,9 +20,9 @@ from medoidal._tables.table import Table
 class Excerpt:
     """Frames that share their rows, which are in the files' order."""
 
-    marks: pl.DataFrame  # `part`, `position` in it, `row` number, `lot`, and whatever a pass adds.
+    marks: pl.DataFrame  # `part`, `file`, `position`, `row` number, `lot`, and what a pass adds.
     cells: pl.DataFrame
-    values: pl.DataFrame | None = None
+    values: pl.DataFrame = field(default_factory=pl.DataFrame)  # What a pass read, if anything.
 
     @classmethod
     def of(cls, piece: Piece) -> "Excerpt":
@@ -31,6 +30,7 @@ class Excerpt:
         table = piece.table
         marks = {
             "part": np.full(len(table), piece.number),
+            "file": pl.repeat(piece.part.name, len(table), eager=True),
             "position": np.arange(len(table)),
             "row": table.row_numbers,
             "lot": np.random.default_rng(piece.number).random(len(table)),
@@ -40,11 +40,10 @@ class Excerpt:
     @classmethod
     def joined(cls, excerpts: Sequence["Excerpt"]) -> "Excerpt":
         """The excerpts end to end. A column that one lacks is empty there."""
-        values = [each.values for each in excerpts if each.values is not None]
         return cls(
             pl.concat([each.marks for each in excerpts]),
             _stacked([each.cells for each in excerpts]),
-            _stacked(values) if values else None,
+            _stacked([each.values for each in excerpts]),
         )
 
     def where(self, is_kept: Mask) -> "Excerpt":
@@ -53,14 +52,13 @@ class Excerpt:
 
     def at(self, rows: Indices) -> "Excerpt":
         """The rows at these positions."""
-        values = None if self.values is None else _copied(self.values[rows])
+        values = _copied(self.values[rows]) if self.values.width else self.values
         return Excerpt(self.marks[rows], _copied(self.cells[rows]), values)
 
-    def table(self, first: Table, parts: Sequence[Part]) -> Table:
+    def table(self, first: Table) -> Table:
         """The rows as a table of the first file's kind, whose messages name each row's file."""
-        names = np.array([part.name for part in parts], object)[self.marks["part"].to_numpy()]
-        row_numbers = self.marks["row"].to_numpy()
-        return replace(first, cells=self.cells, row_numbers=row_numbers, notes=(), files=names)
+        row_numbers, files = self.marks["row"].to_numpy(), self.marks["file"].to_numpy()
+        return replace(first, cells=self.cells, row_numbers=row_numbers, notes=(), files=files)
 
 
 def _copied(frame: pl.DataFrame) -> pl.DataFrame:

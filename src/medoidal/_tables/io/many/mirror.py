@@ -2,15 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from medoidal._tables.io.atomic import Drafts, check_outputs, staged
+from medoidal._tables.io.atomic import Drafts, check_outputs
 from medoidal._tables.io.many.parts import Inputs, Part
 from medoidal._tables.io.many.pieces import Piece
 from medoidal._tables.io.many.remarks import Remarks
@@ -55,35 +55,32 @@ class Draft:
 class Mirror:
     """The output for these inputs: a folder, or a file if one whole file is to become one."""
 
-    def __init__(
-        self, output: Output, inputs: Inputs, beside: Sequence[Path] = (), model: Path | None = None
-    ) -> None:
-        """Refuse, before any work, what cannot be written or would harm another file."""
-        if output.file is None:
-            raise ValueError("Rows that are read in parts go to a folder. Name one with -o.")
-        self._output, self._parts = output, inputs.parts
-        sources = [*inputs.files, *filter(None, [model])]
+    def __init__(self, output: Output, inputs: Inputs) -> None:
+        self._output, self._inputs = output, inputs
         is_one = len(inputs.parts) == 1 and not inputs.folders
         self._is_folder = not (is_one and output.format in FORMATS and not output.path.is_dir())
+
+    def check(self, sources: Sequence[Path], beside: Sequence[Path]) -> None:
+        """Refuse, before any work, what cannot be written or would harm one of these files."""
+        output = self._output
+        if output.file is None:
+            raise ValueError("Rows that are read in parts go to a folder. Name one with -o.")
         if self._is_folder:
-            _check_apart(output.path, inputs.folders, [*sources, *beside])
+            _check_apart(output.path, self._inputs.folders, [*sources, *beside])
             _check_replaceable(output.path)
-            _check_distinct(inputs.parts, output)
+            _check_distinct(self._inputs.parts, output)
         else:
             check_outputs([output.path, *beside], sources)
 
     @contextmanager
-    def drafted(self, others: Drafts | None = None) -> Iterator[Draft]:
-        """A draft, which moves into place on success: with the `others`, if there are any."""
+    def writer(self, draft_for: Drafts) -> Iterator[Callable[..., Remarks]]:
+        """What writes a part to a draft, which moves into place with the others."""
         path = self._output.path
-        with nullcontext(others) if others else staged() as draft_for:
-            draft = Draft(self._output, draft_for(path, self._is_folder), self._is_folder)
-            if not self._is_folder:
-                yield draft
-                return
-            for part in self._parts:
-                (draft.path / part.name).parent.mkdir(parents=True, exist_ok=True)
-            yield draft
+        draft = Draft(self._output, draft_for(path, self._is_folder), self._is_folder)
+        for part in self._inputs.parts if self._is_folder else ():
+            (draft.path / part.name).parent.mkdir(parents=True, exist_ok=True)
+        yield draft.write
+        if self._is_folder:
             (draft.path / _seal(draft.path)).touch()
             _check_replaceable(path)  # Somebody may have put a file there meanwhile.
 

@@ -37,58 +37,59 @@ _OWN_OPTIONS = {
 class Method:
     """The options that say how to cluster."""
 
-    name: str = "kmedoids"
+    method: str = "kmedoids"
     k: int | None = None
     k_range: str = "2-20"
     criterion: str = "auto"
     effort: str | None = None
-    params: Sequence[str] = ()
-    metric_params: Sequence[str] = ()
+    param: Sequence[str] = ()
+    metric_param: Sequence[str] = ()
     seed: int = 0
     jobs: int | None = None
+    verbose: bool = False
 
     def __post_init__(self) -> None:
-        check_choice("method", self.name, [*_MEDOID_METHODS, *_CENTROID_METHODS])
+        check_choice("method", self.method, [*_MEDOID_METHODS, *_CENTROID_METHODS])
 
     @property
     def needs_means(self) -> bool:
         """Whether the method averages rows."""
-        return self.name in _CENTROID_METHODS
+        return self.method in _CENTROID_METHODS
 
     @property
     def fits_densities(self) -> bool:
         """Whether the method models how densely the rows lie."""
-        return self.name == "mixture"
+        return self.method == "mixture"
 
     @property
     def title(self) -> str:
         """The method in words."""
         if self.needs_means:
-            return _CENTROID_METHODS[self.name][1]
-        return "k-medoids" if self.name == "kmedoids" else f"k-medoids ({self.name})"
+            return _CENTROID_METHODS[self.method][1]
+        return "k-medoids" if self.method == "kmedoids" else f"k-medoids ({self.method})"
 
     def estimator(self, metric: str, metric_params: dict[str, Any]) -> Any:
         """An unfitted estimator."""
-        kind = _CENTROID_METHODS[self.name][0] if self.needs_means else "KMedoids"
+        kind = _CENTROID_METHODS[self.method][0] if self.needs_means else "KMedoids"
         estimator = getattr(medoidal, kind)(self.k or 2, random_state=self.seed, n_jobs=self.jobs)
         known = estimator.get_params()
         if self.needs_means and metric not in ("euclidean", "cosine"):
             raise ValueError(
-                f"--method {self.name} does not take --metric {metric}. "
+                f"--method {self.method} does not take --metric {metric}. "
                 "Choose from: euclidean, cosine."
             )
-        metric_params = metric_params | _parse_settings(self.metric_params, "--metric-param")
+        metric_params = metric_params | _parse_settings(self.metric_param, "--metric-param")
         given = {
             "metric": None if metric == "euclidean" else metric,
             "metric_params": metric_params or None,
-            "method": None if self.needs_means or self.name == "kmedoids" else self.name,
+            "method": None if self.needs_means or self.method == "kmedoids" else self.method,
             "effort": self.effort and str(self.effort),
         }
         for name, value in given.items():
             if value is not None and name not in known:
                 flag = _OWN_OPTIONS.get(name, f"--{name}")
-                raise ValueError(f"--method {self.name} does not take {flag}.")
-        extra = _parse_settings(self.params, "--param")
+                raise ValueError(f"--method {self.method} does not take {flag}.")
+        extra = _parse_settings(self.param, "--param")
         for name in extra:
             if name in _OWN_OPTIONS:
                 raise ValueError(f"Set {name} with {_OWN_OPTIONS[name]}.")
@@ -100,19 +101,19 @@ class Method:
         """Refuse, in the command's words, what needs all rows in one place."""
         if metric == "precomputed":
             raise ValueError("--metric precomputed needs its matrix in one file.")
-        if not self.needs_means and self.name not in ("kmedoids", "fames"):
+        if not self.needs_means and self.method not in ("kmedoids", "fames"):
             raise ValueError(
-                f"--method {self.name} needs this many rows in one file. Use --method kmedoids."
+                f"--method {self.method} needs this many rows in one file. Use --method kmedoids."
             )
 
     def fit(self, estimator: Any, X: Any, weights: Any, n_rows: int) -> tuple[Any, Any]:
         """The fitted estimator, and what `choose_k` returned if k was not given."""
         if self.k is not None and self.k > n_rows:
             raise ValueError(f"-k is {self.k}, but there are only {counted(n_rows, 'row')}.")
-        estimator.set_params(verbose=sys.stderr.isatty())
+        estimator.set_params(verbose=self.verbose)
         choice = None
         if self.k is None:
-            if estimator.verbose:
+            if self.verbose:
                 print("Choosing k", file=sys.stderr)
             choice = medoidal.choose_k(
                 X,

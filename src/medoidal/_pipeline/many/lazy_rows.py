@@ -8,11 +8,14 @@ import numpy as np
 import polars as pl
 from dask import array, bag
 
+from medoidal._pipeline.dataset import Dataset
+from medoidal._pipeline.many.dataset import ManyFiles
+from medoidal._pipeline.many.sampling import part_weights
+from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.arrays import Floats
-from medoidal._tables.io.many.dataset import Dataset
 from medoidal._tables.io.many.pieces import Piece
-from medoidal._tables.io.many.sampling import Sampled, part_weights
 from medoidal._tables.parsing.cells import Sheet, Spelling
+from medoidal._tables.plan import Plan
 from medoidal._tables.recipe import Column, Recipe
 
 
@@ -35,13 +38,14 @@ class _Encoder:
 
 
 def lazy_rows(
-    dataset: Dataset, sampled: Sampled, spelling: Spelling, sample: Any
+    dataset: Dataset, sample: TableSample, plan: Plan, spelling: Spelling, encoded: Any
 ) -> tuple[Any, Any]:
-    """The usable rows, in the form of the encoded `sample`, and their weights if they have any."""
-    recipe, weight, counts = sampled.plan.recipe, sampled.weight, sampled.usable_counts
-    no_rows = sample.clear().to_pandas() if recipe.layout == "frame" else sample[:0]
+    """The usable rows, in the form of the `encoded` sample, and their weights if they have any."""
+    assert isinstance(dataset, ManyFiles)
+    recipe, weight = plan.recipe, sample.weight
+    no_rows = encoded.clear().to_pandas() if recipe.layout == "frame" else encoded[:0]
     pairs = dataset.map(_Encoder(recipe, spelling, weight, no_rows))
-    heights = [np.nan] * len(pairs) if counts is None else counts.tolist()
+    heights = sample.part_sizes.tolist() if _are_all_usable(plan) else [np.nan] * len(pairs)
 
     def joined(blocks: list[Any], like: Floats) -> Any:
         shapes = [(height, *like.shape[1:]) for height in heights]
@@ -57,3 +61,12 @@ def lazy_rows(
 
         return dataframe.from_delayed(blocks, no_rows, verify_meta=False), weights
     return bag.from_delayed(blocks), weights
+
+
+def _are_all_usable(plan: Plan) -> bool:
+    """Whether the sample proves it: that has a gap in each column of numbers that has any."""
+    is_full = [
+        column.kind in ("number", "date", "vector") and not values.null_count()
+        for column, values in zip(plan.recipe.columns, plan.values, strict=True)
+    ]
+    return (all if plan.recipe.complete else any)(is_full)

@@ -9,16 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from medoidal._runtime.arrays import Floats, Mask
+from medoidal._pipeline.dataset import Dataset
+from medoidal._pipeline.many.sampling import part_weights
+from medoidal._pipeline.sample import TableSample
+from medoidal._runtime.arrays import Floats, Mask, running_starts
 from medoidal._tables.gaps import Gaps, gaps_by_row
-from medoidal._tables.io.many.dataset import Dataset
 from medoidal._tables.io.many.excerpts import Excerpt
 from medoidal._tables.io.many.pieces import Piece
-from medoidal._tables.io.many.sampling import Sampled, part_weights
-from medoidal._tables.model import TableModel
+from medoidal._tables.model import Assignment, TableModel
 from medoidal._tables.parsing.cells import Sheet, Spelling
+from medoidal._tables.plan import Plan
 from medoidal._tables.recipe import Column
-from medoidal.report._findings import SHOWN_ROWS, cluster_totals
+from medoidal.report._findings import SHOWN_ROWS, LabelledRows, cluster_totals
 
 _FEWEST_DRAWN = 20  # From each cluster, however few of its rows have weight.
 
@@ -30,23 +32,36 @@ class Census(NamedTuple):
     gaps: Gaps
     rows: Excerpt
 
-    def is_drawn(self, share: float) -> Mask:
-        """Which rows were drawn by lot. The others are there to be quoted."""
-        return self.rows.marks.select(_is_drawn(share)).to_series().to_numpy()
 
-    def central_rows(self) -> pl.DataFrame:
-        """Each cluster's `label`, and the `number` among the rows of the one nearest its centre."""
-        ranked = _ranked(self.rows.marks.with_row_index("number"))
-        return ranked.unique("label", keep="first", maintain_order=True)
-
-
-def take_census(
-    dataset: Dataset, model: TableModel, spelling: Spelling, sampled: Sampled
-) -> Census:
-    """The rows' values are those of the plan's columns, its bystanders and its weights."""
-    bystanders = [column for column, _ in sampled.plan.bystanders]
-    count = _Count(model, spelling, bystanders, sampled.weight, sampled.share)
-    return dataset.gather(count, partial(_merge, sampled.share))
+def label_parts(
+    dataset: Dataset, sample: TableSample, plan: Plan, model: TableModel, spelling: Spelling
+) -> LabelledRows:
+    """Label every row, and keep a fair sample and the rows that are quoted."""
+    bystanders = [column for column, _ in plan.bystanders]
+    count = _Count(dataset.for_passes(model), spelling, bystanders, sample.weight, sample.share)
+    totals, gaps, rows = dataset.fold(count, partial(_merge, sample.share))
+    marks = {column.name: column.to_numpy() for column in rows.marks}
+    plan = replace(
+        plan,
+        values=rows.values[plan.values.columns],
+        weights=marks["weight"] if sample.weight else None,
+        bystanders=[(column, rows.values[column.name]) for column in bystanders],
+    )
+    central = _ranked(rows.marks.with_row_index("number")).unique("label", keep="first")
+    medoids = np.zeros(len(model.numbers), np.intp)
+    medoids[central["label"].to_numpy()] = central["number"].to_numpy()
+    usable = np.ones(len(rows.marks), bool)
+    return LabelledRows(
+        table=rows.table(dataset.first),
+        plan=plan,
+        X=plan.recipe.encode(plan.values),
+        assignment=Assignment(usable, marks["label"], marks["distance"], None),
+        indices=running_starts(sample.part_sizes)[marks["part"]] + marks["position"],
+        is_drawn=rows.marks.select(_is_drawn(sample.share)).to_series().to_numpy(),
+        medoids=medoids,
+        totals=totals,
+        gaps=gaps,
+    )
 
 
 @dataclass(frozen=True)

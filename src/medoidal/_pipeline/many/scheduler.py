@@ -6,14 +6,14 @@ from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from typing import Any
 
-from medoidal._runtime.passes import thread_count, threads
+from medoidal._runtime.passes import thread_count
 
 CONNECT_SECONDS = 5.0
 
 
 @contextmanager
-def on_dask(address: str | None, jobs: int | None) -> Iterator[None]:
-    """Run the Dask graphs inside on the scheduler at `address`, or else on `jobs` threads."""
+def on_dask(address: str | None) -> Iterator[None]:
+    """Run the Dask graphs inside on the scheduler at `address`, or else on threads."""
     if not all(map(find_spec, ["dask", "distributed", "pandas", "pyarrow"])):
         raise ValueError(
             "Several files, a very large one and --scheduler need Dask. Install the extra from "
@@ -23,7 +23,7 @@ def on_dask(address: str | None, jobs: int | None) -> Iterator[None]:
     import dask
 
     if address is None:
-        with threads(jobs), dask.config.set(num_workers=thread_count()):
+        with dask.config.set(num_workers=thread_count()):
             yield
         return
 

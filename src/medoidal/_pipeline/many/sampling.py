@@ -1,4 +1,4 @@
-"""A plan for many files, from two passes over them.
+"""A sample of many files, from two passes over them.
 
 The first finds the columns of numbers and dates. The second reads those, each file in its own
 notation, and draws the sample. That also holds every row that a plan must not miss: each column's
@@ -6,22 +6,22 @@ extremes, a gap in it, and each of its categories.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from medoidal._pipeline.dataset import Dataset
+from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.arrays import Floats, Indices
-from medoidal._tables.io.many.dataset import Dataset
 from medoidal._tables.io.many.excerpts import Excerpt
 from medoidal._tables.io.many.pieces import Piece
 from medoidal._tables.io.many.remarks import Remarks, remark_notes
 from medoidal._tables.judging import judge_table
 from medoidal._tables.parsing.cells import Sheet, Spelling
 from medoidal._tables.parsing.dates import as_datetimes
-from medoidal._tables.plan import Plan, make_plan
 from medoidal._tables.recipe import Column
 from medoidal._tables.survey import Moments, Survey, measured_columns
 from medoidal._tables.wishes import Wishes
@@ -32,43 +32,23 @@ _GLIMPSE_ROWS = 2_000
 _MOST_LEVELS = 2_000  # Beyond this many in a column, a rare category may go unseen.
 
 
-@dataclass(frozen=True)
-class Sampled:
-    """A plan whose values are those of a sample."""
-
-    plan: Plan
-    counts: Indices  # Each part's number of rows.
-    share: float  # The rows with lots below this are the fair sample. From 1, that is all.
-    weight: Column | None
-
-    @property
-    def usable_counts(self) -> Indices | None:
-        """Each part's number of usable rows, if the sample proves that all rows are."""
-        recipe = self.plan.recipe
-        is_full = [
-            column.kind in ("number", "date", "vector") and not values.null_count()
-            for column, values in zip(recipe.columns, self.plan.values, strict=True)
-        ]
-        return self.counts if (all if recipe.complete else any)(is_full) else None
-
-
 def part_weights(weight: Column | None, sheet: Sheet) -> Floats | None:
     """One part's weights. The plan has checked them, since its sample holds the worst."""
     return None if weight is None else weight.read(sheet[weight.name]).to_numpy()
 
 
-def plan_files(dataset: Dataset, spelling: Spelling, wishes: Wishes) -> Sampled:
-    """Decide how to cluster the files."""
-    glimpse = dataset.gather(_glimpse, _merge_glimpses)
+def sample_files(dataset: Dataset, spelling: Spelling, wishes: Wishes) -> TableSample:
+    """The files' sample."""
+    glimpse = dataset.fold(_glimpse, _merge_glimpses)
     n_rows = sum(glimpse.counts)
     first = dataset.first
     if len(glimpse.separators) > 1:
         first = replace(first, separator=None)
-    measured = measured_columns(Sheet(glimpse.rows.table(first, dataset.parts), spelling), wishes)
+    measured = measured_columns(Sheet(glimpse.rows.table(first), spelling), wishes)
 
     affordable = n_rows * _SAMPLE_BYTES / max(glimpse.n_bytes, 1)
     share = min(SAMPLE_ROWS, max(affordable, _GLIMPSE_ROWS)) / n_rows
-    rows, moments = dataset.gather(
+    rows, moments = dataset.fold(
         partial(_draw, spelling, measured, share), partial(_merge_draws, measured, share)
     )
     survey = Survey(
@@ -76,17 +56,12 @@ def plan_files(dataset: Dataset, spelling: Spelling, wishes: Wishes) -> Sampled:
         {column.name: column for column in measured},
         {column.name: own for column, own in zip(measured, moments, strict=True)},
     )
-    sample = Sheet(rows.table(first, dataset.parts), spelling)
-    plan = make_plan(judge_table(sample, wishes), wishes, survey)
-
-    weight = next((column for column in measured if column.name == plan.weight_name), None)
-    for column in [*plan.recipe.columns, *filter(None, [weight])]:
-        _check_in_every_file(column.name, glimpse.layouts)
-    bystanders = [
-        pair for pair in plan.bystanders if all(pair[0].name in names for names in glimpse.layouts)
-    ]
-    plan = replace(plan, bystanders=bystanders, notes=remark_notes(glimpse.remarks) + plan.notes)
-    return Sampled(plan, np.array(glimpse.counts), share, weight)
+    table = rows.table(first)
+    judged = judge_table(Sheet(replace(table, cells=rows.values), spelling), wishes)
+    notes = remark_notes(glimpse.remarks)
+    return TableSample(
+        table, judged, np.array(glimpse.counts), notes, share, survey, glimpse.layouts
+    )
 
 
 class _Glimpse(NamedTuple):
@@ -142,7 +117,7 @@ def _draw(
             moments.append(Moments.of(values))
         else:
             moments.append(Moments())
-    rows = replace(Excerpt.of(piece), cells=piece.table.cells.with_columns(typed))
+    rows = replace(Excerpt.of(piece), values=piece.table.cells.with_columns(typed))
     return _telling_rows(rows, measured, share), moments
 
 
@@ -158,7 +133,7 @@ def _telling_rows(rows: Excerpt, measured: Sequence[Column], share: float) -> Ex
     """The fair sample, and the few rows that show what it may lack."""
     lots, names = rows.marks["lot"], {column.name for column in measured}
     is_kept = lots.to_numpy() < share
-    for cells in () if is_kept.all() else rows.cells:
+    for cells in () if is_kept.all() else rows.values:
         if cells.null_count():
             is_kept[cells.is_null().arg_max()] = True
         if cells.name in names and cells.count():
@@ -174,13 +149,3 @@ def _one_of_each(cells: pl.Series, lots: pl.Series) -> Indices:
     """Each value's row of the lowest lot. A common value's is in the fair sample already."""
     lowest = pl.DataFrame({"cell": cells, "lot": lots}).group_by("cell").min()["lot"]
     return lots.is_in(lowest.bottom_k(_MOST_LEVELS).implode()).arg_true().to_numpy()
-
-
-def _check_in_every_file(name: str, layouts: dict[frozenset[str], str]) -> None:
-    having = next(file for names, file in layouts.items() if name in names)
-    for names, file in layouts.items():
-        if name not in names:
-            raise ValueError(
-                f"{file} has no column {name!r}, which {having} has. Leave out one of the files, "
-                "or the column (--ignore)."
-            )

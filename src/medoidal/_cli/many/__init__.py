@@ -1,1 +1,0 @@
-"""The commands on many files, which run on Dask."""

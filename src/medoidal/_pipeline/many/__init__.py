@@ -1,0 +1,1 @@
+"""What only many files need: passes on Dask, which send back samples and sums."""
