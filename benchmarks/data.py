@@ -1,11 +1,12 @@
 """The benchmarks' numeric data. docs/benchmarks/README.md has the public sets' sources."""
 
 import gzip
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+SIPU_2D = "s1 s2 s3 s4 a1 a2 a3 unbalance d31 r15 birch1 birch2"
 _FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
 
 
@@ -22,6 +23,14 @@ def aloi(folder: Path) -> np.ndarray:
 def sipu(folder: Path, name: str) -> np.ndarray:
     """One of Fränti's two-dimensional sets, such as "birch1"."""
     return np.loadtxt(folder / "sipu" / f"{name}.data.gz", np.float32)
+
+
+def sipu_labelled(folder: Path) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """The name, rows and true labels of each of Fränti's 13 sets."""
+    for name in SIPU_2D.split():
+        yield name, sipu(folder, name), np.loadtxt(folder / "sipu" / f"{name}.labels0.gz")
+    rows = np.loadtxt(folder / "sipu" / "dim032.txt", np.float32, skiprows=1)
+    yield "dim032", rows, np.repeat(np.arange(16), 64)
 
 
 def fashion_mnist() -> np.ndarray:

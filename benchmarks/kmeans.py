@@ -17,7 +17,7 @@ from scipy import sparse
 from superkmeans import SuperKMeans
 
 from benchmarks import data
-from benchmarks.kmeans_sets import SETS, chosen_sets, squared_error
+from benchmarks.kmeans_sets import SETS, chosen_sets, reference_error, squared_error
 from benchmarks.measure import Table, argument_parser, run_parts, timed, verdict
 from medoidal import KMeans
 
@@ -123,15 +123,11 @@ def sipu(options: Any) -> None:
     table = Table(data="", within_reference="", ours_ms=".1f", bkmeans_ms=".1f", speed_up=".1f")
     hits, speed_ups = [], []
     KMeans(2).fit(data.blobs(100_000))
-    for line in (options.data / "sipu" / "reference_sse.tsv").read_text().splitlines()[1:]:
-        name, _, _, k, reference = line.split()
-        if name == "dim032":
-            X = np.loadtxt(options.data / "sipu" / "dim032.txt", np.float32, skiprows=1)
-        else:
-            X = data.sipu(options.data, name)
-        errors, ours = _runs(X, lambda seed, k=k: KMeans(int(k), random_state=seed), 10)
-        _, theirs = _runs(X, lambda seed, k=k: BKMeans(n_clusters=int(k), random_state=seed), 2)
-        hits.append(sum(error <= 1.001 * float(reference) for error in errors))
+    for name, X, labels in data.sipu_labelled(options.data):
+        k, reference = len(np.unique(labels)), reference_error(X, labels)
+        errors, ours = _runs(X, lambda seed, k=k: KMeans(k, random_state=seed), 10)
+        _, theirs = _runs(X, lambda seed, k=k: BKMeans(n_clusters=k, random_state=seed), 2)
+        hits.append(sum(error <= 1.001 * reference for error in errors))
         speed_ups.append(mean(theirs) / mean(ours))
         table.row(name, hits[-1], mean(ours) * 1e3, mean(theirs) * 1e3, speed_ups[-1])
     verdict("fewest seeds within 0.1%", min(hits), at_least=9)

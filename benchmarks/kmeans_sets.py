@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.cluster import KMeans
 from sklearn.datasets import load_sample_image
 from sklearn.feature_extraction.text import TfidfTransformer
 
@@ -60,6 +61,13 @@ def chosen_sets(options: Any) -> Iterator[tuple[str, Any, int]]:
     for name in options.sets:
         load, k = SETS[name]
         yield name, load(options.data), k
+
+
+def reference_error(X: np.ndarray, labels: np.ndarray) -> float:
+    """The SSE that scikit-learn's Lloyd reaches from the means of the true clusters."""
+    X = X.astype(np.float64)
+    means = np.array([X[labels == label].mean(axis=0) for label in np.unique(labels)])
+    return KMeans(len(means), init=means, tol=0).fit(X).inertia_
 
 
 def squared_error(X: Any, centres: Any) -> float:

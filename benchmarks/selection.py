@@ -14,17 +14,14 @@ import medoidal
 from benchmarks import data
 from benchmarks.measure import Table, argument_parser, measure, run_parts, verdict
 
-SIPU = "s1 s2 s3 s4 a1 a2 a3 unbalance d31 r15 birch1 birch2"
 METHODS = ("auto", "silhouette", "calinski-harabasz", "bic", "gap", "genetic", "tentative")
 WORDS = "apple banana cherry elephant guitar hospital keyboard mountain orange penguin tiger window"
 
 
 def labelled_sets(folder: Path) -> Iterator[tuple[str, object, int]]:
     """Each set's name, its data, and its true k."""
-    for name in SIPU.split():
-        labels = np.loadtxt(folder / "sipu" / f"{name}.labels0.gz")
-        yield name, data.sipu(folder, name), len(np.unique(labels))
-    yield "dim032", np.loadtxt(folder / "sipu" / "dim032.txt", skiprows=1), 16
+    for name, X, labels in data.sipu_labelled(folder):
+        yield name, X, len(np.unique(labels))
     yield "pendigits", data.pendigits(folder), 10
     yield "digits", datasets.load_digits().data, 10
     yield "noise", np.random.default_rng(0).random((5000, 2)), 1
@@ -77,7 +74,7 @@ def default(options: Namespace) -> None:
         name: max(abs(answer(X, k, "auto", seed) - k) for seed in range(options.seeds))
         for name, X, k in labelled_sets(options.data)
     }
-    n_right = sum(misses[name] == 0 for name in [*SIPU.split(), "dim032"])
+    n_right = sum(misses[name] == 0 for name in [*data.SIPU_2D.split(), "dim032"])
     verdict("sipu sets with the true k for every seed", n_right, at_least=13)
     for name, allowed in [("pendigits", 3), ("digits", 3), ("noise", 0), ("words", 0)]:
         verdict(f"largest miss on {name}", misses[name], at_most=allowed)
