@@ -61,7 +61,7 @@ def test_data_that_does_not_fit_gets_advice(X, metric, advice):
 @pytest.mark.parametrize(
     ("metric", "params", "message"),
     [
-        ("euclid", None, "Unknown metric 'euclid'. Choose from: auto, euclidean.*gower"),
+        ("euclid", None, "Unknown metric 'euclid'. Choose from: auto, .*euclidean, gower"),
         (3, None, "Unknown metric 3"),
         ("dtw", {"window": 3}, "Unknown parameter 'window' for metric 'dtw'. Choose from: band"),
         ("cosine", {"p": 3}, "It takes none"),
