@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from medoidal import KMeans, KMedoids
 from medoidal._data import memmap
-from medoidal._kmeans import streamed
+from medoidal._kmeans import parts
 from medoidal._kmedoids.scattered import space
 
 
@@ -19,7 +19,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(memmap, "BLOCK_CELLS", 2**15)
     monkeypatch.setattr(memmap, "_ARRAY_BYTES", 2**17)
     monkeypatch.setattr(space, "_SAMPLE_BYTES", 2**17)
-    monkeypatch.setattr(streamed, "_SAMPLE_BYTES", 2**18)
+    monkeypatch.setattr(parts, "_SAMPLE_BYTES", 2**18)
 
 
 def as_map(rows, folder):

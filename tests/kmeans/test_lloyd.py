@@ -11,7 +11,7 @@ from scipy import sparse
 
 from medoidal import KMeans
 from medoidal._kmeans.lloyd import ALGORITHMS, Lloyd, Rules
-from medoidal._kmeans.rows import HeldRows, as_part
+from medoidal._kmeans.parts import held
 from medoidal._runtime.progress import Meter
 
 
@@ -74,7 +74,7 @@ def test_bounds_never_change_a_label_even_among_ties(n_features, k, dtype, as_sp
 )
 def test_bounds_skip_most_distances(n_features, k, share):
     X, _ = blobs(6000, n_features, 30)
-    rows = HeldRows(as_part(X, np.ones(len(X))), Meter())
+    rows = held(X, np.ones(len(X)), Meter())
     run = Lloyd(rows, X[:k], Rules()).finish()
     assert rows.meter.n_distances < share * run.n_iter * len(X) * k
     assert_array_equal(run.labels, squares(X, run.centres).argmin(axis=1))

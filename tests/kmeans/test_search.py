@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 from medoidal import KMeans
-from medoidal._kmeans.rows import HeldRows, as_part
+from medoidal._kmeans.parts import held, sampled
 from medoidal._runtime.progress import Meter
 
 
@@ -71,7 +71,7 @@ def test_a_sample_stands_for_the_weights():
     X = np.linspace(0, 1, 50_000)[:, None]
     weights = X[:, 0] ** 2
     weights[7] = 5000
-    part = HeldRows(as_part(X, weights), Meter()).sample(1000, np.random.default_rng(0)).part
+    part = sampled(held(X, weights, Meter()), 1000, np.random.default_rng(0)).head
     assert part.weights.sum() == pytest.approx(weights.sum(), rel=0.01)
     assert part.weights @ part.values == pytest.approx(weights @ X, rel=0.01)
 

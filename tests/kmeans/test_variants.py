@@ -12,12 +12,12 @@ from scipy.spatial.distance import cdist
 from medoidal import KMeans
 from medoidal._kmeans.init import SEEDINGS
 from medoidal._kmeans.lloyd import Rules
-from medoidal._kmeans.rows import HeldRows, as_part
+from medoidal._kmeans.parts import held
 from medoidal._runtime.progress import Meter
 
 
 def seeds(init, X, k, weights=None, seed=0):
-    rows = HeldRows(as_part(X, np.ones(len(X)) if weights is None else weights), Meter())
+    rows = held(X, np.ones(len(X)) if weights is None else weights, Meter())
     return SEEDINGS[init](rows, k, Rules(), np.random.default_rng(seed))
 
 

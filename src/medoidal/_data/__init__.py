@@ -1,1 +1,1 @@
-"""Data that is read a partition at a time: memory maps and Dask collections."""
+"""Users' rows, wherever they lie: in memory, in a memory map or on Dask."""

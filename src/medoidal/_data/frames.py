@@ -1,10 +1,11 @@
 """Matching a frame's columns and rows by their labels, as its users expect."""
 
-import warnings
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+
+from medoidal._data.notices import warn
 
 _FITTED_COLUMNS = ("n_features_in_", "feature_names_in_", "column_labels_")
 _MOST_NAMED = 5  # In a message.
@@ -38,11 +39,10 @@ def fitted_columns(estimator: Any, X: Any) -> Any:
     labels, names = column_labels(X), getattr(estimator, "feature_names_in_", None)
     is_named = labels is not None and _are_names(labels)
     if is_named != (names is not None):
-        warnings.warn(
+        warn(
             f"X {'has' if is_named else 'does not have valid'} feature names, but "
             f"{type(estimator).__name__} was fitted with{'out' if is_named else ''} feature names, "
-            "so its columns are matched by position.",
-            stacklevel=4,
+            "so its columns are matched by position."
         )
     elif names is not None:
         return _select(X, list(names), "X lacks feature names that were there in fit")

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from medoidal._data.batch import Batch
-from medoidal._data.partitions import FAN_IN, Merge, Partitions, Place, rows_or_nothing
+from medoidal._data.partitions import FAN_IN, PartitionedRows, Place, results_for
+from medoidal._data.rows import Merge, PerRow
 from medoidal._data.weights import check_weights
 from medoidal._runtime.arrays import Array
 from medoidal._runtime.passes import Result, row_blocks, run_pass
+from medoidal._runtime.progress import Meter
 
 BLOCK_CELLS = 2**22
 _ARRAY_BYTES = 2**28  # As floats. The blocks and samples of a fit on partitions take as much.
@@ -33,48 +34,39 @@ def is_large_map(X: Any) -> bool:
     return X.size * cell_bytes > _ARRAY_BYTES and not is_callers_array
 
 
-class MappedPartitions(Partitions):
+class MappedRows(PartitionedRows):
     """Each pass reads the blocks anew, so only those in work take memory."""
 
-    _read: Callable[[Batch], Batch] | None = None
-
-    def __init__(self, source: Array, sample_weight: Any) -> None:
+    def __init__(self, source: Array, sample_weight: Any, meter: Meter) -> None:
         weights = None if sample_weight is None else check_weights(sample_weight, len(source))
-        super().__init__(source, weights)
+        super().__init__(source, weights, meter)
 
     @cached_property
     def sizes(self) -> list[int]:
         blocks = row_blocks(len(self.source), BLOCK_CELLS // self.source[0].size)
         return [block.stop - block.start for block in blocks]
 
-    def map_rows(
-        self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
-    ) -> Array:
-        out = np.empty((self.n_rows, *row_shape), dtype)
+    def map_rows(self, function: PerRow, *empty: Array) -> tuple[Any, ...]:
+        outs = tuple(np.empty((self.n_rows, *each.shape[1:]), each.dtype) for each in empty)
 
         def fill(place: Place) -> None:
             values = _block(self.source, place)
-            results = rows_or_nothing(function, out[:0], values, place.number, place.first_row)
-            _block(out, place)[:] = results
+            results = results_for(function, empty, values, place.number, place.first_row)
+            for out, result in zip(outs, results, strict=True):
+                _block(out, place)[:] = result
 
         run_pass(fill, self._places)
-        return out
-
-    def hold(self, read: Callable[[Batch], Batch] | None = None) -> Self:
-        self._read = read
-        return self
+        return outs
 
     def _weigh(self, places: Sequence[Place]) -> list[float]:
-        return [_block(self._sample_weight, place).sum() for place in places]
+        return [_block(self.sample_weight, place).sum() for place in places]
 
     def _fold(
         self, function: Callable[[Batch], Result], merge: Merge[Result], places: Sequence[Place]
     ) -> Result:
         def visit(place: Place) -> Result:
-            weights = None if self._sample_weight is None else _block(self._sample_weight, place)
-            return place.visit(
-                function, place.batch(self._read, _block(self.source, place), weights)
-            )
+            weights = None if self.sample_weight is None else _block(self.sample_weight, place)
+            return place.visit(function, place.batch(_block(self.source, place), weights))
 
         if len(places) <= FAN_IN:
             return merge(run_pass(visit, places))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from numbers import Real
+from operator import call
 from typing import Any, Self
 from uuid import uuid4
 
@@ -17,15 +18,16 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.sizeof import sizeof
 from dask.task_spec import DataNode, List, Task, TaskRef
 from dask.utils import is_dataframe_like, is_series_like
-from numpy.typing import DTypeLike
 
 from medoidal._data.batch import Batch
 from medoidal._data.items import count_rows, is_dask
-from medoidal._data.partitions import FAN_IN, Merge, Partitions, Place, rows_or_nothing
+from medoidal._data.partitions import FAN_IN, PartitionedRows, Place, in_turn, results_for
+from medoidal._data.rows import Merge, PerRow
 from medoidal._data.weights import check_weights, read_weights
 from medoidal._runtime.arrays import Array
 from medoidal._runtime.memory import memory
 from medoidal._runtime.passes import Result, thread_count
+from medoidal._runtime.progress import Meter
 
 Graph = dict[Any, Any]
 
@@ -41,13 +43,12 @@ _STEADY_ROWS: dict[str, Any] = {"optimization.tune.active": False}
 _STEADY_SHUFFLE = {"dataframe.shuffle.method": "tasks"}
 
 
-class DaskPartitions(Partitions):
+class DaskRows(PartitionedRows):
     """Partitions stay where they are computed, or are computed again for each pass."""
 
-    def __init__(self, source: Any, sample_weight: Any) -> None:
-        super().__init__(source, sample_weight)
+    def __init__(self, source: Any, sample_weight: Any, meter: Meter) -> None:
+        super().__init__(source, sample_weight, meter)
         self._graph, self._pieces = _pieces(source)
-        self._read: Callable[[Batch], Batch] | None = None
         self._held: dict[int, Any] = {}
 
     @cached_property
@@ -57,26 +58,27 @@ class DaskPartitions(Partitions):
         graph = dict(self._graph)
         return _compute(graph, _add(graph, "count", [(count_rows, at) for at in self._pieces]))
 
-    def map_rows(
-        self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
-    ) -> Any:
-        if row_shape or not is_dataframe_like(self.source) | is_series_like(self.source):
-            return self._as_array(function, dtype, row_shape)
-        # Only a series of the frame's own making stays in line with it through a shuffle.
-        nothing = np.empty(0, dtype)
-        return self.source.map_partitions(partial(_indexed, function, nothing), meta=(None, dtype))
+    def map_rows(self, function: PerRow, *empty: Array) -> tuple[Any, ...]:
+        is_indexed = is_dataframe_like(self.source) or is_series_like(self.source)
+        collect = self._as_series if is_indexed and empty[0].ndim == 1 else self._as_array
+        return tuple(
+            collect(partial(_result, function, empty, which), each)
+            for which, each in enumerate(empty)
+        )
 
-    def _as_array(
-        self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
-    ) -> dask.array.Array:
-        graph, name, nothing = dict(self._graph), _name("rows"), np.empty((0, *row_shape), dtype)
+    def _as_series(self, function: Callable[[Any, int], Array], empty: Array) -> Any:
+        # Only a series of the frame's own making stays in line with it through a shuffle.
+        return self.source.map_partitions(partial(_indexed, function), meta=(None, empty.dtype))
+
+    def _as_array(self, function: Callable[[Any, int], Array], empty: Array) -> dask.array.Array:
+        graph, name, row_shape = dict(self._graph), _name("rows"), empty.shape[1:]
         shared = _share(graph, function)
         for number, piece in enumerate(self._pieces):
             key = (name, number, *[0] * len(row_shape))
-            graph[key] = Task(key, rows_or_nothing, shared, nothing, piece, number, None)
+            graph[key] = Task(key, call, shared, piece, number)
         chunks = self._heights(), *((size,) for size in row_shape)
         layers = HighLevelGraph.from_collections(name, graph)
-        return dask.array.Array(layers, name, chunks, meta=nothing)
+        return dask.array.Array(layers, name, chunks, meta=empty)
 
     def _heights(self) -> tuple[float, ...]:
         """The sizes as far as they are known without a pass."""
@@ -85,14 +87,12 @@ class DaskPartitions(Partitions):
         is_array = isinstance(self.source, dask.array.Array)
         return self.source.chunks[0] if is_array else (np.nan,) * len(self._pieces)
 
-    def hold(self, read: Callable[[Batch], Batch] | None = None) -> Self:
-        self._read = read
+    def hold(self) -> Self:
         if self.row_bytes * self.n_rows <= _room():
             graph: Graph = {}
-            batches = _persist(graph, self._batches(graph, self._places))
-            self._held = {
-                place.number: batch for place, batch in zip(self._places, batches, strict=True)
-            }
+            kept = _persist(graph, self._visits(graph, partial(in_turn, self._steps), self._places))
+            self._held = dict(zip((place.number for place in self._places), kept, strict=True))
+            self._steps = ()
         return self
 
     def _weigh(self, places: Sequence[Place]) -> list[float]:
@@ -105,15 +105,21 @@ class DaskPartitions(Partitions):
         self, function: Callable[[Batch], Result], merge: Merge[Result], places: Sequence[Place]
     ) -> Result:
         graph: Graph = {}
-        steps = _share(graph, (function, merge))
-        pairs = zip(places, self._batches(graph, places), strict=True)
-        nodes = _add(graph, "visit", [(partial(_visit, place), steps, at) for place, at in pairs])
+        nodes, merging = self._visits(graph, function, places), _share(graph, merge)
         while len(nodes) > FAN_IN:
             groups = (List(*nodes[at : at + FAN_IN]) for at in range(0, len(nodes), FAN_IN))
-            nodes = _add(graph, "merge", [(_merge, steps, group) for group in groups])
+            nodes = _add(graph, "merge", [(call, merging, group) for group in groups])
         return merge(_compute(graph, nodes))
 
     _sizeof = staticmethod(sizeof)
+
+    def _visits(
+        self, graph: Graph, function: Callable[[Batch], Any], places: Sequence[Place]
+    ) -> list[TaskRef]:
+        """References to the function's results for these partitions, added to the graph."""
+        shared, batches = _share(graph, function), self._batches(graph, places)
+        calls = [(place.visit, shared, at) for place, at in zip(places, batches, strict=True)]
+        return _add(graph, "visit", calls)
 
     def _batches(self, graph: Graph, places: Sequence[Place]) -> list[Any]:
         """References to these partitions' batches, whose tasks are added to the graph."""
@@ -122,24 +128,25 @@ class DaskPartitions(Partitions):
         weight_graph, weights = self._weight_pieces
         graph |= self._graph | weight_graph
         calls = [
-            (partial(place.batch, self._read), self._pieces[place.number], weights[place.number])
-            for place in places
+            (place.batch, self._pieces[place.number], weights[place.number]) for place in places
         ]
         return _add(graph, "open", calls)
 
     @cached_property
     def _weight_pieces(self) -> tuple[Graph, dict[int, Any]]:
         """The weights, cut as the rows are."""
-        weights, places = self._sample_weight, self._unweighed_places
+        weights, places = self.sample_weight, self._unweighed_places
         if weights is None or isinstance(weights, Real):
             return {}, {place.number: weights for place in places}
         if is_dask(weights):
-            column = DaskPartitions(weights, None)
+            column = DaskRows(weights, None, self.meter)
             if column.n_rows != self.n_rows:
                 raise ValueError(
                     f"sample_weight has {column.n_rows:,} rows, but X has {self.n_rows:,}."
                 )
-            weights = column._as_array(_as_weights, np.float64)
+            weights = column._as_array(
+                partial(_result, _as_weights, (np.empty(0),), 0), np.empty(0)
+            )
         else:
             weights = dask.array.from_array(check_weights(weights, self.n_rows), -1, name=False)
         graph, pieces = _pieces(weights.rechunk((tuple(place.size for place in places),)))
@@ -211,19 +218,17 @@ def _listed(items: Iterable[Any]) -> list[Any]:
     return list(items)
 
 
-def _indexed(function: Callable[[Any], Array], nothing: Array, frame: Any) -> Any:
+def _result(
+    function: PerRow, empty: tuple[Array, ...], which: int, values: Any, number: int
+) -> Array:
+    return np.asarray(results_for(function, empty, values, number, None)[which], empty[which].dtype)
+
+
+def _indexed(function: Callable[[Any, int], Array], frame: Any) -> Any:
     import pandas
 
-    return pandas.Series(rows_or_nothing(function, nothing, frame, 0, None), frame.index)
+    return pandas.Series(function(frame, 0), frame.index)
 
 
-def _as_weights(values: Any) -> Array:
-    return read_weights(values, count_rows(values))
-
-
-def _visit(place: Place, steps: tuple[Callable[[Batch], Result], Any], batch: Batch) -> Result:
-    return place.visit(steps[0], batch)
-
-
-def _merge(steps: tuple[Any, Merge[Result]], results: list[Result]) -> Result:
-    return steps[1](results)
+def _as_weights(values: Any) -> tuple[Array]:
+    return (read_weights(values, count_rows(values)),)

@@ -1,24 +1,23 @@
-"""Passes over partitions, wherever those lie."""
+"""Rows that are never in memory together."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property, partial
-from itertools import chain
 from math import prod
-from typing import Any, NamedTuple, Self
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 from scipy.sparse import issparse
 
 from medoidal._data.batch import Batch, joined
 from medoidal._data.items import count_rows
+from medoidal._data.rows import Merge, Partition, PerRow, Rows
 from medoidal._data.weights import check_some_weight, read_weights
 from medoidal._runtime.arrays import NO_ROWS, Array, Floats, Indices, running_starts
 from medoidal._runtime.passes import Result
-
-Merge = Callable[[list[Result]], Result]
 
 FAN_IN = 16  # The results that are merged at once.
 
@@ -35,26 +34,24 @@ class Place(NamedTuple):
     size: int
     share: float = 1.0
 
-    def batch(self, read: Callable[[Batch], Batch] | None, values: Any, weights: Any) -> Batch:
-        """The partition's rows, numbered and read."""
+    def batch(self, values: Any, weights: Any) -> Batch:
+        """The partition's rows, numbered."""
         if (found := count_rows(values)) != self.size:
             raise ValueError(
                 f"Partition {self.number} has {found:,} rows, where {self.size:,} were expected. "
                 "X must give the same rows each time it is computed."
             )
         numbers = np.arange(self.first_row, self.first_row + self.size)
-        batch = Batch(values, read_weights(weights, self.size), numbers, self.share)
-        return self.visit(read, batch) if read else batch
+        return Batch(values, read_weights(weights, self.size), numbers, self.share)
 
-    def visit(self, function: Callable[[Batch], Result], batch: Batch) -> Result:
-        """The function's result for this partition's batch."""
+    def visit(self, function: Callable[[Any], Result], argument: Any) -> Result:
+        """The function's result for something of this partition, which its errors name."""
         with _blamed_on(self.number, self.first_row):
-            return function(batch)
+            return function(argument)
 
     def weight(self, weights: Any) -> float:
         """The total of the partition's weights, which are checked."""
-        with _blamed_on(self.number, self.first_row):
-            return float(read_weights(weights, self.size).sum())
+        return float(self.visit(partial(read_weights, n_rows=self.size), weights).sum())
 
 
 @contextmanager
@@ -69,31 +66,19 @@ def _blamed_on(number: int, first_row: int | None) -> Iterator[None]:
         raise
 
 
-class Partitions(ABC):
-    """Weighted rows that are never in memory together.
+class PartitionedRows(Rows):
+    """A pass is a pure function of each partition.
 
-    A pass is a pure function of each partition, and its results are merged along a tree that
-    depends on the partitions alone. So neither the number of workers nor the loss of one shows.
+    Its results are merged along a tree that depends on the partitions alone. So neither the number
+    of workers nor the loss of one shows.
     """
 
-    def __init__(self, source: Any, sample_weight: Any) -> None:
-        self.source = source
-        self._sample_weight = sample_weight
+    _steps: tuple[Callable[[Partition], Partition], ...] = ()  # From `map`, for each pass to take.
 
     @property
     @abstractmethod
     def sizes(self) -> Sequence[int]:
         """The number of rows in each partition. Finding out may take a pass."""
-
-    @abstractmethod
-    def map_rows(
-        self, function: Callable[[Any], Array], dtype: DTypeLike, row_shape: tuple[int, ...] = ()
-    ) -> Any:
-        """The function's result for every row, in a collection that suits the source."""
-
-    @abstractmethod
-    def hold(self, read: Callable[[Batch], Batch] | None = None) -> Self:
-        """Get ready for several passes, which see the batches as `read` leaves them."""
 
     @abstractmethod
     def _weigh(self, places: Sequence[Place]) -> list[float]:
@@ -105,31 +90,34 @@ class Partitions(ABC):
     ) -> Result:
         """A pass over some of the partitions."""
 
-    def fold(self, function: Callable[[Batch], Result], merge: Merge[Result]) -> Result:
-        """One pass: the function's results for the partitions that have weight, merged in order."""
-        return self._fold(function, merge, self._weighted_places)
+    def fold(self, function: Callable[[Partition], Result], merge: Merge[Result]) -> Result:
+        return self._fold(partial(in_turn, (*self._steps, function)), merge, self._weighted_places)
+
+    def map(self, function: Callable[[Partition], Partition]) -> Rows:
+        head, row_bytes = self._glimpse
+        mapped = copy(self)
+        mapped._steps, mapped._glimpse = (*self._steps, function), (function(head), row_bytes)
+        return mapped
 
     def take(self, numbers: Indices) -> Batch:
-        """The rows with these numbers, in order, from the partitions that hold them alone."""
+        """Only the partitions that hold the rows are read."""
         holders = np.searchsorted(running_starts(np.array(self.sizes)), numbers, side="right") - 1
         places = [place for place in self._places if place.number in holders]
         if not places:
             return self.head.take(NO_ROWS)
-        return self._fold(partial(_numbered, numbers), joined, places)
+        steps: list[Callable[[Any], Any]] = [*self._steps, partial(_numbered, numbers)]
+        return self._fold(partial(in_turn, steps), joined, places)
 
     @property
     def n_rows(self) -> int:
-        """The number of rows, whatever their weight."""
         return sum(self.sizes)
 
     @property
     def weight(self) -> float:
-        """The total weight."""
         return float(self._weights.sum())
 
     @property
-    def head(self) -> Batch:
-        """A few rows, to tell what kind of data this is."""
+    def head(self) -> Partition:
         return self._glimpse[0]
 
     @property
@@ -138,12 +126,11 @@ class Partitions(ABC):
         return self._glimpse[1]
 
     def affordable(self, size: int, n_clusters: int, n_bytes: int) -> int:
-        """The size of a sample, lowered towards what fits in so many bytes."""
         return min(size, max(int(n_bytes / self.row_bytes), _LEAST_ROWS_PER_CLUSTER * n_clusters))
 
     @cached_property
     def _glimpse(self) -> tuple[Batch, float]:
-        return self._fold(partial(_glimpse, self._sizeof), _only, self._weighted_places[:1])
+        return self._fold(partial(_glimpse, self._sizeof), itemgetter(0), self._weighted_places[:1])
 
     @staticmethod
     @abstractmethod
@@ -155,7 +142,7 @@ class Partitions(ABC):
         places = self._unweighed_places
         if not places:
             raise ValueError("X holds no rows.")
-        if self._sample_weight is None:
+        if self.sample_weight is None:
             return np.array([place.size for place in places], np.float64)
         return check_some_weight(np.array(self._weigh(places)))
 
@@ -178,17 +165,19 @@ class Partitions(ABC):
         return [place for place in self._places if place.share]
 
 
-def chained(results: list[list[Result]]) -> list[Result]:
-    """The merge that lists the results of all partitions."""
-    return list(chain.from_iterable(results))
+def in_turn(steps: Sequence[Callable[[Any], Any]], value: Any) -> Any:
+    """The value after each function has been applied to it."""
+    for step in steps:
+        value = step(value)
+    return value
 
 
-def rows_or_nothing(
-    function: Callable[[Any], Array], nothing: Array, values: Any, number: int, first: int | None
-) -> Array:
+def results_for(
+    function: PerRow, empty: tuple[Array, ...], values: Any, number: int, first_row: int | None
+) -> tuple[Array, ...]:
     """One partition's part of `map_rows`. Estimators refuse an empty table."""
-    with _blamed_on(number, first):
-        return np.asarray(function(values), nothing.dtype) if count_rows(values) else nothing
+    with _blamed_on(number, first_row):
+        return function(values) if count_rows(values) else empty
 
 
 def _numbered(numbers: Indices, batch: Batch) -> Batch:
@@ -200,8 +189,3 @@ def _glimpse(sizeof: Callable[[Any], int], batch: Batch) -> tuple[Batch, float]:
     n_cells = 0 if issparse(batch.values) else prod(getattr(batch.values, "shape", ()))
     n_bytes = max(sizeof(batch.values), 4 * n_cells)  # Narrower cells are widened to float32.
     return head, (n_bytes + batch.weights.nbytes + batch.numbers.nbytes) / batch.size
-
-
-def _only(results: list[Result]) -> Result:
-    (result,) = results
-    return result

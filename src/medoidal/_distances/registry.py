@@ -12,7 +12,7 @@ import numpy as np
 
 from medoidal._data.batch import Batch
 from medoidal._data.items import count_rows, take_rows
-from medoidal._data.partitions import Partitions
+from medoidal._data.rows import Rows
 from medoidal._data.weights import check_weights
 from medoidal._distances import metrics
 from medoidal._distances.base import Items, LearningMetric, Metric
@@ -137,7 +137,7 @@ def fit_metric(
 
 
 def fit_metric_to_partitions(
-    metric: MetricChoice, params: Mapping[str, Any] | None, partitions: Partitions
+    metric: MetricChoice, params: Mapping[str, Any] | None, partitions: Rows
 ) -> Metric:
     """The metric that `fit_metric` would give on all rows. One that learns takes a pass."""
     head = partitions.head.values

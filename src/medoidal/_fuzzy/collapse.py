@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
+from medoidal._data.rows import Rows, Statistics
 from medoidal._kmeans.kernels.part import Part
-from medoidal._kmeans.lloyd import Clustering, label_part, labels_of
-from medoidal._kmeans.rows import Rows, Statistics
+from medoidal._kmeans.lloyd import Clustering, label_part
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.jit import inlined, kernel
@@ -22,16 +22,19 @@ _LEAST_GAP = 1 / 3
 _ROUNDING = 1e-12  # Of the total scatter.
 
 
-def label_and_inspect(rows: Rows, centres: Floats) -> tuple[Clustering, bool]:
-    """The clustering that these centres give, and whether any of them have collapsed."""
-    centres = np.array(centres, rows.dtype, order="C")
+def label_and_inspect(rows: Rows, centres: Floats, spread: float) -> tuple[Clustering, bool]:
+    """The clustering that these centres give, and whether any of them have collapsed.
+
+    `spread` is the features' mean variance.
+    """
+    centres = np.array(centres, rows.head.dtype, order="C")
     rows.meter.count(rows.n_rows * len(centres))
     sums, mass, error = rows.total(partial(_sum_nearest, centres))
     if mass.all():
         collapsed = _any_too_close(centres.astype(np.float64), sums / mass[:, None])
     else:  # With no error left, the cause is too few distinct rows.
-        collapsed = error > _ROUNDING * rows.variance * rows.n_features * mass.sum()
-    return Clustering(centres, error, labels_of(rows), mass, 0), bool(collapsed)
+        collapsed = error > _ROUNDING * spread * rows.head.n_features * mass.sum()
+    return Clustering(centres, error, mass, 0).with_rows(rows), bool(collapsed)
 
 
 def _sum_nearest(centres: Floats, part: Part) -> Statistics:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal._data.rows import Rows, Statistics
 from medoidal._kmeans.driver import Method
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.far_sums import FAR
@@ -23,7 +24,6 @@ from medoidal._kmeans.kernels.softmath import (
     write_columns,
 )
 from medoidal._kmeans.kernels.tiles import PITCH, TILE, aligned
-from medoidal._kmeans.rows import Rows, Statistics
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.jit import helper, inlined, kernel
@@ -47,13 +47,15 @@ class Exponents(NamedTuple):
 class Pulling(Method):
     """Centres move to the mean of the rows, weighted by their pulls."""
 
-    def __init__(self, rows: Rows, centres: Floats, exponents: Exponents, tol: float) -> None:
+    def __init__(
+        self, rows: Rows, centres: Floats, exponents: Exponents, tol: float, spread: float
+    ) -> None:
         super().__init__(rows)
         self.centres = np.array(centres, np.float64, order="C")
         self.loss = np.inf  # At the last centres that lowered it, in units of the variance.
         self._exponents = exponents
-        self._unit = rows.variance or 1.0  # Keeps high powers within range.
-        self._shift_limit = tol * rows.variance
+        self._unit = spread or 1.0  # Keeps high powers within range.
+        self._shift_limit = tol * spread
         self._best = self._target = self.centres
         self._step = 1.0
 

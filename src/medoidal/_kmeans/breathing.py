@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal._data.rows import MemoryRows
 from medoidal._kmeans.init import directions, plus_plus
 from medoidal._kmeans.kernels.part import Part
 from medoidal._kmeans.lloyd import Clustering, Lloyd, Rules
-from medoidal._kmeans.rows import HeldRows, as_part
+from medoidal._kmeans.parts import as_part
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.jit import kernel
 
@@ -36,9 +37,9 @@ class Breather:
 
     best: Clustering
 
-    def __init__(self, rows: HeldRows, rules: Rules, breaths: Breaths, rng: np.random.Generator):
+    def __init__(self, rows: MemoryRows, rules: Rules, breaths: Breaths, rng: np.random.Generator):
         self._rows, self._rules, self._breaths, self._rng = rows, rules, breaths, rng
-        self._part = rows.part
+        self._part = rows.head
         self._budget = rows.meter.n_distances + breaths.distances
         self._seen: dict[float, Floats] = {}
 
@@ -97,7 +98,7 @@ class Breather:
             centres = plus_plus(self._rows, n_clusters + depth, self._rules, rng)
         else:
             odds = rng.lognormal(0, 0.5 * shaken, n_clusters)
-            centres = _split(self._part, self.best, self._errors, depth, odds, rng)
+            centres = _split(self._part, self.best, depth, odds, rng)
         grown = self._lloyd(centres, 10 * self._least_gain(self.best.error, n_clusters))
         grown.run(self._rules.max_iter)
         odds = rng.lognormal(0, shaken and not afresh, len(centres))
@@ -120,7 +121,7 @@ class Breather:
         return 1 - error / record if record else 0.0
 
     def _accept(self, clustering: Clustering) -> None:
-        self.best, self._errors = clustering, self._part.errors
+        self.best = clustering
         self._seen[clustering.error] = clustering.centres
 
     def _least_gain(self, error: float, n_clusters: int) -> float:
@@ -132,17 +133,13 @@ class Breather:
 
 
 def _split(
-    part: Part,
-    best: Clustering,
-    errors: Floats,
-    count: int,
-    odds: Floats,
-    rng: np.random.Generator,
+    part: Part, best: Clustering, count: int, odds: Floats, rng: np.random.Generator
 ) -> Floats:
     """More centres, in the clusters whose errors times their odds are largest."""
     n_clusters = len(best.centres)
     loads, members = np.zeros(n_clusters), np.zeros(n_clusters, np.intp)
-    _weigh_clusters(best.labels, part.weights, errors, rng.random(n_clusters), loads, members)
+    draws = rng.random(n_clusters)
+    _weigh_clusters(best.labels, part.weights, best.errors, draws, loads, members)
     chosen = np.argsort(-loads * odds)[: min(count, np.count_nonzero(loads))]
     steps = _SPLIT * (part.points(members[chosen]) - best.centres[chosen])
     centres = np.concatenate([best.centres, best.centres[chosen] + steps])

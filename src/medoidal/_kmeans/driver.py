@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Self
 
+from medoidal._data.rows import Rows, Statistics
 from medoidal._kmeans.kernels.part import Part
-from medoidal._kmeans.rows import Rows, Statistics
 
 
 class Method(ABC):

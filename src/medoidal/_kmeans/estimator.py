@@ -7,14 +7,15 @@ import numpy as np
 
 from medoidal._data.frames import with_columns_of
 from medoidal._data.items import is_dask, join_rows
-from medoidal._kmeans.base import CentreEstimator, warn_of_empty_clusters
+from medoidal._data.rows import MemoryRows, Rows
+from medoidal._kmeans.base import MeansEstimator, warn_of_empty_clusters
 from medoidal._kmeans.init import resolve_seeding
-from medoidal._kmeans.inputs import check_cluster_count, is_auto
+from medoidal._kmeans.inputs import check_cluster_count, check_width, is_auto
 from medoidal._kmeans.lloyd import ALGORITHMS, Clustering, Lloyd, Rules
+from medoidal._kmeans.parts import held
 from medoidal._kmeans.robust import Median, Trimmed
-from medoidal._kmeans.rows import HeldRows, Rows, as_part
 from medoidal._kmeans.search import EFFORTS, Plan, search
-from medoidal._kmeans.training import Reading, Training, held_training, pulling, read_training
+from medoidal._kmeans.training import Geometry, Training, read_training
 from medoidal._runtime.checks import check_choice, check_count, check_number
 from medoidal._runtime.memory import check_memory
 from medoidal._runtime.passes import threads
@@ -24,7 +25,7 @@ from medoidal._runtime.seeds import Seed
 _BYTES_PER_CENTRE_CELL = 64  # Centres, their sums and the candidates of a breath.
 
 
-class KMeans(CentreEstimator):
+class KMeans(MeansEstimator):
     """k-means for dense or sparse rows, with scikit-learn's interface.
 
     X may also be a memory map, or a Dask collection, for which per-row results are lazy.
@@ -120,12 +121,12 @@ class KMeans(CentreEstimator):
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Find the centres, and label the rows."""
-        with threads(self.n_jobs), metered("k-means", self.verbose) as meter:
-            training = read_training(self, X, sample_weight, self._reading(), meter)
+        with self._fitting(X, sample_weight) as rows:
+            training = read_training(self, rows, self._geometry())
             check_cluster_count("n_clusters", self.n_clusters, training.rows.n_rows)
             best = self._search(training.rows, with_columns_of(X, self.init, "init"))
             self._keep(best, training)
-        warn_of_empty_clusters(best.mass, "max_iter may be too low")
+        warn_of_empty_clusters(best.mass)
         return self
 
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
@@ -140,20 +141,22 @@ class KMeans(CentreEstimator):
             return self.fit(X, sample_weight=sample_weight)
         if self.n_clusters != len(self.cluster_centers_):
             raise ValueError("n_clusters has changed since the last batch. Call fit to start anew.")
-        with threads(self.n_jobs), metered("k-means", self.verbose) as meter:
-            part, centres, blank = self._read_new(X, sample_weight)
-            batch = held_training(part.values, part.weights, blank, meter)
-            weights = np.concatenate([self.cluster_weights_, pulling(part.weights, blank)])
-            both = as_part(join_rows([centres, part.values]), weights)
-            best = self._search(HeldRows(both, meter), centres)
-            labels = best.labels[len(centres) :]
-            error = sum(batch.rows.each(lambda part: part.measure(best.centres, labels)))
-        self._keep(best._replace(labels=labels, error=error), batch)
+        with threads(self.n_jobs), metered("KMeans", self.verbose) as meter:
+            batch = read_training(
+                self, MemoryRows(X, sample_weight, meter), self._geometry(), False
+            )
+            centres, part = self.cluster_centers_, batch.rows.head
+            check_width(part.values, centres)
+            weights = np.concatenate([self.cluster_weights_, part.weights])
+            best = self._search(held(join_rows([centres, part.values]), weights, meter), centres)
+            labels, errors = best.labels[len(centres) :], best.errors[len(centres) :]
+            error = np.sum(part.weights * errors)
+            self._keep(best._replace(labels=labels, errors=errors, error=error), batch)
         return self
 
-    def _reading(self) -> Reading:
+    def _geometry(self) -> Geometry:
         check_choice("metric", self.metric, ("euclidean", "cosine"))
-        return Reading(accept_sparse=True, spherical=self.metric == "cosine")
+        return Geometry(accept_sparse=True, spherical=self.metric == "cosine")
 
     def _plan(self, init: Any, n_features: int) -> Plan:
         check_count("max_iter", self.max_iter)
@@ -190,21 +193,18 @@ class KMeans(CentreEstimator):
         return isinstance(self.init, str) and choices == ("k-means++", "mean", "converged")
 
     def _search(self, rows: Rows, init: Any) -> Clustering:
-        plan = self._plan(init, rows.n_features)
-        n_bytes = _BYTES_PER_CENTRE_CELL * self.n_clusters * rows.n_features
+        plan = self._plan(init, rows.head.n_features)
+        n_bytes = _BYTES_PER_CENTRE_CELL * self.n_clusters * rows.head.n_features
         if n_bytes > 2**30:  # Asking for the free memory would slow small fits.
-            subject = f"Fitting {self.n_clusters} dense centres of {rows.n_features:,} features"
+            subject = (
+                f"Fitting {self.n_clusters} dense centres of {rows.head.n_features:,} features"
+            )
             check_memory(n_bytes, subject, "Use fewer features or clusters.")
         return search(rows, plan, self.random_state)
 
     def _keep(self, best: Clustering, training: Training) -> None:
-        self.cluster_centers_ = best.centres
-        self.labels_ = training.labels(self, best.labels)
-        # Between unit rows 1 - cosine is half a square. For a blank row it is 1.
-        scale = 0.5 if self.metric == "cosine" else 1.0
-        self.inertia_ = float(scale * best.error + training.blank_weight)
+        super()._keep(best, training)
         self.cluster_weights_ = best.mass
-        self.n_iter_ = best.n_iter
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from medoidal._data.rows import MemoryRows, Rows
 from medoidal._kmeans.inputs import is_auto, read_centres
 from medoidal._kmeans.kernels.part import Part
 from medoidal._kmeans.lloyd import Lloyd, Rules
-from medoidal._kmeans.rows import HeldRows, Rows, as_part
+from medoidal._kmeans.parts import affordable, gathered, held, sampled
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_choice, check_count
@@ -36,19 +37,19 @@ def resolve_seeding(
 
     def ask_user(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
         seed = np.random.RandomState(rng.integers(2**32))
-        given = init(rows.values, n_clusters, random_state=seed)
+        given = init(rows.source, n_clusters, random_state=seed)
         return read_centres("init", given, n_clusters, n_features)
 
     return ask_user, 10 if automatic else n_init
 
 
-def summary(rows: Rows, size: int, n_clusters: int, rng: np.random.Generator) -> HeldRows:
+def summary(rows: Rows, size: int, n_clusters: int, rng: np.random.Generator) -> MemoryRows:
     """About `size` weighted rows, among them any small group that matters."""
-    size = rows.affordable(size, n_clusters)
+    size = affordable(rows, size, n_clusters)
     if rows.n_rows <= 2 * size:
-        return rows.gathered()
-    pilot = greedy_seeds(rows.sample(max(8 * n_clusters, 512), rng), n_clusters, rng)
-    return rows.sample(size, rng, pilot)
+        return gathered(rows)
+    pilot = greedy_seeds(sampled(rows, max(8 * n_clusters, 512), rng), n_clusters, rng)
+    return sampled(rows, size, rng, pilot)
 
 
 def plus_plus(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
@@ -56,13 +57,13 @@ def plus_plus(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generato
     return greedy_seeds(summary(rows, max(32 * n_clusters, 2048), n_clusters, rng), n_clusters, rng)
 
 
-def greedy_seeds(rows: HeldRows, n_clusters: int, rng: np.random.Generator) -> Floats:
+def greedy_seeds(rows: MemoryRows, n_clusters: int, rng: np.random.Generator) -> Floats:
     """Greedy k-means++.
 
     Each pass draws one candidate per lane, by its squared distance from the seeds so far, and
     keeps the few that lower the error most.
     """
-    part = rows.part
+    part = rows.head
     shares = (part.weights / rows.weight).astype(part.dtype)
     closest = np.ones(part.n_rows, part.dtype)
     seeds, candidates = np.empty(n_clusters, np.intp), np.empty(WIDTH, np.intp)
@@ -83,7 +84,7 @@ def greedy_seeds(rows: HeldRows, n_clusters: int, rng: np.random.Generator) -> F
 def random_rows(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
     """Different rows, drawn by weight."""
     size = max(8 * n_clusters, 512)
-    part = (rows.gathered() if rows.n_rows <= size else rows.sample(size, rng)).part
+    part = (gathered(rows) if rows.n_rows <= size else sampled(rows, size, rng)).head
     count = min(n_clusters, int(np.count_nonzero(part.weights)))
     picked = rng.choice(part.n_rows, count, replace=False, p=part.weights / part.weights.sum())
     return part.points(np.resize(picked, n_clusters))
@@ -124,11 +125,11 @@ def refined(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator)
     plain = Rules(spherical=rules.spherical, tol=1e-4)
     solutions = []
     for _ in range(_N_REFINING_SAMPLES):
-        sample = rows.sample(rows.affordable(size, n_clusters), rng)
+        sample = sampled(rows, affordable(rows, size, n_clusters), rng)
         start = directions(random_rows(sample, n_clusters, rules, rng), rules)
         solutions.append(Lloyd(sample, start, plain).finish().centres)
     pooled = np.concatenate(solutions)
-    pool = HeldRows(as_part(pooled, np.ones(len(pooled))), rows.meter)
+    pool = held(pooled, np.ones(len(pooled)), rows.meter)
     runs = (Lloyd(pool, solution, plain).finish() for solution in solutions)
     return min(runs, key=lambda run: run.error).centres
 

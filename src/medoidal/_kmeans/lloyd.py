@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from medoidal._data.rows import Rows, Statistics
 from medoidal._kmeans.driver import Method
 from medoidal._kmeans.kernels.part import Assignment, HalfDistance, Part
-from medoidal._kmeans.rows import HeldRows, Rows, Statistics
+from medoidal._kmeans.parts import variance
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import kernel
@@ -34,9 +35,16 @@ class Clustering(NamedTuple):
 
     centres: Floats
     error: float
-    labels: Any  # None unless the rows are in memory.
     mass: Floats
     n_iter: int
+    labels: Any = None  # Each row's, if the rows are in memory,
+    errors: Any = None  # and its squared distance from that centre.
+
+    def with_rows(self, rows: Rows) -> "Clustering":
+        """With the labels and errors of the latest pass, if the rows have kept them."""
+        if not rows.in_memory:
+            return self
+        return Clustering(*self[:4], rows.head.assignment.labels, rows.head.errors)
 
 
 class Lloyd(Method):
@@ -44,7 +52,7 @@ class Lloyd(Method):
 
     def __init__(self, rows: Rows, centres: Floats, rules: Rules) -> None:
         super().__init__(rows)
-        self.centres = np.array(centres, rows.dtype, order="C")
+        self.centres = np.array(centres, rows.head.dtype, order="C")
         self.rules = rules
         self.mass: Floats = np.zeros(len(centres))
         self._drift = np.zeros(len(centres))
@@ -58,7 +66,7 @@ class Lloyd(Method):
     def survey(self, measured: bool = False) -> Callable[[Part], Statistics]:
         algorithm = self.rules.algorithm if self._starting else None
         self._starting = False
-        if self.rows.remembers:
+        if self.rows.in_memory:
             return partial(_follow, algorithm, self.centres, self._drift, measured)
         self._labelled_by = self.centres.copy()
         return partial(_tally, self._labelled_by)
@@ -86,7 +94,7 @@ class Lloyd(Method):
 
     def spread(self, sums: Floats, mass: Floats) -> float:
         """The squared length that `tol` is a share of."""
-        return self.rows.variance_from(sums, mass)
+        return variance(self.rows, (sums, mass))
 
     def settled(self, n_moved: int) -> bool:
         """Whether further rounds would bring nothing new."""
@@ -101,7 +109,7 @@ class Lloyd(Method):
     ) -> Callable[[Part], Result]:
         """`function(*arguments, part)` for a pass, where the part has the last round's labels."""
         call = partial(function, *arguments)
-        return call if self.rows.remembers else partial(_relabelled, self._labelled_by, call)
+        return call if self.rows.in_memory else partial(_relabelled, self._labelled_by, call)
 
     def finish(self) -> Clustering:
         """Take the rounds, then label the rows by the final centres."""
@@ -113,13 +121,13 @@ class Lloyd(Method):
             self._drift[:] = 0
         else:
             error = self.measure()
-        return Clustering(self.centres, error, labels_of(self.rows), self.mass, self.n_iter)
+        return Clustering(self.centres, error, self.mass, self.n_iter).with_rows(self.rows)
 
     def finish_unmoved(self) -> Clustering:
-        """For rows that remember nothing: save a pass by dropping the last round's small move."""
+        """For rows that are not in memory: save a pass by dropping the last round's small move."""
         if not self.run(self.rules.max_iter).converged or self._starting:
             return self.finish()
-        return Clustering(self._labelled_by, self._surveyed_error, None, self.mass, self.n_iter)
+        return Clustering(self._labelled_by, self._surveyed_error, self.mass, self.n_iter)
 
     def _take_totals(self, sums: Floats, mass: Floats) -> tuple[Floats, bool]:
         """Set `mass`. Return the sums, recounted if need be, and whether a cluster is empty."""
@@ -160,10 +168,10 @@ class Lloyd(Method):
 
 def label_rows(rows: Rows, centres: Floats) -> Clustering:
     """The clustering that these centres give, without moving them."""
-    centres = np.array(centres, rows.dtype, order="C")
+    centres = np.array(centres, rows.head.dtype, order="C")
     rows.meter.count(rows.n_rows * len(centres))
     mass, error = rows.total(partial(_weigh_nearest, centres))
-    return Clustering(centres, error, labels_of(rows), mass, 0)
+    return Clustering(centres, error, mass, 0).with_rows(rows)
 
 
 def measure_part(part: Part, centres: Floats) -> float:
@@ -176,11 +184,6 @@ def label_part(part: Part, centres: Floats) -> float:
     part.assignment = Assignment(part, len(centres))
     part.assignment.labels, error = part.measure_nearest(centres)
     return error
-
-
-def labels_of(rows: Rows) -> Array | None:
-    """The latest labels, if the rows are in memory."""
-    return rows.part.assignment.labels if isinstance(rows, HeldRows) else None
 
 
 def _follow(

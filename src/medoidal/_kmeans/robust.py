@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from medoidal._data.rows import Rows, Statistics
 from medoidal._kmeans.kernels.part import Part
 from medoidal._kmeans.lloyd import Lloyd, Rules, measure_part
-from medoidal._kmeans.rows import Rows, Statistics
 from medoidal._runtime.arrays import Floats
 
 
@@ -47,7 +47,7 @@ class Median(Lloyd):
         """The outliers that a median ignores would inflate a variance, but not a harmonic mean."""
         _, pull, resting = self.rows.total(self.labelled(_pulls, self.centres))
         harmonic_mean = (mass.sum() - resting.sum()) / pull.sum() if pull.any() else 0.0
-        return harmonic_mean**2 / self.rows.n_features
+        return harmonic_mean**2 / self.rows.head.n_features
 
     def settled(self, n_moved: int) -> bool:
         """The centres can move while no label changes."""

@@ -4,18 +4,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 
+from medoidal._data.rows import MemoryRows, Rows
 from medoidal._kmeans.breathing import Breather, Breaths
-from medoidal._kmeans.init import (
-    SEEDINGS,
-    Seeding,
-    directions,
-    plus_plus,
-    resolve_seeding,
-    summary,
-)
+from medoidal._kmeans.init import SEEDINGS, Seeding, directions, plus_plus, resolve_seeding, summary
 from medoidal._kmeans.lloyd import Clustering, Lloyd, Rules, label_rows
-from medoidal._kmeans.rows import HeldRows, Rows
+from medoidal._kmeans.parts import affordable, gathered, sampled
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.checks import check_choice, check_count
 from medoidal._runtime.seeds import Seed, make_generator
@@ -78,7 +73,7 @@ def starting_centres(
         check_choice("init", init, ("k-means", *SEEDINGS))
     from_kmeans = isinstance(init, str) and init == "k-means"
     seeding, n_starts = resolve_seeding(
-        "k-means++" if from_kmeans else init, n_init, n_clusters, rows.n_features
+        "k-means++" if from_kmeans else init, n_init, n_clusters, rows.head.n_features
     )
     rng = make_generator(random_state)
     for start in range(n_starts):
@@ -105,7 +100,7 @@ def _distinct(rows: Rows, centres: Floats) -> Floats:
 def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
     effort = EFFORTS[plan.effort]
     if plan.effort == "fast":
-        size = rows.affordable(_sample_size(rows, plan, effort), plan.n_clusters)
+        size = affordable(rows, _sample_size(rows, plan, effort), plan.n_clusters)
         return _fast_start(rows, size, plan, rng)
     if plan.breathing:
         return _finish(rows, _breathe(rows, plan, effort, rng), plan)
@@ -114,18 +109,18 @@ def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
 
 def _sample_size(rows: Rows, plan: Plan, effort: Effort) -> int:
     size = max(effort.rows_per_cluster * plan.n_clusters, effort.least_rows)
-    return size * _SPARSE_FACTOR if rows.is_sparse else size
+    return size * _SPARSE_FACTOR if issparse(rows.head.values) else size
 
 
 def _breathe(rows: Rows, plan: Plan, effort: Effort, rng: np.random.Generator) -> Clustering:
     """The best clustering of a sample."""
     size, rules = _sample_size(rows, plan, effort), plan.rules
     # A larger sample costs less than the pass over partitions that it saves.
-    large = summary(rows, _GROWTH * size * (1 if rows.remembers else 2), plan.n_clusters, rng)
+    large = summary(rows, _GROWTH * size * (1 if rows.in_memory else 2), plan.n_clusters, rng)
     small = summary(large, size, plan.n_clusters, rng)
     distances = max(
         effort.rounds * large.n_rows * plan.n_clusters,
-        effort.spare_work / large.part.distance_work(),
+        effort.spare_work / large.head.distance_work(),
     )
     breaths = Breaths(effort.patience, effort.precision, distances)
     breather = Breather(small, rules, breaths, rng)
@@ -137,14 +132,14 @@ def _breathe(rows: Rows, plan: Plan, effort: Effort, rng: np.random.Generator) -
         breather.search(finalists)
     if len(breather.best.labels) == rows.n_rows:
         breather.transfer(effort.patience // 3)
-    if rows.remembers:
+    if rows.in_memory:
         return breather.best
     return _finish(large, breather.best, plan)
 
 
 def _finish(rows: Rows, best: Clustering, plan: Plan) -> Clustering:
     """Aim at full convergence, but settle for less once that has taken many passes."""
-    if not rows.remembers:  # With no bounds, the last rounds cost as much as the first.
+    if not rows.in_memory:  # With no bounds, the last rounds cost as much as the first.
         rules = plan.rules._replace(tol=0, least_gain=plan.rules.tol * best.error)
         # A first round that only undoes the sample's noise leaves nothing for a second.
         noise = 0 if plan.effort == "thorough" else 10 * rules.least_gain
@@ -160,25 +155,25 @@ def _finish(rows: Rows, best: Clustering, plan: Plan) -> Clustering:
 
 def _fast_start(rows: Rows, size: int, plan: Plan, rng: np.random.Generator) -> Clustering:
     if rows.n_rows <= size:
-        trained = _train(rows, rows.gathered(), plan, rng)
-        return trained if rows.remembers else _labelled(rows, trained)
-    trained = _train(rows, rows.sample(size, rng), plan, rng)
+        trained = _train(rows, gathered(rows), plan, rng)
+        return trained if rows.in_memory else _labelled(rows, trained)
+    trained = _train(rows, sampled(rows, size, rng), plan, rng)
     labelled = _labelled(rows, trained)
     if labelled.error > _SURPRISE * trained.error:
-        again = _labelled(rows, _train(rows, rows.sample(size, rng, trained.centres), plan, rng))
+        again = _labelled(rows, _train(rows, sampled(rows, size, rng, trained.centres), plan, rng))
         labelled = min(labelled, again, key=lambda each: each.error)
     if not labelled.mass.all():  # The sample had too few distinct rows.
         return plan.method(rows, labelled.centres, plan.rules).finish()
     return labelled
 
 
-def _train(rows: Rows, sample: HeldRows, plan: Plan, rng: np.random.Generator) -> Clustering:
+def _train(rows: Rows, sample: MemoryRows, plan: Plan, rng: np.random.Generator) -> Clustering:
     effort, rules = EFFORTS["fast"], plan.rules
     centres = _seeds(sample if plan.seeding is plus_plus else rows, plan, rng)
     if plan.breathing:
         distances = effort.rounds * sample.n_rows * plan.n_clusters
         breaths = Breaths(effort.patience, effort.precision, distances)
-        breather = Breather(sample.gathered(), rules, breaths, rng)
+        breather = Breather(gathered(sample), rules, breaths, rng)
         breather.search([centres])
         centres = breather.best.centres
         rules = rules._replace(tol=0, least_gain=rules.tol * breather.best.error)

@@ -6,27 +6,15 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import (
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
-from sklearn.utils.validation import check_is_fitted
 
-from medoidal._data.frames import (
-    fitted_columns,
-    record_columns,
-    with_columns_as_rows,
-    with_columns_of,
-)
-from medoidal._data.inputs import PartitionsEstimator, as_partitions, serve, total_score
-from medoidal._data.items import count_columns, is_dask
-from medoidal._data.partitions import Partitions
-from medoidal._data.weights import check_weights
+from medoidal._data.frames import with_columns_as_rows, with_columns_of
+from medoidal._data.items import is_dask
+from medoidal._data.rows import Rows
 from medoidal._distances.kernels.nearest import Nearest
-from medoidal._distances.registry import MetricChoice, fit_metric, resolve_metric
+from medoidal._distances.registry import MetricChoice, fit_metric
 from medoidal._distances.space import Space
 from medoidal._kmedoids.arguments import Start, read_start
+from medoidal._kmedoids.base import MedoidEstimator
 from medoidal._kmedoids.classic.alternate import alternate, alternate_with_fames
 from medoidal._kmedoids.classic.clara import clara
 from medoidal._kmedoids.classic.clarans import clarans
@@ -44,16 +32,12 @@ from medoidal._kmedoids.search.plan import EFFORTS
 from medoidal._kmedoids.search.stages import search
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_choice, check_count
-from medoidal._runtime.passes import threads
-from medoidal._runtime.progress import Meter, metered
 from medoidal._runtime.seeds import Seed, make_generator
 
 _ON_PARTITIONS = {"auto": search_partitions, "fames": fames_on_partitions}
 
 
-class KMedoids(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, PartitionsEstimator
-):
+class KMedoids(MedoidEstimator):
     """Cluster around k of the data's own items, under any distance.
 
     X may also be a memory map, or a Dask collection, for which per-row results are lazy.
@@ -162,55 +146,13 @@ class KMedoids(
         self._check_parameters()
         rng = make_generator(self.random_state)
         X = with_columns_as_rows(X) if self._takes_matrix else X
-        with threads(self.n_jobs), metered("KMedoids", self.verbose) as meter:
-            if partitions := self._partitions_to_fit(X, sample_weight):
-                self._fit_partitions(partitions, rng, meter)
+        with self._fitting(X, sample_weight) as rows:
+            if self._takes_partitions(rows):
+                self._fit_partitions(rows, rng)
             else:
-                self._fit_in_memory(X, sample_weight, rng, meter)
-        self.n_distances_ = meter.n_distances
+                self._fit_in_memory(rows, rng)
+        self.n_distances_ = rows.meter.n_distances
         return self
-
-    def predict(self, X: Any) -> Indices:
-        """The label of each item's nearest medoid."""
-        if partitions := as_partitions(X):
-            return serve(self, "predict", partitions, np.intp)
-        with threads(self.n_jobs):
-            space, medoids = self._space_to_medoids(X)
-            return space.assign(medoids).labels
-
-    def transform(self, X: Any) -> Floats:
-        """Each item's distance to each medoid; never squared."""
-        if partitions := as_partitions(X):
-            check_is_fitted(self)
-            dtype = self._metric.dtype(self._medoid_items, self._medoid_items)
-            return serve(self, "transform", partitions, dtype, self._n_features_out)
-        with threads(self.n_jobs):
-            space, medoids = self._space_to_medoids(X)
-            return space.matrix(np.arange(len(space)), medoids)
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the loss on these items, so that higher is better."""
-        if partitions := as_partitions(X, sample_weight):
-            return total_score(self, "score", partitions)
-        with threads(self.n_jobs):
-            space, medoids = self._space_to_medoids(X)
-            weights = check_weights(sample_weight, len(space), X)
-            return -self._loss(weights, space.assign(medoids).distances)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self._takes_matrix
-        tags.input_tags.sparse = not self._takes_matrix
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.medoid_indices_)
-
-    @property
-    def _takes_matrix(self) -> bool:
-        return isinstance(self.metric, str) and self.metric == "precomputed"
 
     def _methods(self) -> dict[str, Callable[[Problem], Solution]]:
         def from_spread_start(
@@ -241,26 +183,25 @@ class KMedoids(
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least)
 
-    def _partitions_to_fit(self, X: Any, sample_weight: Any) -> Partitions | None:
+    def _takes_partitions(self, rows: Rows) -> bool:
         """A memory map is an ordinary array to the methods that cannot take it in blocks."""
         if self.method in _ON_PARTITIONS and not self._takes_matrix:
-            return as_partitions(X, sample_weight)
-        if is_dask(X) and self._takes_matrix:
+            return not rows.in_memory
+        if is_dask(rows.source) and self._takes_matrix:
             raise ValueError(
                 'metric="precomputed" cannot run on Dask. Pass the items themselves, with a '
                 "metric's name or a function: the default method needs no matrix."
             )
-        if is_dask(X):
+        if is_dask(rows.source):
             raise ValueError(
                 f'method="{self.method}" needs the rows in memory, and cannot run on Dask. '
                 'Use method="auto", which comes close to PAM, or method="fames".'
             )
-        return None
+        return False
 
-    def _fit_in_memory(
-        self, X: Any, sample_weight: Any, rng: np.random.Generator, meter: Meter
-    ) -> None:
-        metric, items, weights = fit_metric(self.metric, self.metric_params, X, sample_weight)
+    def _fit_in_memory(self, given: Rows, rng: np.random.Generator) -> None:
+        X, meter = given.source, given.meter
+        metric, items, weights = fit_metric(self.metric, self.metric_params, X, given.sample_weight)
         space, init = Space(metric, items, items, meter), with_columns_of(X, self.init, "init")
         start = read_start(init, self.fixed_medoids, int(self.n_clusters), space, rng)
         counts = weights > 0
@@ -272,17 +213,16 @@ class KMedoids(
         meter.expect(len(space) * len(found))
         medoids, nearest = self._finish(space, weights, rows[found], start, rng)
         self._keep_medoids(X, space, medoids)
-        self.medoid_indices_, self.labels_, self.n_iter_ = medoids, nearest.labels, n_iter
+        self.medoid_indices_, self.n_iter_ = medoids, n_iter
+        self._keep_assignment(given, nearest)
         self.inertia_ = self._loss(weights, nearest.distances)
 
-    def _fit_partitions(
-        self, partitions: Partitions, rng: np.random.Generator, meter: Meter
-    ) -> None:
-        whole = ScatteredSpace.fitted(self.metric, self.metric_params, partitions, meter)
-        init = with_columns_of(partitions.source, self.init, "init")
+    def _fit_partitions(self, given: Rows, rng: np.random.Generator) -> None:
+        whole = ScatteredSpace.fitted(self.metric, self.metric_params, given)
+        init = with_columns_of(given.source, self.init, "init")
         start = read_start(init, self.fixed_medoids, int(self.n_clusters), whole, rng)
         whole = replace(whole, squared=bool(self.squared))
-        searched = whole.charging_gaps(partitions.head)
+        searched = whole.charging_gaps(given.head)
         sample = first_sample(searched, start.n_clusters, self.effort, start.named, rng)
         searched = whole.charging_gaps(sample)
         local_start = start.among(sample.numbers, len(whole))
@@ -298,11 +238,11 @@ class KMedoids(
         space, positions = whole.space_of(rows), rows.positions_of(found.numbers)
         local_start = start.among(rows.numbers, len(whole))
         medoids, _ = self._finish(space, rows.weights, positions, local_start, rng)
-        meter.expect(len(whole) * len(medoids))
+        given.meter.expect(len(whole) * len(medoids))
         self.inertia_ = whole.loss(rows.take(medoids))
         self._keep_medoids(rows.values, space, medoids)
         self.medoid_indices_, self.n_iter_ = rows.numbers[medoids], n_iter
-        self.labels_ = serve(self, "predict", partitions, np.intp)
+        self._keep_assignment(given)
         slots = np.arange(len(medoids))
         is_frame = hasattr(self.labels_, "index")  # Its rows have no fixed positions to set.
         if not is_frame and (space.nearest(medoids, rows=medoids).first.labels != slots).any():
@@ -336,22 +276,5 @@ class KMedoids(
             medoids = with_fuller_medoids(space, weights, medoids, rng, n_fixed, start.ordered)
         return label_rows(space, weights, medoids, n_fixed)
 
-    def _keep_medoids(self, X: Any, space: Space, medoids: Indices) -> None:
-        """Record the kind of data, and what it takes to measure new items against the medoids."""
-        metric = space.metric
-        record_columns(self, X, count_columns(X) if metric.tabular else None)
-        self._metric, self._medoid_items = metric, metric.keep(space.items, medoids)
-        self.metric_ = resolve_metric(self.metric, X)
-        self.cluster_centers_ = metric.originals(X, medoids)
-
-    def _space_to_medoids(self, X: Any) -> tuple[Space, Indices]:
-        check_is_fitted(self)
-        if self._metric.tabular:
-            X = fitted_columns(self, X)
-        space = Space(self._metric, self._metric.prepare(X), self._medoid_items)
-        return space, np.arange(len(self.medoid_indices_))
-
     def _loss(self, weights: Floats, distances: Floats) -> float:
-        return float(
-            np.sum(weights * distances * distances if self.squared else weights * distances)
-        )
+        return super()._loss(weights * distances if self.squared else weights, distances)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal._data.sampling import draw_by_importance
 from medoidal._distances.kernels.nearest import Nearest
 from medoidal._distances.space import Space
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
-from medoidal._runtime.jit import kernel
 
 N_PIVOTS = 16
 
@@ -57,15 +57,17 @@ class Population:
         Stepping evenly through that order gives every region its due, where independent draws
         would add noise as large as the differences between good solutions.
         """
-        start, room = rng.random(), np.empty(size + 2, np.intp)
-        scale = size / shares.sum()
-        count = _step_through(self.order, shares, scale, start, room)
-        if count < 0.9 * size:  # Rows that are certain anyway have taken too much of the chance.
-            scale = _scale_for(shares, size)
-            count = _step_through(self.order, shares, scale, start, room)
-        rows = room[:count][~np.isin(room[:count], certain)]
-        chances = np.minimum(shares[rows] * scale, 1)
-        weights = np.concatenate([self.weights[certain], self.weights[rows] / chances])
+        offsets = np.full(size + 2, 1 - rng.random())
+
+        def step(scale: float) -> tuple[Indices, Floats]:
+            return draw_by_importance(shares, scale, offsets, self.order, None, 0.0)
+
+        rows, chances = step(size / shares.sum())
+        if len(rows) < 0.9 * size:  # Rows that are certain anyway took too much of the chance.
+            rows, chances = step(_scale_for(shares, size))
+        others = ~np.isin(rows, certain)
+        rows = rows[others]
+        weights = np.concatenate([self.weights[certain], self.weights[rows] / chances[others]])
         return Sample(np.concatenate([certain, rows]), weights)
 
     def restricted(self, sample: Sample) -> "Population":
@@ -84,18 +86,6 @@ def _scale_for(shares: Floats, size: int) -> float:
     largest = np.sort(split[-size:])
     levels = (split[:-size].sum() + np.cumsum(largest)) / np.arange(1, size + 1)
     return 1 / levels[largest <= levels][-1]
-
-
-@kernel
-def _step_through(order: Indices, shares: Floats, scale: float, start: float, rows: Indices) -> int:
-    """Take a row each time the running sum of chances passes a whole number. Returns how many."""
-    total, count = start, 0
-    for row in order:
-        total += min(shares[row] * scale, 1.0)
-        if total >= count + 1 and count < len(rows):
-            rows[count] = row
-            count += 1
-    return count
 
 
 def survey(

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
+from medoidal._data.rows import Rows, Statistics
 from medoidal._kmeans.driver import Method
 from medoidal._kmeans.kernels.part import Part
-from medoidal._kmeans.rows import Rows, Statistics
 from medoidal._mixture.densities import Components, survey_moments
 from medoidal._mixture.units import Units
 from medoidal._runtime.arrays import Floats

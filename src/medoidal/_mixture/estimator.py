@@ -11,8 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from medoidal._base.estimator import RowEstimator
 from medoidal._data.frames import with_columns_of
-from medoidal._data.inputs import PartitionsEstimator, as_partitions, serve, total_score
+from medoidal._data.rows import Rows
 from medoidal._data.weights import check_weights
 from medoidal._kmeans.inputs import (
     check_cluster_count,
@@ -21,9 +22,9 @@ from medoidal._kmeans.inputs import (
     read_centres,
     read_table,
 )
-from medoidal._kmeans.rows import HeldRows, Rows, as_part
+from medoidal._kmeans.parts import as_part, transformed
 from medoidal._kmeans.search import starting_centres
-from medoidal._kmeans.training import Reading, read_training
+from medoidal._kmeans.training import Geometry, read_training
 from medoidal._mixture.densities import evaluate
 from medoidal._mixture.em import (
     COVARIANCE_TYPES,
@@ -41,8 +42,6 @@ from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.blas import one_blas_thread
 from medoidal._runtime.checks import check_choice, check_count, check_number
 from medoidal._runtime.memory import check_memory
-from medoidal._runtime.passes import threads
-from medoidal._runtime.progress import metered
 from medoidal._runtime.seeds import Seed, make_generator
 
 _SEEDINGS = {
@@ -54,7 +53,7 @@ _SEEDINGS = {
 _COPIES_OF_MATRICES = 12  # Held at once during a round.
 
 
-class GaussianMixture(DensityMixin, PartitionsEstimator):
+class GaussianMixture(DensityMixin, RowEstimator):
     """A mixture of Gaussians fitted by EM, with scikit-learn's interface and row weights.
 
     Parameters
@@ -136,14 +135,9 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Find the parameters, and label the rows."""
         resuming = self.warm_start and hasattr(self, "means_")
-        with (
-            threads(self.n_jobs),
-            one_blas_thread(),
-            metered("GaussianMixture", self.verbose) as meter,
-        ):
-            training = read_training(self, X, sample_weight, Reading(), meter, reset=not resuming)
-            rows = training.rows
-            self._check_parameters(rows.n_rows, rows.n_features)
+        with self._fitting(X, sample_weight) as given, one_blas_thread():
+            rows = read_training(self, given, Geometry(), reset=not resuming).rows
+            self._check_parameters(rows.n_rows, rows.head.n_features)
             likelihood = self.lower_bound_ if resuming else -np.inf
             runs = (
                 ExpectationMaximisation(rows, start, self.tol, ridge, likelihood)
@@ -153,10 +147,10 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
                 (run.run(self.max_iter) for run in runs), key=lambda run: run.likelihoods[-1]
             )
             self._keep(best)
-            found = None
-            if isinstance(rows, HeldRows):
-                _, found, _ = evaluate(rows.part, best.mixture.components(), with_shares=False)
-            self.labels_ = training.labels(self, found, np.intp)
+            if rows.in_memory:
+                _, self.labels_, _ = evaluate(rows.head, best.mixture.components(), False)
+            else:
+                self.labels_ = self._per_row("_labels", rows, self._label_dtype)
         if self.max_iter > 0 and not best.converged:
             message = "The best start did not converge. Raise max_iter or tol, or try other starts."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -166,38 +160,28 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
         """Fit, and return each row's likeliest component."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
-    def predict(self, X: Any) -> Array:
-        """Each row's likeliest component."""
-        if partitions := as_partitions(X):
-            return serve(self, "predict", partitions, np.intp)
-        return self._evaluate(X)[1]
-
     def predict_proba(self, X: Any) -> Floats:
         """The probability that each row comes from each component."""
-        if partitions := as_partitions(X):
-            check_is_fitted(self)
-            return serve(self, "predict_proba", partitions, float, len(self.means_))
-        return self._evaluate(X, with_shares=True)[2]
+        return self._per_row("_probabilities", self._new_rows(X), float, len(self.means_))
 
     def score_samples(self, X: Any) -> Floats:
         """The logarithm of the density at each row."""
-        if partitions := as_partitions(X):
-            return serve(self, "score_samples", partitions, float)
-        return self._evaluate(X)[0]
+        return self._per_row("_log_densities", self._new_rows(X), float)
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """The weighted mean log-likelihood."""
-        likelihood, weight = self._likelihood(X, sample_weight)
+        likelihood, weight = self._total("_likelihood", self._new_rows(X, sample_weight))
         return float(likelihood / weight)
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
         """The Bayesian information criterion; lower is better. A weight counts as so many rows."""
-        likelihood, weight = self._likelihood(X, sample_weight)
+        likelihood, weight = self._total("_likelihood", self._new_rows(X, sample_weight))
         return float(-2 * likelihood + self._n_parameters() * np.log(weight))
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
         """Akaike's information criterion; lower is better."""
-        return float(-2 * self._likelihood(X, sample_weight)[0] + 2 * self._n_parameters())
+        likelihood, _ = self._total("_likelihood", self._new_rows(X, sample_weight))
+        return float(-2 * likelihood + 2 * self._n_parameters())
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
         """Rows drawn from the mixture, component by component, and their components."""
@@ -244,7 +228,7 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
 
     def _starts(self, rows: Rows, X: Any) -> Iterator[tuple[Mixture, float | Floats]]:
         """Each start, with what to add to its variances. That is the same for all, to be fair."""
-        kind, given = self.covariance_type, self._given(X, rows.n_features)
+        kind, given = self.covariance_type, self._given(X, rows.head.n_features)
         measure = partial(Units.of, rows, kind == "spherical", seeks_groups="means" not in given)
         ridge: Any = self.reg_covar
         if len(given) == len(Mixture._fields) - 1:
@@ -267,7 +251,7 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
         if means is not None and len(np.unique(means, axis=0)) == len(means):
             return [means.astype(np.float64)]
         init = _SEEDINGS[self.init_params] if means is None else units.standardised(means)
-        standardised = rows.transformed(units.standardised)
+        standardised = transformed(rows, units.standardised)
         found = starting_centres(
             standardised, self.n_components, init, self.n_init, self.random_state
         )
@@ -297,20 +281,25 @@ class GaussianMixture(DensityMixin, PartitionsEstimator):
         return Mixture(self.covariance_type, *parameters)
 
     def _evaluate(self, X: Any, with_shares: bool = False) -> tuple[Floats, Array, Floats]:
-        check_is_fitted(self)
-        with threads(self.n_jobs):
-            values = read_table(self, X, reset=False)
-            check_width(values, self.means_)
-            part = as_part(values, np.ones(len(values)))
-            return evaluate(part, self._mixture().components(), with_shares)
+        values = read_table(self, X, reset=False)
+        check_width(values, self.means_)
+        part = as_part(values, np.ones(len(values)))
+        return evaluate(part, self._mixture().components(), with_shares)
 
-    def _likelihood(self, X: Any, sample_weight: Any) -> Floats:
+    def _log_densities(self, X: Any) -> Floats:
+        return self._evaluate(X)[0]
+
+    def _labels(self, X: Any) -> Array:
+        return self._evaluate(X)[1]
+
+    def _probabilities(self, X: Any) -> Floats:
+        return self._evaluate(X, with_shares=True)[2]
+
+    def _likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         """The weighted sum of the rows' log-densities, and their weight."""
-        if partitions := as_partitions(X, sample_weight):
-            return total_score(self, "_likelihood", partitions)
-        densities = self.score_samples(X)
+        densities = self._log_densities(X)
         weights = check_weights(sample_weight, len(densities), X)
-        return np.array([(weights * densities).sum(), weights.sum()])
+        return (weights * densities).sum(), weights.sum()
 
     def _n_parameters(self) -> int:
         n_free = self.covariances_.size

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal._data.rows import Rows, Statistics
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.dense import MEMORY_WORK
 from medoidal._kmeans.kernels.part import Part
-from medoidal._kmeans.rows import Rows, Statistics
+from medoidal._kmeans.parts import sampled
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, read_only
 from medoidal._runtime.jit import kernel
@@ -36,7 +37,7 @@ class Units(NamedTuple):
 
         To seek groups, a column that shows some counts for more than columns of noise beside it.
         """
-        ordered = np.sort(rows.sample(_SAMPLE_ROWS, np.random.default_rng(0)).values, axis=0)
+        ordered = np.sort(sampled(rows, _SAMPLE_ROWS, np.random.default_rng(0)).source, axis=0)
         origin = ordered[len(ordered) // 2].astype(np.float64)
         mean, second, third, fourth = rows.total(partial(_sum_part, origin))[0] / rows.weight
         variances = np.maximum(second - mean**2, 0)

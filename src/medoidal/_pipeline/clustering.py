@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from medoidal._data.partitions import chained
+from medoidal._data.rows import chained
 from medoidal._persistence.models import save
 from medoidal._pipeline.dataset import Dataset, WholeTable, WritePart
 from medoidal._pipeline.method import numbers_by_size, warnings_into

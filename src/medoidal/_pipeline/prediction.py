@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal._data.partitions import chained
+from medoidal._data.rows import chained
 from medoidal._persistence.models import load
 from medoidal._pipeline.dataset import Dataset, WholeTable, WritePart
 from medoidal._runtime.arrays import Indices

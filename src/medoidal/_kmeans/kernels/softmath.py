@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from medoidal._data.rows import Statistics, summed
 from medoidal._kmeans.kernels.blocks import in_waves
 from medoidal._kmeans.kernels.tiles import PITCH, TILE, Four, fill_tile, load_four, totals_of_four
-from medoidal._kmeans.rows import Statistics, merged
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.jit import helper, inlined
@@ -23,7 +23,7 @@ def sum_blocks(
         totals = np.zeros(shape)
         return totals, add_block(start, stop, totals)
 
-    return merged(in_waves(block_totals, n_rows, work, 8 * int(np.prod(shape))))
+    return summed(in_waves(block_totals, n_rows, work, 8 * int(np.prod(shape))))
 
 
 def in_fours(count: int) -> int:

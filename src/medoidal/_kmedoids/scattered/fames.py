@@ -13,13 +13,7 @@ from medoidal._kmedoids.classic.alternate import FAMES_MAX_ROUNDS, best_of_round
 from medoidal._kmedoids.classic.fames import Axis, find_axes, most_central
 from medoidal._kmedoids.init import starting_medoids
 from medoidal._kmedoids.problem import Problem
-from medoidal._kmedoids.scattered.space import (
-    Haul,
-    ScatteredSpace,
-    assign_to,
-    loss_of,
-    nothing_of,
-)
+from medoidal._kmedoids.scattered.space import Haul, ScatteredSpace, assign_to, loss_of, nothing_of
 from medoidal._runtime.arrays import Indices, Mask
 
 
@@ -31,7 +25,7 @@ def fames_on_partitions(
     max_iter = FAMES_MAX_ROUNDS if problem.max_iter is None else problem.max_iter
     seen = sample.take(starting_medoids(problem, default="k-medoids++"))
     start, seen = seen.numbers, seen.in_order()
-    whole.meter.expect((max_iter + 2) * len(whole) * (k + 2 * problem.n_axes))
+    whole.rows.meter.expect((max_iter + 2) * len(whole) * (k + 2 * problem.n_axes))
 
     def take_round(numbers: Indices, is_last: bool) -> tuple[float, Indices]:
         nonlocal seen

@@ -12,12 +12,7 @@ from medoidal._distances.blocks import Groups
 from medoidal._distances.space import Space
 from medoidal._kmedoids.problem import Problem
 from medoidal._kmedoids.sampling import N_PIVOTS, Population, Sample
-from medoidal._kmedoids.scattered.space import (
-    Haul,
-    ScatteredSpace,
-    assign_to,
-    draw_share,
-)
+from medoidal._kmedoids.scattered.space import Haul, ScatteredSpace, assign_to, draw_share
 from medoidal._kmedoids.search.halving import References, central_members, shortlist
 from medoidal._kmedoids.search.plan import Stage, plan_stages
 from medoidal._kmedoids.search.refine import TrialSolution
@@ -37,7 +32,7 @@ def first_sample(
     """As many rows as the search's largest stage takes, short of those on all rows."""
     sizes = [stage.rows for stage in plan_stages(_ALL_ROWS, n_clusters, effort)]
     size = max(_LEAST_SAMPLE, *(size for size in sizes if size < _ALL_ROWS))
-    whole.meter.expect(len(whole) * (N_PIVOTS + 2 * n_clusters))
+    whole.rows.meter.expect(len(whole) * (N_PIVOTS + 2 * n_clusters))
     return whole.sample(whole.affordable(size, n_clusters), rng, named)
 
 
@@ -51,7 +46,7 @@ def search_partitions(problem: Problem, sample: Batch, whole: ScatteredSpace) ->
     stages = [
         stage for stage in plan_stages(_ALL_ROWS, k, problem.effort) if stage.rows == _ALL_ROWS
     ]
-    whole.meter.expect((len(stages) + 1) * len(whole) * k)
+    whole.rows.meter.expect((len(stages) + 1) * len(whole) * k)
     for stage in stages:
         problem, sample, medoids = _offer_all_rows(problem, sample, medoids, stage, whole)
     found = sample.take(medoids)

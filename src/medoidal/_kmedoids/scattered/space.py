@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from medoidal._data.batch import Batch, joined
-from medoidal._data.partitions import Partitions
+from medoidal._data.rows import Rows
 from medoidal._distances.base import Items, Metric
 from medoidal._distances.kernels.nearest import Nearest
 from medoidal._distances.registry import MetricChoice, fit_metric_to_partitions
@@ -18,7 +18,6 @@ from medoidal._kmedoids.sampling import Population, survey
 from medoidal._kmedoids.search.plan import is_most
 from medoidal._runtime.arrays import NO_ROWS, Indices
 from medoidal._runtime.passes import thread_count, threads
-from medoidal._runtime.progress import Meter
 from medoidal._runtime.seeds import seed_from
 
 _SAMPLE_BYTES = 2**26  # A search holds several samples, each as given and as prepared.
@@ -42,19 +41,16 @@ class ScatteredSpace:
     """The counterpart of `Space` for rows that are not in memory together."""
 
     metric: Metric
-    partitions: Partitions
-    meter: Meter
+    rows: Rows
     squared: bool = False
 
     @classmethod
-    def fitted(
-        cls, metric: MetricChoice, params: Mapping[str, Any] | None, rows: Partitions, meter: Meter
-    ) -> Self:
+    def fitted(cls, metric: MetricChoice, params: Mapping[str, Any] | None, rows: Rows) -> Self:
         """Under the user's metric, which learns from all rows of positive weight."""
-        return cls(fit_metric_to_partitions(metric, params, rows.hold()), rows, meter)
+        return cls(fit_metric_to_partitions(metric, params, rows.hold()), rows)
 
     def __len__(self) -> int:
-        return self.partitions.n_rows
+        return self.rows.n_rows
 
     def charging_gaps(self, sample: Batch) -> Self:
         """As `Space.charging_gaps`. Other rows may have gaps though the sample has none."""
@@ -67,7 +63,7 @@ class ScatteredSpace:
     def space_of(self, batch: Batch) -> Space:
         """The space of some rows that have been brought here."""
         items = self.metric.prepare_for_search(batch.values)
-        return Space(self.metric, items, items, self.meter, self.squared)
+        return Space(self.metric, items, items, self.rows.meter, self.squared)
 
     def items_of(self, batch: Batch) -> Items:
         """Some rows, for a pass to measure against."""
@@ -75,23 +71,23 @@ class ScatteredSpace:
 
     def affordable(self, size: int, n_clusters: int) -> int:
         """The size of a sample, lowered if so many rows would take too much memory."""
-        return self.partitions.affordable(size, n_clusters, _SAMPLE_BYTES)
+        return self.rows.affordable(size, n_clusters, _SAMPLE_BYTES)
 
     def visit(self, look: Look, sift: Sift | None = None) -> Haul:
         """One pass. `look` sees each partition's rows of positive weight."""
         local = partial(_local_space, self.metric, self.squared)
         with threads(thread_count() if self.metric.threaded else 1):
-            haul = self.partitions.fold(partial(_look, local, look), partial(_merge, local, sift))
-        self.meter.count(haul.n_distances)
+            haul = self.rows.fold(partial(_look, local, look), partial(_merge, local, sift))
+        self.rows.meter.count(haul.n_distances)
         return haul
 
     def sample(self, size: int, rng: np.random.Generator, named: Indices) -> Batch:
         """The named rows and about `size` others, in order. Few rows come whole."""
         if is_most(size, len(self)):
-            drawn = self.partitions.fold(Batch.weighted, joined)
+            drawn = self.rows.fold(Batch.weighted, joined)
         else:
             drawn = self.visit(partial(_draw_by_pivots, size, seed_from(rng))).sample
-        return drawn.including(self.partitions.take(named))
+        return drawn.including(self.rows.take(named))
 
     def loss(self, medoids: Batch) -> float:
         """The weighted sum of all rows' distances to the nearest of these."""

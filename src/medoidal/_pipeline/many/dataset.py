@@ -10,7 +10,7 @@ from typing import Any
 import dask
 from dask.delayed import Delayed, delayed
 
-from medoidal._data.inputs import for_tasks
+from medoidal._base.estimator import for_tasks
 from medoidal._data.partitions import FAN_IN
 from medoidal._pipeline.dataset import Dataset, WritePart
 from medoidal._pipeline.many.sampling import sample_files

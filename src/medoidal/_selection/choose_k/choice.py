@@ -11,8 +11,8 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import has_fit_parameter
 
 from medoidal._data.frames import with_rows_of
-from medoidal._data.inputs import as_partitions
 from medoidal._data.items import take_rows
+from medoidal._data.sources import rows_of
 from medoidal._distances.metrics.vectors import TableMetric
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.blas import one_blas_thread
@@ -32,7 +32,7 @@ from medoidal._selection.choose_k.genetic import genetic
 from medoidal._selection.choose_k.result import Choice, edge_notice
 from medoidal._selection.choose_k.sample import Sample, affordable_size, draw_sample
 from medoidal._selection.choose_k.scan import Scan
-from medoidal._selection.choose_k.source import Source, held_source, partitioned_source
+from medoidal._selection.choose_k.source import Source, draw_source
 from medoidal._selection.choose_k.stability import cluster_stability
 from medoidal._selection.choose_k.tentative import tentative_centres
 
@@ -111,18 +111,15 @@ def choose_k(
         centres, X = frame_means(X, **params), read_pixels(X).table
         ks = [len(centres)]
     sample_weight = with_rows_of(X, sample_weight, "sample_weight")
-    partitions = as_partitions(X, sample_weight)
-    estimator = checked_estimator(estimator, partitions.head.values if partitions else X)
+    rows = rows_of(X, sample_weight)
+    estimator = checked_estimator(estimator, rows.example)
     if sample_weight is not None and not has_fit_parameter(estimator, "sample_weight"):
         raise ValueError(f"{type(estimator).__name__} takes no sample_weight.")
     own_seed = getattr(estimator, "random_state", None)
     rng = make_generator(own_seed if random_state is None else random_state)
 
     with threads(getattr(estimator, "n_jobs", None)), one_blas_thread():
-        if partitions:
-            source = partitioned_source(partitions, estimator, sample_size, ks[-1], rng)
-        else:
-            source = held_source(X, estimator, sample_weight)
+        source = draw_source(rows, estimator, sample_size, ks[-1], rng)
         sample = _sample(source, estimator, method, sample_size, ks[-1], rng)
         if method == "auto":
             is_narrow_mixture = is_mixture(estimator) and sample.table.shape[1] <= _WIDEST_FOR_BIC
@@ -137,7 +134,7 @@ def choose_k(
         seed = int(rng.integers(2**31)) if own_seed is None else own_seed
         fitted = configured(estimator, k, centres, random_state=seed)
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
-        if partitions:
+        if not rows.in_memory:
             labels = fitted.fit(X, **weighted).predict(take_rows(source.values, sample.rows))
         else:
             labels = fitted.fit_predict(X, **weighted)[sample.rows]

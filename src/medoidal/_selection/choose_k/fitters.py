@@ -9,11 +9,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
+from medoidal._data.rows import MemoryRows
 from medoidal._distances.metrics.vectors import as_vectors
 from medoidal._distances.pairwise import pairwise_distances
 from medoidal._kmeans.estimator import KMeans
 from medoidal._kmeans.inputs import unit_rows
-from medoidal._kmeans.rows import HeldRows, as_part
+from medoidal._kmeans.parts import as_part
 from medoidal._kmedoids.sampling import top_up
 from medoidal._kmedoids.swap.swapper import Swapper
 from medoidal._mixture.units import Units
@@ -156,7 +157,7 @@ class MixtureFitter(MeanFitter):
     def _units(self) -> Units:
         part = as_part(as_vectors(self.sample.table), self.sample.weights)
         shared = getattr(self.estimator, "covariance_type", None) == "spherical"
-        return Units.of(HeldRows(part, Meter()), shared)
+        return Units.of(MemoryRows.of(part, Meter()), shared)
 
     @cached_property
     def _table(self) -> Any:

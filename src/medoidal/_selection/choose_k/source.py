@@ -4,14 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal._data.partitions import Partitions
+from medoidal._data.rows import Rows
 from medoidal._distances.registry import fit_metric
 from medoidal._distances.space import Space
 from medoidal._kmedoids.arguments import row_indices
 from medoidal._kmedoids.scattered.space import ScatteredSpace
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_count
-from medoidal._runtime.progress import Meter
 from medoidal._selection.choose_k.estimators import metric_of
 from medoidal._selection.choose_k.sample import largest_size
 
@@ -27,23 +26,17 @@ class Source(NamedTuple):
     fixed: Indices
 
 
-def held_source(X: Any, estimator: Any, sample_weight: Any) -> Source:
-    """All rows."""
-    metric, items, weights = fit_metric(*metric_of(estimator), X, sample_weight)
-    return Source(X, Space(metric, items, items), weights, _fixed_rows(estimator, len(items)))
-
-
-def partitioned_source(
-    partitions: Partitions,
-    estimator: Any,
-    sample_size: int | None,
-    largest_k: int,
-    rng: np.random.Generator,
+def draw_source(
+    given: Rows, estimator: Any, sample_size: int | None, largest_k: int, rng: np.random.Generator
 ) -> Source:
-    """Rows that stand for the partitions."""
+    """All rows if they are in memory, and otherwise some that stand for them."""
+    if given.in_memory:
+        X = given.source
+        metric, items, weights = fit_metric(*metric_of(estimator), X, given.sample_weight)
+        return Source(X, Space(metric, items, items), weights, _fixed_rows(estimator, len(items)))
     if sample_size is not None:
         check_count("sample_size", sample_size)
-    whole = ScatteredSpace.fitted(*metric_of(estimator), partitions, Meter())
+    whole = ScatteredSpace.fitted(*metric_of(estimator), given)
     fixed = _fixed_rows(estimator, len(whole))
     rows = whole.sample(_SURPLUS * (sample_size or largest_size(largest_k)), rng, fixed)
     return Source(rows.values, whole.space_of(rows), rows.weights, rows.positions_of(fixed))

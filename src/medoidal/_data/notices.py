@@ -1,0 +1,12 @@
+"""Warnings that point at the user's own line."""
+
+import inspect
+import warnings
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn from the first caller outside this package, however deep the call has gone."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("medoidal."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
