@@ -3,20 +3,15 @@
 import re
 from dataclasses import replace
 
+from medoidal._distances.registry import table_traits
+from medoidal._distances.traits import TEXT_COLUMNS, ColumnKind
 from medoidal._tables.kinds import Verdict, are_whole
 from medoidal._tables.parsing.cells import Sheet
 from medoidal._tables.parsing.text import fold
 from medoidal._tables.phrases import listed
-from medoidal._tables.recipe import Column, Kind
+from medoidal._tables.recipe import Column
 from medoidal._tables.wishes import Wishes
 
-KMER_METRIC = "kmer-jaccard"
-TEXT_METRICS = {"levenshtein", "damerau-levenshtein", "indel", "jaro-winkler", KMER_METRIC}
-SET_METRICS = {"jaccard", "tanimoto", "hamming", "dice", "rogerstanimoto", "russellrao"}
-SET_METRICS |= {"sokalsneath", "yule"}
-# Under these a column's place and raw values matter, so nothing is scaled or left out as constant.
-RAW_METRICS = {"cosine", "correlation", "jensenshannon", "haversine", "dtw", "precomputed"}
-RAW_METRICS |= {"braycurtis", "canberra"}
 _CALENDAR = {"year", "quarter", "month", "week", "weekday", "day", "date", "time", "timestamp"}
 _LEAST_STEPS = 5  # Fewer numbered columns show no pattern.
 _LATITUDE = re.compile(r"(^|[\W_])lat(itude)?($|[\W_])")
@@ -26,9 +21,10 @@ _LONGITUDE = re.compile(r"(^|[\W_])(lon|long|lng|longitude)($|[\W_])")
 def choose_columns(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> list[Verdict]:
     """The columns to cluster. Text, and a column of lists, is clustered on its own."""
     metric, is_listed = wishes.metric, bool(wishes.columns)
+    kinds, scale = table_traits(metric)
     excused = {"identifier", "free text", "lists"} if is_listed else set()
-    if metric in RAW_METRICS | SET_METRICS or sheet.table.source == "array":
-        excused |= {"constant"}
+    if scale != "scaled" or sheet.table.source == "array":
+        excused |= {"constant"}  # Unscaled, a column's place and its raw values matter.
     chosen = [
         verdict
         for verdict in verdicts
@@ -36,19 +32,16 @@ def choose_columns(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> lis
         or (verdict.objection in excused and (is_listed or verdict.column.kind == "number"))
     ]
 
-    def of_kind(among: list[Verdict], *kinds: Kind) -> list[Verdict]:
-        return [verdict for verdict in among if verdict.column.kind in kinds]
-
     if not is_listed:
-        if metric in (RAW_METRICS | SET_METRICS) - {"hamming"}:
+        if scale != "scaled" and "text" not in kinds:
             chosen = _without_row_names(chosen, metric, sheet.table.named)
-        lists = of_kind(verdicts, "series" if metric == "dtw" else "set")
-        is_for_lists = metric == "dtw" or metric in SET_METRICS
-        alone = (lists if is_for_lists else []) or of_kind(chosen, "vector", "text")
+        lists = _of_kind(verdicts, "series" if "series" in kinds else "set")
+        is_for_lists = "series" in kinds or scale == "flags"
+        alone = (lists if is_for_lists else []) or _of_kind(chosen, "vector", "text")
         chosen = _places(chosen) if metric == "haversine" else alone or chosen
-        if metric in TEXT_METRICS or not chosen:
-            texts = [v for v in of_kind(verdicts, "text", "category") if _could_be_text(v)]
-            chosen = alone or texts or of_kind(verdicts, "series", "set")
+        if kinds == TEXT_COLUMNS or not chosen:
+            texts = [v for v in _of_kind(verdicts, "text", "category") if _could_be_text(v)]
+            chosen = alone or texts or _of_kind(verdicts, "series", "set")
             chosen = chosen or (
                 verdicts if len(verdicts) == 1 and not verdicts[0].objection else []
             )
@@ -57,14 +50,14 @@ def choose_columns(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> lis
         detail = f", of {listed(reasons)}" if reasons else ""
         raise ValueError(f"No column is left to cluster{detail}. Name some with --columns.")
 
-    is_text = metric in TEXT_METRICS or (
+    is_text = kinds == TEXT_COLUMNS or (
         len(chosen) == 1
         and chosen[0].column.kind in ("text", "category")
         and not wishes.categorical
         and metric != "gower"
     )
-    if len(chosen) > 1 and (is_text or of_kind(chosen, "text", "vector", "series", "set")):
-        alone = chosen if is_text else of_kind(chosen, "text", "vector", "series", "set")
+    if len(chosen) > 1 and (is_text or _of_kind(chosen, "text", "vector", "series", "set")):
+        alone = chosen if is_text else _of_kind(chosen, "text", "vector", "series", "set")
         raise ValueError(
             f"Text and lists are clustered one column at a time: name one of "
             f"{listed([v.column.name for v in alone])} with --columns. To count text as "
@@ -75,10 +68,14 @@ def choose_columns(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> lis
         case = "upper" if sheet.table.source == "sequences" else "lower"
         notation = None if sheet.spelling.keep_case else case
         return [Verdict(Column(first.name, "text", first.position, notation))]
-    if metric == "dtw" and first.kind == "vector":
+    if "series" in kinds and first.kind == "vector":
         return [Verdict(replace(first, kind="series"))]
     are_places = len(chosen) == 2 and named_places([verdict.column for verdict in chosen])
     return _places(chosen) if metric == "haversine" or are_places else chosen
+
+
+def _of_kind(verdicts: list[Verdict], *kinds: ColumnKind) -> list[Verdict]:
+    return [verdict for verdict in verdicts if verdict.column.kind in kinds]
 
 
 def _without_row_names(chosen: list[Verdict], metric: str, named: bool) -> list[Verdict]:
@@ -87,7 +84,7 @@ def _without_row_names(chosen: list[Verdict], metric: str, named: bool) -> list[
     names = {verdict.column.name for verdict in chosen if verdict.column.kind == "date"}
     if metric != "precomputed":
         names |= {name for name in numbers if fold(name) in _CALENDAR}
-    if metric == "dtw":
+    if "series" in table_traits(metric).column_kinds:
         names |= _odd_ends([verdict for verdict in chosen if verdict.column.name in numbers], named)
     if names.issuperset(numbers):
         return chosen

@@ -3,11 +3,12 @@
 import re
 from typing import NamedTuple
 
+from medoidal._distances.traits import ColumnKind
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.passes import run_pass
 from medoidal._tables.kinds import Verdict, judge
 from medoidal._tables.parsing.cells import Sheet
-from medoidal._tables.recipe import Column, Kind
+from medoidal._tables.recipe import Column
 from medoidal._tables.table import Table
 from medoidal._tables.wishes import Wishes
 
@@ -56,7 +57,9 @@ def judge_all(
 ) -> tuple[list[Verdict], dict[str, str]]:
     """A verdict on each column that the options allow, and why the others are left out."""
     table = sheet.table
-    kinds: dict[str, Kind] = dict.fromkeys(table.resolve(wishes.numeric, "--numeric"), "number")
+    kinds: dict[str, ColumnKind] = dict.fromkeys(
+        table.resolve(wishes.numeric, "--numeric"), "number"
+    )
     kinds |= dict.fromkeys(table.resolve(wishes.categorical, "--categorical"), "category")
     orders = dict(_parse_order(sheet, order) for order in wishes.ordered)
     wanted = table.resolve(wishes.columns, "--columns")

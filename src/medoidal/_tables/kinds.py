@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from medoidal._distances.traits import ColumnKind
 from medoidal._tables.parsing.cells import Cells
 from medoidal._tables.parsing.clocks import zeroed_clocks
 from medoidal._tables.parsing.dates import is_date
 from medoidal._tables.parsing.lists import as_lists, holds_numbers, may_be_answers
 from medoidal._tables.parsing.numbers import bare_numbers, is_number, is_quantity
 from medoidal._tables.parsing.text import fold
-from medoidal._tables.recipe import Column, Kind
+from medoidal._tables.recipe import Column
 
 _SAMPLE_ROWS = 2_000
 _FEW_LEVELS = 20
@@ -50,7 +51,7 @@ class Verdict:
     notes: list[str] = field(default_factory=list)  # With {} for the columns that share them.
 
 
-def judge(cells: Cells, position: int, kind: Kind | None, wanted: bool) -> Verdict:
+def judge(cells: Cells, position: int, kind: ColumnKind | None, wanted: bool) -> Verdict:
     """Read a column as `kind`, or as what it seems to hold. A `wanted` one is never a mere name."""
     column = Column(cells.name, kind or "text", position)
     if (lists := as_lists(cells.typed)) is not None:
@@ -102,7 +103,7 @@ def _sample(cells: Cells) -> Cells:
     return cells if step <= 1 else Cells(cells.sheet, filled.gather_every(step))
 
 
-def _guess_kind(cells: Cells, name: str) -> tuple[Kind, str | None]:
+def _guess_kind(cells: Cells, name: str) -> tuple[ColumnKind, str | None]:
     """The kind, and a note if it may surprise."""
     typed = cells.typed
     if typed.dtype in (pl.Date, pl.Datetime):

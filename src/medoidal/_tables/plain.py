@@ -9,10 +9,11 @@ from medoidal._distances.hashing import plain
 from medoidal._distances.inputs import data_kind, is_missing
 from medoidal._distances.metrics.gower import Coding, Gower
 from medoidal._distances.tables import table_columns
+from medoidal._distances.traits import ColumnKind
 from medoidal._tables.model import TableModel
 from medoidal._tables.parsing.lists import as_lists
 from medoidal._tables.phrases import counted
-from medoidal._tables.recipe import Column, Kind, Recipe
+from medoidal._tables.recipe import Column, Recipe
 from medoidal._tables.table import Table
 
 
@@ -37,7 +38,7 @@ def _recipe(estimator: Any, names: Any, centres: Any, table: Table) -> Recipe:
             raise ValueError("The model clusters text, so the file must have just one column.")
         return Recipe([Column(last, "text", 0)], "items")
     if len(lists) == 1 and names is None:
-        item: Kind = "vector" if width else "series" if kind == "numbers" else "set"
+        item: ColumnKind = "vector" if width else "series" if kind == "numbers" else "set"
         return Recipe([Column(lists[0], item, 0)], "matrix" if width else "items")
 
     if (names is None or not table.named) and table.cells.width != (width or table.cells.width):

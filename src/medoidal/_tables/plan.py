@@ -7,16 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from medoidal._distances.registry import METRICS, table_traits
+from medoidal._distances.traits import TEXT_COLUMNS
 from medoidal._runtime.arrays import Floats, Mask
 from medoidal._runtime.passes import run_pass
-from medoidal._tables.choosing import (
-    KMER_METRIC,
-    RAW_METRICS,
-    SET_METRICS,
-    TEXT_METRICS,
-    choose_columns,
-    named_places,
-)
+from medoidal._tables.choosing import choose_columns, named_places
 from medoidal._tables.judging import Judged
 from medoidal._tables.kinds import NO, YES
 from medoidal._tables.notes import grouped, left_out_notes, reading_notes, skew_notes
@@ -75,7 +70,8 @@ def make_plan(judged: Judged, wishes: Wishes, survey: Survey | None = None) -> P
     )
 
     metric = _choose_metric(columns, values, wishes, notes)
-    if metric in SET_METRICS:
+    column_scale = table_traits(metric).column_scale
+    if column_scale == "flags":
         columns = list(map(_as_flag, columns))
     layout = _layout(columns, metric, wishes)
     scale = _choose_scale(sheet, columns, values, metric, wishes.scale, notes)
@@ -92,7 +88,7 @@ def make_plan(judged: Judged, wishes: Wishes, survey: Survey | None = None) -> P
         columns,
         layout,
         dtype=_narrowest_type(columns, values, scale) if metric != "haversine" else "float64",
-        complete=metric in ("haversine", "precomputed"),
+        complete=column_scale == "fixed",
         named=sheet.table.named,
         missing=list(spelling.missing),
         not_missing=list(spelling.not_missing),
@@ -127,7 +123,7 @@ def _choose_metric(
         return "haversine" if are_places and wishes.scale == "auto" else "euclidean"
     if "text" in kinds:
         is_long = values.to_series().str.len_chars().drop_nulls().to_numpy().mean() > _LONG_SEQUENCE
-        metric, reason = (KMER_METRIC, "long text") if is_long else ("levenshtein", "text")
+        metric, reason = ("kmer-jaccard", "long text") if is_long else ("levenshtein", "text")
     elif kinds & {"series", "set"}:
         metric, reason = ("dtw", "series") if "series" in kinds else ("jaccard", "sets")
     elif are_places:
@@ -152,27 +148,24 @@ def _as_flag(column: Column) -> Column:
 
 def _layout(columns: list[Column], metric: str, wishes: Wishes) -> Layout:
     first, kinds = columns[0], {column.kind for column in columns}
+    taken = table_traits(metric).column_kinds
     if first.kind in ("text", "series", "set"):
-        suitable = {
-            "text": TEXT_METRICS | {"hamming"},
-            "series": {"dtw"},
-            "set": {"jaccard", "tanimoto"},
-        }
         if wishes.needs_means:
             raise ValueError(f"Column {first.name!r} has no mean. Use --method kmedoids.")
-        if metric not in suitable[first.kind]:
-            choices = ", ".join(sorted(suitable[first.kind]))
+        if first.kind not in taken:
+            suitable = [name for name in METRICS if first.kind in table_traits(name).column_kinds]
+            choices = ", ".join(sorted(suitable))
             raise ValueError(f"--metric {metric} does not suit {first.name!r}. Use: {choices}.")
         return "items"
-    if metric in TEXT_METRICS:
+    if taken == TEXT_COLUMNS:
         raise ValueError(f"--metric {metric} is for text, and {first.name!r} holds none.")
-    if metric in ("dtw", "precomputed", "jensenshannon"):
+    if "category" not in taken:
         for column in columns:
             if column.kind == "category" or (column.kind == "date" and "number" in kinds):
                 raise ValueError(f"--metric {metric} takes numbers only: --ignore {column.name}.")
     if first.kind == "vector":
         return "matrix"
-    return "frame" if metric == "gower" else "series" if metric == "dtw" else "matrix"
+    return "frame" if metric == "gower" else "series" if "series" in taken else "matrix"
 
 
 def _choose_scale(
@@ -183,15 +176,16 @@ def _choose_scale(
     scale: str,
     notes: list[str],
 ) -> str:
+    column_scale = table_traits(metric).column_scale
     n_numeric = sum(column.kind in NUMERIC for column in columns)
     if columns[0].kind == "vector":
         if scale not in ("auto", "none"):
             raise ValueError(f"--scale does not apply to the lists in {columns[0].name!r}.")
         notes.append(f"{columns[0].name} holds vectors, which are clustered as they are.")
-    if not n_numeric or (scale == "auto" and metric in RAW_METRICS | SET_METRICS):
+    if not n_numeric or (scale == "auto" and column_scale != "scaled"):
         return "none"
     if scale != "auto":
-        if metric in ("haversine", "precomputed") and scale != "none":
+        if column_scale == "fixed" and scale != "none":
             raise ValueError(f"--scale {scale} would spoil the distances of --metric {metric}.")
         return scale
     if sheet.table.source == "array" or _share_a_unit(columns, values):

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from medoidal._distances.traits import ColumnKind
 from medoidal._runtime.arrays import Floats, Mask
 from medoidal._runtime.memory import check_memory
 from medoidal._runtime.passes import row_blocks, run_pass
@@ -19,10 +20,9 @@ from medoidal._tables.places import globe_points, map_points
 from medoidal._tables.scaling import Scaling
 from medoidal._tables.table import Table
 
-Kind = Literal["number", "date", "ordered", "category", "text", "vector", "series", "set"]
 Layout = Literal["matrix", "frame", "rows", "series", "items"]
 
-NUMERIC: tuple[Kind, ...] = ("number", "date", "ordered")
+NUMERIC: tuple[ColumnKind, ...] = ("number", "date", "ordered")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Column:
     """How one column is read and scaled."""
 
     name: str
-    kind: Kind
+    kind: ColumnKind
     position: int  # From 0. It finds the column in a file without a header.
     notation: str | None = None  # The decimal mark, the order in dates, or the case of text.
     levels: Sequence[str] = ()
