@@ -25,7 +25,7 @@ from medoidal._tables.notes import gap_notes
 from medoidal._tables.parsing.cells import Spelling
 from medoidal._tables.phrases import counted, listed
 from medoidal._tables.plan import Plan, make_plan
-from medoidal.report._findings import Findings, LabelledRows
+from medoidal.report._findings import ClusteredRows, Findings
 
 
 class TableClustering(Findings):
@@ -73,7 +73,7 @@ def find_clusters(
         model = TableModel(recipe, estimator, np.arange(method.k or choice.k))
         if sample.is_complete:
             assignment = model.assign(X, usable, is_training=True)
-            rows = LabelledRows.of_table(sample.table, plan, X, assignment, gaps, model)
+            rows = ClusteredRows.of_table(sample.table, plan, X, assignment, gaps, model)
         else:
             rows = label_parts(dataset, sample, plan, model, options.parse)
             fit_notes.append(

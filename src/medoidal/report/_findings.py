@@ -8,8 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from medoidal._distances.blocks import Groups
+from medoidal._distances.registry import make_metric
+from medoidal._distances.space import Space
 from medoidal._runtime.arrays import Floats, Indices, Mask
-from medoidal._selection.silhouette.score import silhouette_score
+from medoidal._selection.silhouette.labelled import label_space
+from medoidal._selection.silhouette.score import mean_width
 from medoidal._tables.gaps import Gaps
 from medoidal._tables.model import Assignment, TableModel
 from medoidal._tables.parsing.text import cell_text, fold
@@ -39,7 +42,7 @@ class Cluster:
 
 
 @dataclass(frozen=True)
-class LabelledRows:
+class ClusteredRows:
     """The rows at hand with their clusters, and exact sums over all rows."""
 
     table: Table
@@ -79,7 +82,7 @@ class Findings:
 
     source: str
     n_rows: int
-    rows: LabelledRows
+    rows: ClusteredRows
     model: TableModel
     method: str
     choice: Any  # What `choose_k` returned, if k was chosen.
@@ -92,23 +95,25 @@ class Findings:
         return np.flatnonzero(self.rows.assignment.usable)
 
     @cached_property
-    def weights(self) -> Floats | None:
-        """How much each clustered row counts in the silhouette, unless all count alike."""
-        weights = None if self.rows.plan.weights is None else self.rows.plan.weights[self.positions]
-        if self.rows.is_drawn.all():
-            return weights
-        return self.rows.is_drawn * (1.0 if weights is None else weights)
+    def weights(self) -> Floats:
+        """How much each clustered row counts in the silhouette."""
+        weights = self.rows.plan.weights
+        return self.rows.is_drawn * (1.0 if weights is None else weights[self.positions])
 
     @property
     def n_clustered(self) -> int:
         """How many rows have a cluster."""
         return int(self.rows.totals[0].sum())
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The keywords that give the estimator's distance and the seed."""
-        params = getattr(self.model.estimator, "metric_params", None)
-        return {"metric": self.rows.plan.metric, "metric_params": params, "random_state": self.seed}
+    @cached_property
+    def space(self) -> Space:
+        """The clustered rows under the fit's own metric. The k-means family keeps none."""
+        if metric := getattr(self.model.estimator, "_metric", None):
+            items = metric.prepare_for_search(self.rows.X)
+        else:
+            metric = make_metric(self.rows.plan.metric, None, self.rows.X)
+            items = metric.fit(self.rows.X)
+        return Space(metric, items, items)
 
     @cached_property
     def silhouette(self) -> float | None:
@@ -116,9 +121,7 @@ class Findings:
         labels = self.rows.assignment.labels
         if np.count_nonzero(np.bincount(labels, self.weights)) < 2:
             return None
-        return float(
-            silhouette_score(self.rows.X, labels, sample_weight=self.weights, **self.settings)
-        )
+        return float(mean_width(label_space(self.space, labels, self.weights), self.seed))
 
     @cached_property
     def clusters(self) -> list[Cluster]:

@@ -11,12 +11,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from medoidal._data.items import take_rows
+from medoidal._distances.space import Space
 from medoidal._runtime.arrays import Floats, Indices
-from medoidal._selection.silhouette.score import silhouette_samples
+from medoidal._selection.silhouette.labelled import label_space
+from medoidal._selection.silhouette.score import row_widths
 from medoidal._tables.phrases import counted, listed, number_text, share_text, shortened
 from medoidal.report._findings import Findings, silhouette_verdict
-from medoidal.report._plots import colour, draw_silhouette, plot_map
+from medoidal.report._plots import colour, draw_map, draw_silhouette
 from medoidal.report._projection import sample_rows
 
 _MOST_CARDS = 100
@@ -66,7 +67,7 @@ def render_page(findings: Findings) -> str:
 def _pictures(findings: Findings) -> dict[str, str]:
     labels = findings.rows.assignment.labels
     medoids = [cluster.medoid for cluster in findings.clusters]
-    ax = plot_map(findings.rows.X, labels, medoids=medoids, ax=_axes(6.2, 4.6), **findings.settings)
+    ax = draw_map(_axes(6.2, 4.6), findings.space, findings.rows.X, labels, medoids, findings.seed)
     pictures = {"map": _data_address(ax)}
     if findings.silhouette is not None:
         ax = draw_silhouette(_axes(4.2, 4.6), *_silhouettes(findings), findings.silhouette)
@@ -78,16 +79,16 @@ def _pictures(findings: Findings) -> dict[str, str]:
 
 def _silhouettes(findings: Findings) -> tuple[Floats, Indices]:
     """The silhouettes and labels of enough rows to draw."""
-    X, labels, weights = findings.rows.X, findings.rows.assignment.labels, findings.weights
+    space, labels, weights = findings.space, findings.rows.assignment.labels, findings.weights
     if len(labels) > _SILHOUETTE_ROWS and findings.rows.plan.metric != "precomputed":
         generator = np.random.default_rng(findings.seed)
         rows = np.union1d(
             sample_rows(labels, _SILHOUETTE_ROWS, generator),
             [cluster.medoid for cluster in findings.clusters],
         )
-        X, labels = take_rows(X, rows), labels[rows]
-        weights = None if weights is None else weights[rows]
-    return silhouette_samples(X, labels, sample_weight=weights, **findings.settings), labels
+        items, labels, weights = space.items[rows], labels[rows], weights[rows]
+        space = Space(space.metric, items, items)
+    return row_widths(label_space(space, labels, weights), findings.seed), labels
 
 
 def _axes(width: float, height: float) -> Axes:

@@ -77,21 +77,26 @@ def plot_map(
     >>> X, labels = make_syntcl(300, 3, variance=0.01, random_state=0)
     >>> plot_map(X, labels, ax=Figure().subplots()).figure.savefig("map.png")
     """
-    generator = make_generator(random_state)
     with threads(None):
         distance = make_metric(metric, metric_params, X)
         items = distance.fit(X)
-        names, codes = _coded(labels, len(items))
-        marked = np.asarray([] if medoids is None else medoids, np.intp)
-        rows = np.concatenate([marked, sample_rows(codes, _MAP_ROWS, generator)])
-        if isinstance(distance, Haversine):
-            degrees = np.asarray(X, np.float64)[rows]
-            points: Floats = degrees if distance.longitude_first else degrees[:, ::-1]
-            caption = "longitude and latitude"
-        else:
-            points, share = project(Space(distance, items, items), rows, generator)
-            points = _pulled_in(points, codes[rows])
-            caption = f"these two directions show {share:.0%} of the spread"
+        return draw_map(ax, Space(distance, items, items), X, labels, medoids, random_state)
+
+
+def draw_map(ax: Axes | None, space: Space, X: Any, labels: Any, medoids: Any, seed: Seed) -> Axes:
+    """`plot_map`, for the rows of X in a space."""
+    generator = make_generator(seed)
+    names, codes = _coded(labels, len(space))
+    marked = np.asarray([] if medoids is None else medoids, np.intp)
+    rows = np.concatenate([marked, sample_rows(codes, _MAP_ROWS, generator)])
+    if isinstance(space.metric, Haversine):
+        degrees = np.asarray(X, np.float64)[rows]
+        points: Floats = degrees if space.metric.longitude_first else degrees[:, ::-1]
+        caption = "longitude and latitude"
+    else:
+        points, share = project(space, rows, generator)
+        points = _pulled_in(points, codes[rows])
+        caption = f"these two directions show {share:.0%} of the spread"
 
     ax = ax or _new_axes()
     codes = codes[rows]

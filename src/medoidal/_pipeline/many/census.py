@@ -20,7 +20,7 @@ from medoidal._tables.model import Assignment, TableModel
 from medoidal._tables.parsing.cells import Sheet, Spelling
 from medoidal._tables.plan import Plan
 from medoidal._tables.recipe import Column
-from medoidal.report._findings import SHOWN_ROWS, LabelledRows, cluster_totals
+from medoidal.report._findings import SHOWN_ROWS, ClusteredRows, cluster_totals
 
 _FEWEST_DRAWN = 20  # From each cluster, however few of its rows have weight.
 
@@ -35,7 +35,7 @@ class Census(NamedTuple):
 
 def label_parts(
     dataset: Dataset, sample: TableSample, plan: Plan, model: TableModel, spelling: Spelling
-) -> LabelledRows:
+) -> ClusteredRows:
     """Label every row, and keep a fair sample and the rows that are quoted."""
     bystanders = [column for column, _ in plan.bystanders]
     count = _Count(dataset.for_passes(model), spelling, bystanders, sample.weight, sample.share)
@@ -51,7 +51,7 @@ def label_parts(
     medoids = np.zeros(len(model.numbers), np.intp)
     medoids[central["label"].to_numpy()] = central["number"].to_numpy()
     usable = np.ones(len(rows.marks), bool)
-    return LabelledRows(
+    return ClusteredRows(
         table=rows.table(dataset.first),
         plan=plan,
         X=plan.recipe.encode(plan.values),

@@ -52,11 +52,16 @@ def read_labelled(
 ) -> LabelledRows:
     """Check a user's rows, labels and weights."""
     distance, items, weights = fit_metric(metric, metric_params, X, sample_weight)
-    numbers = _numbered(unmasked(with_rows_of(X, labels, "labels")), len(items))
+    labels = unmasked(with_rows_of(X, labels, "labels"))
+    return label_space(Space(distance, items, items), labels, weights)
+
+
+def label_space(space: Space, labels: Any, weights: Floats) -> LabelledRows:
+    """The same, for rows that are prepared already."""
+    numbers = _numbered(labels, len(space))
     cluster_weights = np.bincount(numbers, weights).astype(float)
     if np.count_nonzero(cluster_weights) < 2:
         raise ValueError("A silhouette needs at least 2 clusters of positive weight. There is 1.")
-    space = Space(distance, items, items)
     return LabelledRows(space, numbers, weights, cluster_weights)
 
 

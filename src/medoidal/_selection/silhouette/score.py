@@ -108,12 +108,7 @@ def silhouette_score(
     """
     with threads(n_jobs):
         data = read_labelled(X, labels, metric, metric_params, sample_weight)
-        rng = make_generator(random_state)
-        method, count = _resolve_method(data, method, n_references, medoids)
-        if method == "sampled":
-            return SilhouetteScore(*estimate_mean(data, count, rng))
-        values = _widths(data, method, count, medoids, rng)
-        return SilhouetteScore(float(np.average(values, weights=data.weights)))
+        return mean_width(data, random_state, method, n_references, medoids)
 
 
 def silhouette_samples(
@@ -181,9 +176,37 @@ def silhouette_samples(
     """
     with threads(n_jobs):
         data = read_labelled(X, labels, metric, metric_params, sample_weight)
-        rng = make_generator(random_state)
-        method, count = _resolve_method(data, method, n_references, medoids)
-        return _widths(data, method, count, medoids, rng)
+        return row_widths(data, random_state, method, n_references, medoids)
+
+
+def mean_width(
+    data: LabelledRows,
+    seed: Seed,
+    method: SilhouetteMethod = "auto",
+    n_references: int | None = None,
+    medoids: Any = None,
+) -> SilhouetteScore:
+    """`silhouette_score`, for rows that are prepared already."""
+    resolved, count = _resolve_method(data, method, n_references, medoids)
+    if resolved == "sampled":
+        return SilhouetteScore(*estimate_mean(data, count, make_generator(seed)))
+    values = row_widths(data, seed, method, n_references, medoids)
+    return SilhouetteScore(float(np.average(values, weights=data.weights)))
+
+
+def row_widths(
+    data: LabelledRows,
+    seed: Seed,
+    method: SilhouetteMethod = "auto",
+    n_references: int | None = None,
+    medoids: Any = None,
+) -> Floats:
+    """`silhouette_samples`, for rows that are prepared already."""
+    rng = make_generator(seed)
+    method, count = _resolve_method(data, method, n_references, medoids)
+    if method == "medoid":
+        return medoid_widths(data, medoids, rng)
+    return exact_widths(data) if method == "exact" else sampled_widths(data, count, rng)
 
 
 def _resolve_method(
@@ -204,15 +227,3 @@ def _resolve_method(
         return "medoid", count
     is_quick = n_references is None and exact_nanoseconds(data.space) <= _EXACT_NANOSECONDS
     return "sampled" if sampling_pays(data, count) and not is_quick else "exact", count
-
-
-def _widths(
-    data: LabelledRows,
-    method: SilhouetteMethod,
-    n_references: int,
-    medoids: Any,
-    rng: np.random.Generator,
-) -> Floats:
-    if method == "medoid":
-        return medoid_widths(data, medoids, rng)
-    return exact_widths(data) if method == "exact" else sampled_widths(data, n_references, rng)
