@@ -1,4 +1,5 @@
 import errno
+import gc
 import os
 import signal
 from contextlib import contextmanager
@@ -54,6 +55,7 @@ def test_a_full_disk_gets_one_line_and_changes_nothing(command):
     before = contents()
     with files_limited_to(1500 if "segment" in command else 300):
         message = refusal(*arguments, "-k", 3)
+    gc.collect()  # Or that sheet's warning would come in a later test.
     assert message.startswith(f"Error: {arguments[-1]}")
     assert "File too large" in message
     assert contents() == before

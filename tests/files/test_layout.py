@@ -216,6 +216,8 @@ def test_a_cell_may_have_lines_and_quotes_of_its_own(read):
         ("año;tamaño", "cp1252"),
         ("item;price (£)", "cp1252"),
         ("élève;été", "cp1252"),
+        ("Temp °C;µg", "cp1252"),
+        ("Höhe °C;µg", "cp1252"),
         ("Высота;Длина", "cp1251"),
         ("wysokość;długość", "cp1250"),
         ("身長;体重", "cp932"),

@@ -1,11 +1,13 @@
 """Finding the rows under a header that are no data: totals, footnotes and repeated headers."""
 
 import re
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from medoidal._runtime.arrays import Floats, Indices, Mask
+from medoidal._runtime.passes import run_pass
 from medoidal._tables.parsing.clocks import CLOCK, Clocks
 from medoidal._tables.parsing.numbers import bare_numbers, evident_mark, parse_numbers
 from medoidal._tables.parsing.text import fold, tidy
@@ -71,10 +73,17 @@ def totals(grid: pl.DataFrame, body: Indices, notes: list[str]) -> Indices:
     found, is_labelled = np.zeros(len(body), bool), says_total | says_average
     rows = grid[body]
     columns = [cells for cells in rows if cells.filter(is_labelled).str.contains("[0-9]").any()]
-    for usual_mark in ".," if columns else "":  # In 1.200, the sums show which mark is meant.
-        numbers = np.column_stack([_numbers(cells, usual_mark) for cells in columns])
-        is_data = ~is_labelled & ~np.isnan(numbers).all(axis=1)
-        numbers = numbers[:, ~np.isnan(numbers[is_data]).all(axis=0)]
+    is_settled = all(
+        evident_mark(cells.head(_TELLING_ROWS)) or not cells.str.contains("[.,]").any()
+        for cells in columns
+    )
+    for usual_mark in "" if not columns else "." if is_settled else ".,":
+        # In 1.200, only the sums show which mark is meant.
+        numbers = np.array(run_pass(partial(_numbers, usual_mark=usual_mark), columns)).T
+        is_number = ~np.isnan(numbers)
+        is_data = ~is_labelled & is_number.any(axis=1)
+        if not (has_data := (is_number & is_data[:, None]).any(axis=0)).all():
+            numbers = numbers[:, has_data]
         if numbers.size and says_total.any():
             found[says_total] |= _add_up(numbers, is_data, np.flatnonzero(says_total))
         if numbers.size and says_average.any():
@@ -102,15 +111,18 @@ def _numbers(cells: pl.Series, usual_mark: str) -> Floats:
         if words.str.contains(CLOCK).any():
             clocks = Clocks(words)
             values = clocks.values(values, clocks.form or "h:mm")
-    return np.nan_to_num(values.to_numpy(), nan=np.nan, posinf=np.nan, neginf=np.nan)
+    numbers = values.to_numpy()
+    return np.where(np.isinf(numbers), np.nan, numbers)
 
 
 def _add_up(numbers: Floats, is_data: Mask, rows: Indices) -> Mask:
     """Whether each row holds the sums of all data, or of the group above or below it."""
-    data, own = numbers[is_data], numbers[rows]
+    own, is_addend = numbers[rows], is_data[:, None] & ~np.isnan(numbers)
+    low = numbers.min(axis=0, where=is_addend, initial=np.inf)
+    high = numbers.max(axis=0, where=is_addend, initial=-np.inf)
     # A rate does not add up. Its total lies among the rows' values.
-    is_rate = np.isnan(own) | ((np.nanmin(data, axis=0) <= own) & (own <= np.nanmax(data, axis=0)))
-    addends = np.where(is_data[:, None], np.nan_to_num(numbers), 0)
+    is_rate = np.isnan(own) | ((low <= own) & (own <= high))
+    addends = np.where(is_addend, numbers, 0)
     starts = np.r_[0, rows]
     sums, counts = (np.add.reduceat(each, starts, dtype=float) for each in (addends, addends != 0))
     rounding = _rounding(own)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 import zlib
 from itertools import filterfalse, islice
@@ -16,6 +17,8 @@ from medoidal._tables.io.limits import check_size
 _TELLING_LINES = 1_000
 # A lone £ or è fits many encodings about as well. By far the commonest of them wins a near tie.
 _PRIOR: dict[str | None, float] = {"Windows-1252": 0.01}
+# Between ASCII bytes these are signs of units, yet "°C" and "µg" pass for two Korean syllables.
+_LONE_UNIT_SIGNS = re.compile(rb"(?<![\x80-\xff])[\xb0\xb5](?![\x80-\xff])")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -46,7 +49,10 @@ def find_encoding(data: bytes) -> str | None:
     """The likeliest encoding, or None for bytes that are no text."""
     # Lines of plain digits say nothing, and would drown a few accents. UTF-16 has no such lines.
     lines = () if data.isascii() or b"\0" in data else filterfalse(bytes.isascii, io.BytesIO(data))
-    sample = b"".join(islice(lines, _TELLING_LINES)) or data[: 2**16]
+    telling = b"".join(islice(lines, _TELLING_LINES))
+    sample = _LONE_UNIT_SIGNS.sub(b" ", telling) or data[: 2**16]
+    if telling and sample.isascii():
+        return "Windows-1252"
     guesses = chardet.detect_all(
         sample,
         ignore_threshold=True,
