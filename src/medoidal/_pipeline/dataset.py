@@ -33,6 +33,7 @@ class Dataset(ABC):
 
     title: str
     notes: Sequence[str] = ()
+    part_names: Sequence[str] = ()
 
     @property
     @abstractmethod

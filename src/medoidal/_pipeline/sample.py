@@ -14,7 +14,7 @@ from medoidal._tables.table import Table
 class TableSample:
     """Some or all of a data set's rows with their columns' types, and what is known of the rest."""
 
-    table: Table  # With the cells as typed.
+    table: Table  # With the cells as typed, if the sample is complete.
     judged: Judged
     part_sizes: Indices
     notes: Sequence[str]

@@ -52,7 +52,7 @@ def label_parts(
     medoids[central["label"].to_numpy()] = central["number"].to_numpy()
     usable = np.ones(len(rows.marks), bool)
     return ClusteredRows(
-        table=rows.table(dataset.first),
+        table=rows.table(dataset.first, dataset.part_names),
         plan=plan,
         X=plan.recipe.encode(plan.values),
         assignment=Assignment(usable, marks["label"], marks["distance"], None),

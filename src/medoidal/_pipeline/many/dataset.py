@@ -35,6 +35,7 @@ class ManyFiles(Dataset):
 
     def __init__(self, inputs: Inputs, reading: Reading) -> None:
         self.title, self.notes, self._inputs = inputs.title, inputs.notes, inputs
+        self.part_names = [part.name for part in inputs.parts]
         # Of several parts, none holds a whole triangle.
         self._reading = replace(reading, is_matrix=False) if len(inputs.parts) > 1 else reading
 

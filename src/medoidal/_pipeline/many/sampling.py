@@ -44,7 +44,9 @@ def sample_files(dataset: Dataset, spelling: Spelling, wishes: Wishes) -> TableS
     first = dataset.first
     if len(glimpse.separators) > 1:
         first = replace(first, separator=None)
-    measured = measured_columns(Sheet(glimpse.rows.table(first), spelling), wishes)
+    measured = measured_columns(
+        Sheet(glimpse.rows.table(first, dataset.part_names), spelling), wishes
+    )
 
     affordable = n_rows * _SAMPLE_BYTES / max(glimpse.n_bytes, 1)
     share = min(SAMPLE_ROWS, max(affordable, _GLIMPSE_ROWS)) / n_rows
@@ -56,7 +58,7 @@ def sample_files(dataset: Dataset, spelling: Spelling, wishes: Wishes) -> TableS
         {column.name: column for column in measured},
         {column.name: own for column, own in zip(measured, moments, strict=True)},
     )
-    table = rows.table(first)
+    table = rows.table(first, dataset.part_names)
     judged = judge_table(Sheet(replace(table, cells=rows.values), spelling), wishes)
     notes = remark_notes(glimpse.remarks)
     return TableSample(
@@ -118,6 +120,8 @@ def _draw(
         else:
             moments.append(Moments())
     rows = replace(Excerpt.of(piece), values=piece.table.cells.with_columns(typed))
+    if share < 1:  # Then a later pass fetches the cells that are quoted.
+        rows = replace(rows, cells=pl.DataFrame())
     return _telling_rows(rows, measured, share), moments
 
 

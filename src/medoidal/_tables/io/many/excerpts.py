@@ -20,7 +20,7 @@ from medoidal._tables.table import Table
 class Excerpt:
     """Frames that share their rows, which are in the files' order."""
 
-    marks: pl.DataFrame  # `part`, `file`, `position`, `row` number, `lot`, and what a pass adds.
+    marks: pl.DataFrame  # `part`, `position`, `row` number, `lot`, and what a pass adds.
     cells: pl.DataFrame
     values: pl.DataFrame = field(default_factory=pl.DataFrame)  # What a pass read, if anything.
 
@@ -30,7 +30,6 @@ class Excerpt:
         table = piece.table
         marks = {
             "part": np.full(len(table), piece.number),
-            "file": pl.repeat(piece.part.name, len(table), eager=True),
             "position": np.arange(len(table)),
             "row": table.row_numbers,
             "lot": np.random.default_rng(piece.number).random(len(table)),
@@ -52,12 +51,13 @@ class Excerpt:
 
     def at(self, rows: Indices) -> "Excerpt":
         """The rows at these positions."""
-        values = _copied(self.values[rows]) if self.values.width else self.values
-        return Excerpt(self.marks[rows], _copied(self.cells[rows]), values)
+        cells, values = (_copied(f[rows]) if f.width else f for f in (self.cells, self.values))
+        return Excerpt(self.marks[rows], cells, values)
 
-    def table(self, first: Table) -> Table:
+    def table(self, first: Table, part_names: Sequence[str]) -> Table:
         """The rows as a table of the first file's kind, whose messages name each row's file."""
-        row_numbers, files = self.marks["row"].to_numpy(), self.marks["file"].to_numpy()
+        files = np.array(part_names, object)[self.marks["part"].to_numpy()]
+        row_numbers = self.marks["row"].to_numpy()
         return replace(first, cells=self.cells, row_numbers=row_numbers, notes=(), files=files)
 
 
