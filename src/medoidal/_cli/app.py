@@ -140,7 +140,9 @@ def cluster(
         from medoidal._tables.io.writing import Output
 
         settings = Options.from_keywords(keywords)
-        outputs = Outputs(output and Output(output, labels_only, keep_formulas), report, save)
+        outputs = Outputs(
+            Output(output, labels_only, keep_formulas) if output else None, report, save
+        )
         with open_dataset(files, settings, scheduler) as dataset:
             result = cluster_dataset(dataset, settings, outputs, stage)
             from medoidal._cli.summary import print_clustering
@@ -182,7 +184,7 @@ def predict(
         with open_dataset(files, settings, scheduler) as dataset:
             if isinstance(dataset, WholeTable) and not as_json:
                 output = output or Path("-")
-            outputs = Outputs(output and Output(output, labels_only, keep_formulas))
+            outputs = Outputs(Output(output, labels_only, keep_formulas) if output else None)
             prediction = predict_dataset(model, dataset, settings, outputs, stage)
         from medoidal._cli.summary import print_prediction
 

@@ -42,7 +42,7 @@ class Dataset(ABC):
 
     @abstractmethod
     def fold(
-        self, function: Callable[[Piece], Result], merge: Callable[[Sequence[Result]], Result]
+        self, function: Callable[[Piece], Result], merge: Callable[[list[Result]], Result]
     ) -> Result:
         """The function's results on the parts, merged in order."""
 
@@ -78,7 +78,7 @@ class WholeTable(Dataset):
         return self._read()
 
     def fold(
-        self, function: Callable[[Piece], Result], merge: Callable[[Sequence[Result]], Result]
+        self, function: Callable[[Piece], Result], merge: Callable[[list[Result]], Result]
     ) -> Result:
         return function(Piece(0, Part(Path(self.title), self.title, False), self.first, []))
 

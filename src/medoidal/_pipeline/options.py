@@ -66,7 +66,7 @@ class Outputs:
     @property
     def paths(self) -> list[Path]:
         """The files and folders, which standard output is not."""
-        return list(filter(None, [self.rows and self.rows.file, *self.beside_rows]))
+        return list(filter(None, [self.rows.file if self.rows else None, *self.beside_rows]))
 
     @property
     def takes_stdout(self) -> bool:

@@ -1,6 +1,5 @@
 """An estimator together with the recipe that turns a table into its input."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -108,36 +107,32 @@ class TableModel:
         )
         values = recipe.read(Sheet(table, spelling, has_model=True))
         usable = recipe.usable(values)
-        if usable.any():
-            assignment = self.assign(recipe.encode(values.filter(usable)), usable)
-        else:
-            assignment = self.assign([], usable)
+        assignment = self.assign(
+            recipe.encode(values.filter(usable)) if usable.any() else [], usable
+        )
         return Placed(assignment, values, count_gaps(recipe, values, usable))
 
     def assign(self, X: Any, usable: Mask, is_training: bool = False) -> Assignment:
         """Cluster the recipe's output. What a fit knows of its own rows is not measured again."""
         estimator = self.estimator
-        known = vars(estimator) if is_training else {}
-        labels = known["labels_"] if "labels_" in known else estimator.predict(X) if len(X) else []
-        own = np.asarray(labels, np.intp)
-
-        def in_own_cluster(measure: Callable[[Any], Any]) -> Floats:
-            values = np.empty(len(own))
-            for rows in row_blocks(len(own), _BLOCK_CELLS // len(self.numbers)):
-                values[rows] = np.asarray(measure(X[rows]))[np.arange(len(own[rows])), own[rows]]
-            return values
-
-        if "distances_" in known:
-            distances = np.asarray(known["distances_"], np.float64)
+        if not len(X):
+            labels, distances = np.empty(0, np.intp), np.empty(0)
         elif hasattr(estimator, "means_"):
-            distances = np.empty(len(own))
-            for rows in row_blocks(len(own), _BLOCK_CELLS // estimator.means_.shape[1]):
-                distances[rows] = np.linalg.norm(X[rows] - estimator.means_[own[rows]], axis=1)
+            labels = estimator.predict(X)
+            distances = np.empty(len(X))
+            for rows in row_blocks(len(X), _BLOCK_CELLS // X.shape[1]):
+                distances[rows] = np.linalg.norm(X[rows] - estimator.means_[labels[rows]], axis=1)
+        elif is_training:
+            labels, distances = estimator.labels_, estimator.distances_
         else:
-            distances = in_own_cluster(estimator.transform)
-        is_soft = hasattr(estimator, "predict_proba")
-        memberships = in_own_cluster(estimator.predict_proba) if is_soft else None
-        return Assignment(usable, self.numbers[own], distances, memberships)
+            with threads(estimator.n_jobs):
+                labels, distances = estimator._assign(X)
+        memberships = np.empty(len(X)) if hasattr(estimator, "predict_proba") else None
+        if memberships is not None:
+            for rows in row_blocks(len(X), _BLOCK_CELLS // len(self.numbers)):
+                shares = estimator.predict_proba(X[rows])
+                memberships[rows] = shares[np.arange(len(shares)), labels[rows]]
+        return Assignment(usable, self.numbers[labels], distances.astype(np.float64), memberships)
 
 
 def _plain_cells(column: Any) -> list[Any]:

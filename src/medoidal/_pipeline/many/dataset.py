@@ -48,7 +48,7 @@ class ManyFiles(Dataset):
         return list(map(delayed(partial(_apply, function)), self._pieces))
 
     def fold(
-        self, function: Callable[[Piece], Result], merge: Callable[[Sequence[Result]], Result]
+        self, function: Callable[[Piece], Result], merge: Callable[[list[Result]], Result]
     ) -> Result:
         results = self.map(function)
         while True:
