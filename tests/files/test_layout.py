@@ -10,7 +10,7 @@ from command_runner import customers, refusal, run, summary
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medoidal._tables.io.reading import Reading, read_table
+from medoidal._tables.io.reading import ReadOptions, read_table
 from medoidal._tables.io.writing import Output
 
 FIRMS = "firm,year,rating,sales\n" + "".join(
@@ -25,7 +25,7 @@ def read(tmp_path_factory):
 
     def read(content, **options):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, Reading(**options))
+        return read_table(path, ReadOptions(**options))
 
     return read
 

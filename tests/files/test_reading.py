@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from medoidal._tables.io import limits
 from medoidal._tables.io.delimited import _is_regular, split_cells
-from medoidal._tables.io.reading import Reading, read_table
+from medoidal._tables.io.reading import ReadOptions, read_table
 
 HEADER = "city,people,area\n"
 BODY = "Zürich,400,87.9\nKöln,1100,405.2\nSão Paulo,12300,1521.1\nMálaga,570,398.3\n"
@@ -27,7 +27,7 @@ def read(tmp_path):
     def read(content, name="table.csv", **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, Reading(**options))
+        return read_table(path, ReadOptions(**options))
 
     return read
 
@@ -202,9 +202,9 @@ def test_a_workbook_keeps_its_types_digits_and_codes(tmp_path):
         ("00124", "DE", 2.5e-12, "2.5e-12", 4, dt.date(2024, 2, 1)),
     ]
     assert table.row_numbers.tolist() == [5, 6]
-    assert read_table(path, Reading(sheet="2")).cells.equals(table.cells)
+    assert read_table(path, ReadOptions(sheet="2")).cells.equals(table.cells)
     with pytest.raises(ValueError, match="only Cover and Data"):
-        read_table(path, Reading(sheet="Sales"))
+        read_table(path, ReadOptions(sheet="Sales"))
 
 
 def test_json_lines_may_hold_what_python_writes(read):

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medoidal._tables.parsing.cells import Sheet, Spelling
+from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.parsing.text import fold, tidy
 from medoidal._tables.table import Table
 
 
 def cells(typed, separator=",", beside=None, **spelling):
     frame = pl.DataFrame({"x": typed} | ({"y": beside} if beside else {}))
-    return Sheet(replace(Table.of(frame), separator=separator), Spelling(**spelling))["x"]
+    return TableParser(replace(Table.of(frame), separator=separator), ParseOptions(**spelling))["x"]
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medoidal._tables.judging import judge_table
-from medoidal._tables.parsing.cells import Sheet, Spelling
+from medoidal._tables.column_options import ColumnOptions
+from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.plan import make_plan
 from medoidal._tables.scaling import learn_scaling
+from medoidal._tables.schema import infer_schema
 from medoidal._tables.table import Table
-from medoidal._tables.wishes import Wishes
 
 N = 60
 RNG = np.random.default_rng(0)
@@ -23,11 +23,11 @@ AMOUNTS = RNG.permutation(np.arange(100, 9000))[:N]
 
 def sheet(cells, name="x", separator=",", **spelling):
     frame = pl.DataFrame({name: cells, "size": np.sin(np.arange(len(cells)))})
-    return Sheet(replace(Table.of(frame), separator=separator), Spelling(**spelling))
+    return TableParser(replace(Table.of(frame), separator=separator), ParseOptions(**spelling))
 
 
 def plan(table, **wishes):
-    return make_plan(judge_table(table, Wishes(**wishes)), Wishes(**wishes))
+    return make_plan(infer_schema(table, ColumnOptions(**wishes)), ColumnOptions(**wishes))
 
 
 def stopwatch(seconds):

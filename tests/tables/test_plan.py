@@ -3,12 +3,12 @@ import polars as pl
 import pytest
 from scipy.spatial.distance import pdist
 
-from medoidal._tables.judging import judge_table
-from medoidal._tables.parsing.cells import Sheet, Spelling
+from medoidal._tables.column_options import ColumnOptions
+from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.plan import make_plan
 from medoidal._tables.scaling import learn_scaling, mean_gap
+from medoidal._tables.schema import infer_schema
 from medoidal._tables.table import Table
-from medoidal._tables.wishes import Wishes
 
 N = 60
 RNG = np.random.default_rng(0)
@@ -17,8 +17,8 @@ SIZES = RNG.normal(50, 5, N).round(1)
 
 def plan(columns, spelling=None, /, **wishes):
     table = Table.of(pl.DataFrame(columns))
-    options = Wishes(**wishes)
-    return make_plan(judge_table(Sheet(table, spelling or Spelling()), options), options)
+    options = ColumnOptions(**wishes)
+    return make_plan(infer_schema(TableParser(table, spelling or ParseOptions()), options), options)
 
 
 def kinds(made):
@@ -71,21 +71,21 @@ def test_a_word_among_numbers_never_makes_categories(n_strays):
     columns = {"size": [*map(str, SIZES[n_strays:]), *["unknown"] * n_strays], "other": SIZES}
     with pytest.raises(ValueError, match=f"'size', row {N - n_strays + 1}: 'unknown'"):
         plan(columns)
-    assert plan(columns, Spelling(missing=["unknown"])).values["size"].null_count() == n_strays
+    assert plan(columns, ParseOptions(missing=["unknown"])).values["size"].null_count() == n_strays
     assert kinds(plan(columns, categorical=["size"]))["size"] == "category"
 
 
 def test_na_is_namibia_among_country_codes_only():
     columns = {"country": repeated("DE", "NA", "FR"), "sex": repeated("M", "NA", "F")}
     assert plan(columns).values.null_count().row(0) == (0, 20)
-    assert plan(columns, Spelling(missing=["NA"])).values.null_count().row(0) == (20, 20)
-    assert plan(columns, Spelling(not_missing=["NA"])).values.null_count().row(0) == (0, 0)
+    assert plan(columns, ParseOptions(missing=["NA"])).values.null_count().row(0) == (20, 20)
+    assert plan(columns, ParseOptions(not_missing=["NA"])).values.null_count().row(0) == (0, 0)
 
 
 def test_categories_ignore_case_spaces_and_unicode_form():
     columns = {"a": repeated("Café", "Café", " CAFE\N{COMBINING ACUTE ACCENT}", "None"), "b": SIZES}
     assert set(plan(columns).values["a"]) == {"Café", "None"}
-    assert plan(columns, Spelling(keep_case=True)).values["a"].n_unique() == 3
+    assert plan(columns, ParseOptions(keep_case=True)).values["a"].n_unique() == 3
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ def cluster(
         ),
     ] = "auto",
     effort: Annotated[
-        options.Effort | None, option("Method", "fast, normal or thorough.", metavar="LEVEL")
+        options.EffortLevel | None, option("Method", "fast, normal or thorough.", metavar="LEVEL")
     ] = None,
     k_range: Annotated[str, option("Method", "Where to look for k.", metavar="LOW-HIGH")] = "2-20",
     criterion: Annotated[
@@ -217,9 +217,11 @@ def segment(
     """Split an image into regions of like colour."""
     with _one_message():
         from medoidal._cli.segment import segment_file
-        from medoidal._pipeline.method import Method
+        from medoidal._pipeline.method import MethodOptions
 
-        settings = Method(method.lower(), k, seed=seed, jobs=jobs, verbose=sys.stderr.isatty())
+        settings = MethodOptions(
+            method.lower(), k, seed=seed, jobs=jobs, verbose=sys.stderr.isatty()
+        )
         segment_file(image, output, settings, frame, tolerance, as_json)
 
 

@@ -36,7 +36,7 @@ class Scale(StrEnum):
     range = "range"
 
 
-class Effort(StrEnum):
+class EffortLevel(StrEnum):
     fast = "fast"
     normal = "normal"
     thorough = "thorough"

@@ -13,7 +13,7 @@ from medoidal._cli.terminal import (
     print_table,
     stage,
 )
-from medoidal._pipeline.method import Method, numbers_by_size, warnings_into
+from medoidal._pipeline.method import MethodOptions, numbers_by_size, warnings_into
 from medoidal._runtime.arrays import Array
 from medoidal._selection.choose_k.frame_means import frame_means
 from medoidal._tables.io.atomic import check_outputs, staged
@@ -27,7 +27,7 @@ _SHIFTS = np.array([16, 8, 0], np.uint32)
 def segment_file(
     path: Path,
     output: Path,
-    method: Method,
+    method: MethodOptions,
     frame: int | None,
     tolerance: float | None,
     as_json: bool,

@@ -18,13 +18,13 @@ from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.arrays import Indices, running_starts
 from medoidal._tables.gaps import check_usable, count_gaps
 from medoidal._tables.io.atomic import staged
-from medoidal._tables.io.many.pieces import Piece
-from medoidal._tables.io.many.remarks import Remarks
-from medoidal._tables.model import Placed, TableModel
+from medoidal._tables.io.many.file_notes import FileNotes
+from medoidal._tables.io.many.table_parts import TablePart
+from medoidal._tables.model import AssignedTable, TableModel
 from medoidal._tables.notes import gap_notes
-from medoidal._tables.parsing.cells import Spelling
+from medoidal._tables.parsing.cells import ParseOptions
 from medoidal._tables.phrases import counted, listed
-from medoidal._tables.plan import Plan, make_plan
+from medoidal._tables.plan import TablePlan, make_plan
 from medoidal.report._findings import ClusteredRows, Findings
 
 
@@ -55,8 +55,8 @@ def find_clusters(
 
     n_rows = int(sample.part_sizes.sum())
     if not sample.is_complete:
-        from medoidal._pipeline.many.census import label_parts
         from medoidal._pipeline.many.lazy_rows import lazy_rows
+        from medoidal._pipeline.many.totals import label_parts
 
         method.check_runs_in_parts(plan.metric)
         X, weights = lazy_rows(dataset, sample, plan, options.parse, X)
@@ -100,12 +100,12 @@ def find_clusters(
     )
 
 
-def _plan(sample: TableSample, options: Options) -> Plan:
-    plan = make_plan(sample.judged, options.for_planning(), sample.survey)
+def _plan(sample: TableSample, options: Options) -> TablePlan:
+    plan = make_plan(sample.schema, options.for_planning(), sample.stats)
     for name in [*plan.values.columns, *filter(None, [plan.weight_name])]:
         sample.check_in_every_file(name)
-    bystanders = [pair for pair in plan.bystanders if sample.is_in_every_file(pair[0].name)]
-    return replace(plan, bystanders=bystanders)
+    supplementary = [pair for pair in plan.supplementary if sample.is_in_every_file(pair[0].name)]
+    return replace(plan, supplementary=supplementary)
 
 
 def _choice_note(choice: Any) -> str:
@@ -132,24 +132,28 @@ def write_outputs(
         if not outputs.rows:
             return []
         medoids = rows.indices[result.positions[[cluster.medoid for cluster in result.clusters]]]
-        is_placed = isinstance(dataset, WholeTable)
-        placed = Placed(rows.assignment, rows.plan.values, rows.gaps) if is_placed else None
+        is_assigned = isinstance(dataset, WholeTable)
+        assigned = (
+            AssignedTable(rows.assignment, rows.plan.values, rows.gaps) if is_assigned else None
+        )
         model, starts = dataset.for_passes(result.model), running_starts(sample.part_sizes)
         with dataset.writer(outputs.rows, draft_for) as write:
-            write_part = partial(_write_part, write, model, options.parse, placed, medoids, starts)
+            write_part = partial(
+                _write_part, write, model, options.parse, assigned, medoids, starts
+            )
             return dataset.summarise(dataset.fold(write_part, chained))
 
 
 def _write_part(
     write: WritePart,
     model: TableModel,
-    spelling: Spelling,
-    placed: Placed | None,
+    parse_options: ParseOptions,
+    assigned: AssignedTable | None,
     medoids: Indices,
     starts: Indices,
-    piece: Piece,
-) -> Remarks:
-    placed = placed or model.assign_table(piece.table, spelling)
-    indices = starts[piece.number] + np.flatnonzero(placed.assignment.usable)
-    added = placed.assignment.columns(is_medoid=np.isin(indices, medoids))
-    return write(piece, model.recipe, placed, added)
+    part: TablePart,
+) -> FileNotes:
+    assigned = assigned or model.assign_table(part.table, parse_options)
+    indices = starts[part.number] + np.flatnonzero(assigned.assignment.usable)
+    added = assigned.assignment.columns(is_medoid=np.isin(indices, medoids))
+    return write(part, model.recipe, assigned, added)

@@ -13,19 +13,19 @@ from medoidal._pipeline.options import Options, Outputs
 from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.passes import Result, threads
 from medoidal._tables.io.atomic import Drafts, check_outputs
-from medoidal._tables.io.many.parts import Part, find_parts, is_one_table
-from medoidal._tables.io.many.pieces import Piece
-from medoidal._tables.io.many.remarks import Remarks
+from medoidal._tables.io.many.file_notes import FileNotes
+from medoidal._tables.io.many.parts import FilePart, find_parts, is_one_table
+from medoidal._tables.io.many.table_parts import TablePart
 from medoidal._tables.io.reading import read_table
 from medoidal._tables.io.writing import Output
-from medoidal._tables.judging import judge_table
-from medoidal._tables.model import Placed, TableModel
-from medoidal._tables.parsing.cells import Sheet
+from medoidal._tables.model import AssignedTable, TableModel
+from medoidal._tables.parsing.cells import TableParser
 from medoidal._tables.recipe import Recipe
+from medoidal._tables.schema import infer_schema
 from medoidal._tables.table import Table
 
 # Writes a part's rows with the added columns, and gives notes on what had to change.
-WritePart = Callable[[Piece, Recipe, Placed, pl.DataFrame], Remarks]
+WritePart = Callable[[TablePart, Recipe, AssignedTable, pl.DataFrame], FileNotes]
 
 
 class Dataset(ABC):
@@ -42,7 +42,7 @@ class Dataset(ABC):
 
     @abstractmethod
     def fold(
-        self, function: Callable[[Piece], Result], merge: Callable[[list[Result]], Result]
+        self, function: Callable[[TablePart], Result], merge: Callable[[list[Result]], Result]
     ) -> Result:
         """The function's results on the parts, merged in order."""
 
@@ -55,7 +55,7 @@ class Dataset(ABC):
         """The model in the form that a pass should carry."""
 
     @abstractmethod
-    def summarise(self, remarks: Remarks) -> list[str]:
+    def summarise(self, file_notes: FileNotes) -> list[str]:
         """Notes on the whole, from those on its parts."""
 
     @abstractmethod
@@ -78,20 +78,20 @@ class WholeTable(Dataset):
         return self._read()
 
     def fold(
-        self, function: Callable[[Piece], Result], merge: Callable[[list[Result]], Result]
+        self, function: Callable[[TablePart], Result], merge: Callable[[list[Result]], Result]
     ) -> Result:
-        return function(Piece(0, Part(Path(self.title), self.title, False), self.first, []))
+        return function(TablePart(0, FilePart(Path(self.title), self.title, False), self.first, []))
 
     def sample(self, options: Options) -> TableSample:
         table = self.first
-        judged = judge_table(Sheet(table, options.parse), options.columns)
-        return TableSample(table, judged, np.array([len(table)]), table.notes)
+        schema = infer_schema(TableParser(table, options.parse), options.columns)
+        return TableSample(table, schema, np.array([len(table)]), table.notes)
 
     def for_passes(self, model: TableModel) -> TableModel:
         return model
 
-    def summarise(self, remarks: Remarks) -> list[str]:
-        return [note for note, _ in remarks]
+    def summarise(self, file_notes: FileNotes) -> list[str]:
+        return [note for note, _ in file_notes]
 
     def check_outputs(self, outputs: Outputs, other_inputs: Sequence[Path] = ()) -> None:
         if outputs.rows:
@@ -99,8 +99,10 @@ class WholeTable(Dataset):
         check_outputs(outputs.paths, [*self._files, *other_inputs])
 
     def writer(self, output: Output, draft_for: Drafts) -> AbstractContextManager[WritePart]:
-        def write(piece: Piece, recipe: Recipe, placed: Placed, added: pl.DataFrame) -> Remarks:
-            return piece.remarks(output.write(draft_for, piece.table, added, recipe.point_columns))
+        def write(
+            part: TablePart, recipe: Recipe, assigned: AssignedTable, added: pl.DataFrame
+        ) -> FileNotes:
+            return part.file_notes(output.write(draft_for, part.table, added, recipe.point_columns))
 
         return nullcontext(write)
 

@@ -34,7 +34,7 @@ _OWN_OPTIONS = {
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodOptions:
     """The options that say how to cluster."""
 
     method: str = "kmedoids"

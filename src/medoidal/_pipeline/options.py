@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-from medoidal._pipeline.method import Method
-from medoidal._tables.io.reading import Reading
+from medoidal._pipeline.method import MethodOptions
+from medoidal._tables.column_options import ColumnOptions
+from medoidal._tables.io.reading import ReadOptions
 from medoidal._tables.io.writing import Output
-from medoidal._tables.parsing.cells import Spelling
-from medoidal._tables.wishes import Wishes
+from medoidal._tables.parsing.cells import ParseOptions
 
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 
@@ -18,10 +18,10 @@ _DECIMAL_MARKS = {"point": ".", "comma": ","}
 class Options:
     """All options, by the step that takes them. Each field of these is named as in the command."""
 
-    read: Reading = field(default_factory=Reading)
-    parse: Spelling = field(default_factory=Spelling)
-    columns: Wishes = field(default_factory=Wishes)
-    method: Method = field(default_factory=Method)
+    read: ReadOptions = field(default_factory=ReadOptions)
+    parse: ParseOptions = field(default_factory=ParseOptions)
+    columns: ColumnOptions = field(default_factory=ColumnOptions)
+    method: MethodOptions = field(default_factory=MethodOptions)
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
@@ -35,9 +35,11 @@ class Options:
         def group(kind: Any) -> Any:
             return kind(**{f.name: given[f.name] for f in fields(kind) if f.name in given})
 
-        return cls(group(Reading), group(Spelling), group(Wishes), group(Method))
+        return cls(
+            group(ReadOptions), group(ParseOptions), group(ColumnOptions), group(MethodOptions)
+        )
 
-    def for_planning(self) -> Wishes:
+    def for_planning(self) -> ColumnOptions:
         """The options on columns, with what the method needs and the metric's proper name."""
         from medoidal._distances.registry import resolve_metric  # It loads scikit-learn.
 

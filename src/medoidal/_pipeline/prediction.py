@@ -16,13 +16,13 @@ from medoidal._pipeline.dataset import Dataset, WholeTable, WritePart
 from medoidal._runtime.arrays import Indices
 from medoidal._tables.gaps import Gaps, check_usable
 from medoidal._tables.io.atomic import staged
-from medoidal._tables.io.many.pieces import Piece
-from medoidal._tables.io.many.remarks import Remarks
+from medoidal._tables.io.many.file_notes import FileNotes
+from medoidal._tables.io.many.table_parts import TablePart
 from medoidal._tables.io.triangles import mirrored
 from medoidal._tables.io.writing import Output
-from medoidal._tables.model import Assignment, TableModel
+from medoidal._tables.model import TableAssignment, TableModel
 from medoidal._tables.notes import gap_notes, new_category_notes
-from medoidal._tables.parsing.cells import Spelling
+from medoidal._tables.parsing.cells import ParseOptions
 from medoidal._tables.plain import plain_model
 from medoidal._tables.table import Table
 
@@ -33,15 +33,15 @@ class Prediction(NamedTuple):
     n_rows: int
     sizes: list[int]
     notes: list[str]
-    assignment: Assignment | None
+    assignment: TableAssignment | None
 
 
 class _Counts(NamedTuple):
     sizes: Indices
     gaps: Gaps
-    on_reading: Remarks
-    on_writing: Remarks
-    assignment: Assignment | None = None
+    on_reading: FileNotes
+    on_writing: FileNotes
+    assignment: TableAssignment | None = None
 
 
 def load_for_table(path: Path, table: Table) -> TableModel:
@@ -51,7 +51,7 @@ def load_for_table(path: Path, table: Table) -> TableModel:
 
 
 def predict_rows(
-    model: TableModel, dataset: Dataset, spelling: Spelling, output: Output | None
+    model: TableModel, dataset: Dataset, parse_options: ParseOptions, output: Output | None
 ) -> Prediction:
     """Give each row its cluster, and write the rows if there is an output."""
     with (
@@ -59,7 +59,7 @@ def predict_rows(
         dataset.writer(output, draft_for) if output else nullcontext() as write,
     ):
         is_whole = isinstance(dataset, WholeTable)
-        place = partial(_place, dataset.for_passes(model), spelling, write, is_whole)
+        place = partial(_assign, dataset.for_passes(model), parse_options, write, is_whole)
         sizes, gaps, on_reading, on_writing, assignment = dataset.fold(place, _merge)
         check_usable(gaps)
     notes = [*dataset.notes, *dataset.summarise(on_reading), *gap_notes(model.recipe, gaps)]
@@ -67,20 +67,24 @@ def predict_rows(
     return Prediction(gaps["usable"] + gaps["unusable"], sizes.tolist(), notes, assignment)
 
 
-def _place(
-    model: TableModel, spelling: Spelling, write: WritePart | None, is_whole: bool, piece: Piece
+def _assign(
+    model: TableModel,
+    parse_options: ParseOptions,
+    write: WritePart | None,
+    is_whole: bool,
+    part: TablePart,
 ) -> _Counts:
     if is_whole and getattr(model.estimator, "metric", None) == "precomputed":
-        piece = replace(piece, table=mirrored(piece.table))
-    placed = model.assign_table(piece.table, spelling)
+        part = replace(part, table=mirrored(part.table))
+    assigned = model.assign_table(part.table, parse_options)
     if is_whole:  # Rows on standard output cannot be taken back.
-        check_usable(placed.gaps)
+        check_usable(assigned.gaps)
     return _Counts(
-        np.bincount(placed.assignment.labels, minlength=len(model.numbers)),
-        placed.gaps,
-        piece.remarks(piece.table.notes),
-        write(piece, model.recipe, placed, placed.assignment.columns()) if write else [],
-        placed.assignment if is_whole else None,
+        np.bincount(assigned.assignment.labels, minlength=len(model.numbers)),
+        assigned.gaps,
+        part.file_notes(part.table.notes),
+        write(part, model.recipe, assigned, assigned.assignment.columns()) if write else [],
+        assigned.assignment if is_whole else None,
     )
 
 

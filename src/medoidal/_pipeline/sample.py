@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from medoidal._runtime.arrays import Indices
-from medoidal._tables.judging import Judged
+from medoidal._tables.column_stats import ColumnStats
 from medoidal._tables.recipe import Column
-from medoidal._tables.survey import Survey
+from medoidal._tables.schema import Schema
 from medoidal._tables.table import Table
 
 
@@ -15,11 +15,11 @@ class TableSample:
     """Some or all of a data set's rows with their columns' types, and what is known of the rest."""
 
     table: Table  # With the cells as typed, if the sample is complete.
-    judged: Judged
+    schema: Schema
     part_sizes: Indices
     notes: Sequence[str]
     share: float = 1.0  # The rows with random keys below this are the fair sample.
-    survey: Survey | None = None
+    stats: ColumnStats | None = None
     # Each set of columns that a file has, with the first such file.
     column_sets: Mapping[frozenset[str], str] = field(default_factory=dict)
 
@@ -31,8 +31,8 @@ class TableSample:
     @property
     def weight(self) -> Column | None:
         """How to read the weights in the parts of many files, if there are any."""
-        name = self.judged.weight_name
-        return self.survey.columns[name] if self.survey and name else None
+        name = self.schema.weight_name
+        return self.stats.columns[name] if self.stats and name else None
 
     def is_in_every_file(self, name: str) -> bool:
         """Whether no file lacks this column."""

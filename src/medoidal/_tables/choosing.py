@@ -1,16 +1,16 @@
-"""Choosing the columns to cluster, from the options and the verdict on each column."""
+"""Choosing the columns to cluster, from the options and what each column holds."""
 
 import re
 from dataclasses import replace
 
 from medoidal._distances.registry import table_traits
 from medoidal._distances.traits import TEXT_COLUMNS, ColumnKind
-from medoidal._tables.kinds import Verdict, are_whole
-from medoidal._tables.parsing.cells import Sheet
+from medoidal._tables.column_options import ColumnOptions
+from medoidal._tables.inference import ColumnGuess, are_whole
+from medoidal._tables.parsing.cells import TableParser
 from medoidal._tables.parsing.text import fold
 from medoidal._tables.phrases import listed
 from medoidal._tables.recipe import Column
-from medoidal._tables.wishes import Wishes
 
 _CALENDAR = {"year", "quarter", "month", "week", "weekday", "day", "date", "time", "timestamp"}
 _LEAST_STEPS = 5  # Fewer numbered columns show no pattern.
@@ -18,42 +18,42 @@ _LATITUDE = re.compile(r"(^|[\W_])lat(itude)?($|[\W_])")
 _LONGITUDE = re.compile(r"(^|[\W_])(lon|long|lng|longitude)($|[\W_])")
 
 
-def choose_columns(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> list[Verdict]:
+def choose_columns(
+    parser: TableParser, guesses: list[ColumnGuess], column_options: ColumnOptions
+) -> list[ColumnGuess]:
     """The columns to cluster. Text, and a column of lists, is clustered on its own."""
-    metric, is_listed = wishes.metric, bool(wishes.columns)
+    metric, is_listed = column_options.metric, bool(column_options.columns)
     kinds, scale = table_traits(metric)
     excused = {"identifier", "free text", "lists"} if is_listed else set()
-    if scale != "scaled" or sheet.table.source == "array":
+    if scale != "scaled" or parser.table.source == "array":
         excused |= {"constant"}  # Unscaled, a column's place and its raw values matter.
     chosen = [
-        verdict
-        for verdict in verdicts
-        if verdict.objection is None
-        or (verdict.objection in excused and (is_listed or verdict.column.kind == "number"))
+        guess
+        for guess in guesses
+        if guess.objection is None
+        or (guess.objection in excused and (is_listed or guess.column.kind == "number"))
     ]
 
     if not is_listed:
         if scale != "scaled" and "text" not in kinds:
-            chosen = _without_row_names(chosen, metric, sheet.table.named)
-        lists = _of_kind(verdicts, "series" if "series" in kinds else "set")
+            chosen = _without_row_names(chosen, metric, parser.table.named)
+        lists = _of_kind(guesses, "series" if "series" in kinds else "set")
         is_for_lists = "series" in kinds or scale == "flags"
         alone = (lists if is_for_lists else []) or _of_kind(chosen, "vector", "text")
         chosen = _places(chosen) if metric == "haversine" else alone or chosen
         if kinds == TEXT_COLUMNS or not chosen:
-            texts = [v for v in _of_kind(verdicts, "text", "category") if _could_be_text(v)]
-            chosen = alone or texts or _of_kind(verdicts, "series", "set")
-            chosen = chosen or (
-                verdicts if len(verdicts) == 1 and not verdicts[0].objection else []
-            )
+            texts = [v for v in _of_kind(guesses, "text", "category") if _could_be_text(v)]
+            chosen = alone or texts or _of_kind(guesses, "series", "set")
+            chosen = chosen or (guesses if len(guesses) == 1 and not guesses[0].objection else [])
     if not chosen:
-        reasons = [f"{v.column.name} ({v.objection or v.column.kind})" for v in verdicts]
+        reasons = [f"{v.column.name} ({v.objection or v.column.kind})" for v in guesses]
         detail = f", of {listed(reasons)}" if reasons else ""
         raise ValueError(f"No column is left to cluster{detail}. Name some with --columns.")
 
     is_text = kinds == TEXT_COLUMNS or (
         len(chosen) == 1
         and chosen[0].column.kind in ("text", "category")
-        and not wishes.categorical
+        and not column_options.categorical
         and metric != "gower"
     )
     if len(chosen) > 1 and (is_text or _of_kind(chosen, "text", "vector", "series", "set")):
@@ -65,35 +65,35 @@ def choose_columns(sheet: Sheet, verdicts: list[Verdict], wishes: Wishes) -> lis
         )
     first = chosen[0].column
     if is_text and first.kind not in ("vector", "series", "set"):
-        case = "upper" if sheet.table.source == "sequences" else "lower"
-        notation = None if sheet.spelling.keep_case else case
-        return [Verdict(Column(first.name, "text", first.position, notation))]
+        case = "upper" if parser.table.source == "sequences" else "lower"
+        notation = None if parser.parse_options.keep_case else case
+        return [ColumnGuess(Column(first.name, "text", first.position, notation))]
     if "series" in kinds and first.kind == "vector":
-        return [Verdict(replace(first, kind="series"))]
-    are_places = len(chosen) == 2 and named_places([verdict.column for verdict in chosen])
+        return [ColumnGuess(replace(first, kind="series"))]
+    are_places = len(chosen) == 2 and named_places([guess.column for guess in chosen])
     return _places(chosen) if metric == "haversine" or are_places else chosen
 
 
-def _of_kind(verdicts: list[Verdict], *kinds: ColumnKind) -> list[Verdict]:
-    return [verdict for verdict in verdicts if verdict.column.kind in kinds]
+def _of_kind(guesses: list[ColumnGuess], *kinds: ColumnKind) -> list[ColumnGuess]:
+    return [guess for guess in guesses if guess.column.kind in kinds]
 
 
-def _without_row_names(chosen: list[Verdict], metric: str, named: bool) -> list[Verdict]:
+def _without_row_names(chosen: list[ColumnGuess], metric: str, named: bool) -> list[ColumnGuess]:
     """Unscaled, a date or a year would outweigh the measurements that it only names."""
-    numbers = [verdict.column.name for verdict in chosen if verdict.column.kind == "number"]
-    names = {verdict.column.name for verdict in chosen if verdict.column.kind == "date"}
+    numbers = [guess.column.name for guess in chosen if guess.column.kind == "number"]
+    names = {guess.column.name for guess in chosen if guess.column.kind == "date"}
     if metric != "precomputed":
         names |= {name for name in numbers if fold(name) in _CALENDAR}
     if "series" in table_traits(metric).column_kinds:
-        names |= _odd_ends([verdict for verdict in chosen if verdict.column.name in numbers], named)
+        names |= _odd_ends([guess for guess in chosen if guess.column.name in numbers], named)
     if names.issuperset(numbers):
         return chosen
-    return [verdict for verdict in chosen if verdict.column.name not in names]
+    return [guess for guess in chosen if guess.column.name not in names]
 
 
-def _odd_ends(numbers: list[Verdict], named: bool) -> set[str]:
+def _odd_ends(numbers: list[ColumnGuess], named: bool) -> set[str]:
     """The columns around a series that lack its steps' numbered names, or their fractions."""
-    names = [verdict.column.name for verdict in numbers]
+    names = [guess.column.name for guess in numbers]
     are_numbered = [named and any(map(str.isdigit, name)) for name in names]
     # A constant may be the value from which every series starts.
     are_fine = [
@@ -108,9 +108,9 @@ def _odd_ends(numbers: list[Verdict], named: bool) -> set[str]:
     return odd
 
 
-def _could_be_text(verdict: Verdict) -> bool:
-    is_named_id = verdict.objection == "identifier" and fold(verdict.column.name).endswith("id")
-    return verdict.objection in (None, "identifier", "free text") and not is_named_id
+def _could_be_text(guess: ColumnGuess) -> bool:
+    is_named_id = guess.objection == "identifier" and fold(guess.column.name).endswith("id")
+    return guess.objection in (None, "identifier", "free text") and not is_named_id
 
 
 def named_places(columns: list[Column]) -> list[Column] | None:
@@ -122,9 +122,9 @@ def named_places(columns: list[Column]) -> list[Column] | None:
     return latitudes + longitudes if len(latitudes) == len(longitudes) == 1 else None
 
 
-def _places(chosen: list[Verdict]) -> list[Verdict]:
-    by_name = {verdict.column.name: verdict for verdict in chosen}
-    numbers = [verdict.column for verdict in chosen if verdict.column.kind == "number"]
+def _places(chosen: list[ColumnGuess]) -> list[ColumnGuess]:
+    by_name = {guess.column.name: guess for guess in chosen}
+    numbers = [guess.column for guess in chosen if guess.column.kind == "number"]
     places = named_places(numbers) or numbers
     if len(places) != 2:
         raise ValueError("--metric haversine needs two columns: pass --columns LATITUDE,LONGITUDE.")

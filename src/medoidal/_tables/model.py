@@ -9,14 +9,14 @@ import polars as pl
 from medoidal._runtime.arrays import Array, Floats, Indices, Mask
 from medoidal._runtime.passes import row_blocks, threads
 from medoidal._tables.gaps import Gaps, count_gaps
-from medoidal._tables.parsing.cells import Sheet, Spelling
+from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.recipe import Recipe
 from medoidal._tables.table import Table
 
 _BLOCK_CELLS = 2**22
 
 
-class Assignment(NamedTuple):
+class TableAssignment(NamedTuple):
     """The clusters of a table's usable rows."""
 
     usable: Mask
@@ -36,10 +36,10 @@ class Assignment(NamedTuple):
         return frame.select(pl.all().gather(positions))
 
 
-class Placed(NamedTuple):
+class AssignedTable(NamedTuple):
     """A table's clusters, with the values that they were found from."""
 
-    assignment: Assignment
+    assignment: TableAssignment
     values: pl.DataFrame
     gaps: Gaps
 
@@ -93,26 +93,26 @@ class TableModel:
             frame = {str(name): _plain_cells(frame[name]) for name in frame}
         with threads(None):
             table = Table.of(pl.DataFrame(frame, strict=False))
-            assignment = self.assign_table(table, Spelling()).assignment
+            assignment = self.assign_table(table, ParseOptions()).assignment
         return assignment.columns()["cluster"].fill_null(-1).to_numpy()
 
-    def assign_table(self, table: Table, spelling: Spelling) -> Placed:
+    def assign_table(self, table: Table, parse_options: ParseOptions) -> AssignedTable:
         """Read and cluster a table's rows."""
         recipe = self.recipe
-        spelling = replace(
-            spelling,
-            missing=[*recipe.missing, *spelling.missing],
-            not_missing=[*recipe.not_missing, *spelling.not_missing],
+        parse_options = replace(
+            parse_options,
+            missing=[*recipe.missing, *parse_options.missing],
+            not_missing=[*recipe.not_missing, *parse_options.not_missing],
             keep_case=recipe.keep_case,
         )
-        values = recipe.read(Sheet(table, spelling, has_model=True))
+        values = recipe.read(TableParser(table, parse_options, has_model=True))
         usable = recipe.usable(values)
         assignment = self.assign(
             recipe.encode(values.filter(usable)) if usable.any() else [], usable
         )
-        return Placed(assignment, values, count_gaps(recipe, values, usable))
+        return AssignedTable(assignment, values, count_gaps(recipe, values, usable))
 
-    def assign(self, X: Any, usable: Mask, is_training: bool = False) -> Assignment:
+    def assign(self, X: Any, usable: Mask, is_training: bool = False) -> TableAssignment:
         """Cluster the recipe's output. What a fit knows of its own rows is not measured again."""
         estimator = self.estimator
         if not len(X):
@@ -132,7 +132,9 @@ class TableModel:
             for rows in row_blocks(len(X), _BLOCK_CELLS // len(self.numbers)):
                 shares = estimator.predict_proba(X[rows])
                 memberships[rows] = shares[np.arange(len(shares)), labels[rows]]
-        return Assignment(usable, self.numbers[labels], distances.astype(np.float64), memberships)
+        return TableAssignment(
+            usable, self.numbers[labels], distances.astype(np.float64), memberships
+        )
 
 
 def _plain_cells(column: Any) -> list[Any]:

@@ -10,10 +10,10 @@ from medoidal._tables.phrases import counted, listed
 from medoidal._tables.recipe import Column, Recipe
 
 
-def grouped(remarks: Iterable[tuple[str, str]]) -> list[str]:
+def grouped(phrases: Iterable[tuple[str, str]]) -> list[str]:
     """One note for each phrase, with the names of all its columns in place of {}."""
     names = defaultdict(list)
-    for phrase, name in remarks:
+    for phrase, name in phrases:
         names[phrase].append(name)
     return [phrase.format(listed(names[phrase])) for phrase in names]
 

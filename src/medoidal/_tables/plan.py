@@ -12,24 +12,24 @@ from medoidal._distances.traits import TEXT_COLUMNS
 from medoidal._runtime.arrays import Floats, Mask
 from medoidal._runtime.passes import run_pass
 from medoidal._tables.choosing import choose_columns, named_places
-from medoidal._tables.judging import Judged
-from medoidal._tables.kinds import NO, YES
+from medoidal._tables.column_options import ColumnOptions
+from medoidal._tables.column_stats import ColumnStats
+from medoidal._tables.inference import NO, YES
 from medoidal._tables.notes import grouped, left_out_notes, reading_notes, skew_notes
-from medoidal._tables.parsing.cells import Sheet
+from medoidal._tables.parsing.cells import TableParser
 from medoidal._tables.parsing.text import fold
 from medoidal._tables.phrases import counted
 from medoidal._tables.places import are_degrees, empty_meridian, globe_points, map_centre
 from medoidal._tables.recipe import NUMERIC, Column, Layout, Recipe
 from medoidal._tables.scaling import learn_scaling, mean_gap
-from medoidal._tables.survey import Survey
-from medoidal._tables.wishes import Wishes
+from medoidal._tables.schema import Schema
 
 _LONG_SEQUENCE = 500  # From about here, one edit distance takes microseconds.
 _EMBEDDING_COLUMNS = 32
 
 
 @dataclass(frozen=True)
-class Plan:
+class TablePlan:
     """A recipe with its values on one table, and the decisions behind it."""
 
     recipe: Recipe
@@ -39,7 +39,9 @@ class Plan:
     weight_name: str | None
     weights: Floats | None
     left_out: dict[str, str]
-    bystanders: list[tuple[Column, pl.Series]]  # Not clustered, yet fit to describe the clusters.
+    supplementary: list[
+        tuple[Column, pl.Series]
+    ]  # Not clustered, yet fit to describe the clusters.
     notes: list[str]
 
     def encoded(self, usable: Mask) -> tuple[Any, Floats | None]:
@@ -48,79 +50,83 @@ class Plan:
         return X, None if self.weights is None else self.weights[usable]
 
 
-def make_plan(judged: Judged, wishes: Wishes, survey: Survey | None = None) -> Plan:
-    """Decide how to cluster a table. If it is a sample, `survey` is what all rows showed."""
-    sheet, weight_name, weights, verdicts, left_out = judged
-    survey = survey or Survey(len(sheet.table))
-    asked_for = sheet.table.resolve(wishes.numeric, "--numeric")
-    verdicts = [survey.amended(v, is_asked_for=v.column.name in asked_for) for v in verdicts]
-    chosen = choose_columns(sheet, verdicts, wishes)
-    names = {verdict.column.name for verdict in chosen}
-    others = [verdict for verdict in verdicts if verdict.column.name not in names]
+def make_plan(
+    schema: Schema, column_options: ColumnOptions, stats: ColumnStats | None = None
+) -> TablePlan:
+    """Decide how to cluster a table. If it is a sample, `stats` is what all rows showed."""
+    parser, weight_name, weights, guesses, left_out = schema
+    stats = stats or ColumnStats(len(parser.table))
+    asked_for = parser.table.resolve(column_options.numeric, "--numeric")
+    guesses = [stats.amended(v, is_asked_for=v.column.name in asked_for) for v in guesses]
+    chosen = choose_columns(parser, guesses, column_options)
+    names = {guess.column.name for guess in chosen}
+    others = [guess for guess in guesses if guess.column.name not in names]
     left_out = left_out | {v.column.name: v.objection or "not needed" for v in others}
-    bystanders = [
-        (_scaled(verdict.column, verdict.values, "auto", survey), verdict.values)
-        for verdict in others
-        if verdict.values is not None and not verdict.objection
+    supplementary = [
+        (_scaled(guess.column, guess.values, "auto", stats), guess.values)
+        for guess in others
+        if guess.values is not None and not guess.objection
     ]
-    notes = grouped((note, verdict.column.name) for verdict in chosen for note in verdict.notes)
-    columns = [verdict.column for verdict in chosen]
+    notes = grouped((note, guess.column.name) for guess in chosen for note in guess.notes)
+    columns = [guess.column for guess in chosen]
     values = pl.DataFrame(
-        [v.column.read(sheet[v.column.name]) if v.values is None else v.values for v in chosen]
+        [v.column.read(parser[v.column.name]) if v.values is None else v.values for v in chosen]
     )
 
-    metric = _choose_metric(columns, values, wishes, notes)
+    metric = _choose_metric(columns, values, column_options, notes)
     column_scale = table_traits(metric).column_scale
     if column_scale == "flags":
         columns = list(map(_as_flag, columns))
-    layout = _layout(columns, metric, wishes)
-    scale = _choose_scale(sheet, columns, values, metric, wishes.scale, notes)
+    layout = _layout(columns, metric, column_options)
+    scale = _choose_scale(parser, columns, values, metric, column_options.scale, notes)
     places = named_places(columns)
     if places and scale == "auto" and are_degrees(values[[place.name for place in places]]):
         seams = {places[1].name: empty_meridian(values[places[1].name].drop_nulls().to_numpy())}
     else:
         seams = {}
     columns = run_pass(
-        lambda c: _scaled(c, values[c.name], scale, survey, seams.get(c.name)), columns
+        lambda c: _scaled(c, values[c.name], scale, stats, seams.get(c.name)), columns
     )
-    spelling = sheet.spelling
+    parse_options = parser.parse_options
     recipe = Recipe(
         columns,
         layout,
         dtype=_narrowest_type(columns, values, scale) if metric != "haversine" else "float64",
         complete=column_scale == "fixed",
-        named=sheet.table.named,
-        missing=list(spelling.missing),
-        not_missing=list(spelling.not_missing),
-        keep_case=spelling.keep_case,
-        on_globe=metric == "haversine" and wishes.needs_means,
+        named=parser.table.named,
+        missing=list(parse_options.missing),
+        not_missing=list(parse_options.not_missing),
+        keep_case=parse_options.keep_case,
+        on_globe=metric == "haversine" and column_options.needs_means,
     )
     if recipe.on_globe:
         metric = "euclidean"
-        if wishes.fits_densities and len(whole := values.drop_nulls()):
+        if column_options.fits_densities and len(whole := values.drop_nulls()):
             recipe = replace(recipe, map_centre=map_centre(globe_points(whole)))
         where = "an equal-area map" if recipe.map_centre else "the globe"
         notes.append(f"Places are points on {where}, and distances are kilometres (--metric).")
     notes = [*left_out_notes(left_out), *reading_notes(columns), *notes]
-    notes += skew_notes(columns, values, is_sample=survey.n_rows > len(values))
+    notes += skew_notes(columns, values, is_sample=stats.n_rows > len(values))
     params = {}
-    if layout == "frame" and wishes.scale == "auto":
+    if layout == "frame" and column_options.scale == "auto":
         if lighter := _category_weights(columns, values):
             notes.append("Categories are weighted to count no more than numbers do (--scale).")
         if column_weights := lighter | _range_weights(columns, values):
             params["column_weights"] = column_weights
-    return Plan(recipe, metric, params, values, weight_name, weights, left_out, bystanders, notes)
+    return TablePlan(
+        recipe, metric, params, values, weight_name, weights, left_out, supplementary, notes
+    )
 
 
 def _choose_metric(
-    columns: list[Column], values: pl.DataFrame, wishes: Wishes, notes: list[str]
+    columns: list[Column], values: pl.DataFrame, column_options: ColumnOptions, notes: list[str]
 ) -> str:
-    if wishes.metric != "auto":
-        return wishes.metric
+    if column_options.metric != "auto":
+        return column_options.metric
     kinds = {column.kind for column in columns}
     are_places = named_places(columns) == columns and are_degrees(values)
-    if wishes.needs_means:
-        return "haversine" if are_places and wishes.scale == "auto" else "euclidean"
+    if column_options.needs_means:
+        return "haversine" if are_places and column_options.scale == "auto" else "euclidean"
     if "text" in kinds:
         is_long = values.to_series().str.len_chars().drop_nulls().to_numpy().mean() > _LONG_SEQUENCE
         metric, reason = ("kmer-jaccard", "long text") if is_long else ("levenshtein", "text")
@@ -146,11 +152,11 @@ def _as_flag(column: Column) -> Column:
     return column
 
 
-def _layout(columns: list[Column], metric: str, wishes: Wishes) -> Layout:
+def _layout(columns: list[Column], metric: str, column_options: ColumnOptions) -> Layout:
     first, kinds = columns[0], {column.kind for column in columns}
     taken = table_traits(metric).column_kinds
     if first.kind in ("text", "series", "set"):
-        if wishes.needs_means:
+        if column_options.needs_means:
             raise ValueError(f"Column {first.name!r} has no mean. Use --method kmedoids.")
         if first.kind not in taken:
             suitable = [name for name in METRICS if first.kind in table_traits(name).column_kinds]
@@ -169,7 +175,7 @@ def _layout(columns: list[Column], metric: str, wishes: Wishes) -> Layout:
 
 
 def _choose_scale(
-    sheet: Sheet,
+    parser: TableParser,
     columns: list[Column],
     values: pl.DataFrame,
     metric: str,
@@ -188,7 +194,7 @@ def _choose_scale(
         if column_scale == "fixed" and scale != "none":
             raise ValueError(f"--scale {scale} would spoil the distances of --metric {metric}.")
         return scale
-    if sheet.table.source == "array" or _share_a_unit(columns, values):
+    if parser.table.source == "array" or _share_a_unit(columns, values):
         if metric != "gower":
             notes.append("The columns seem to share one unit, so they are not scaled (--scale).")
         return "none"
@@ -209,7 +215,7 @@ def _share_a_unit(columns: list[Column], values: pl.DataFrame) -> bool:
 
 
 def _scaled(
-    column: Column, values: pl.Series, scale: str, survey: Survey, seam: float | None = None
+    column: Column, values: pl.Series, scale: str, stats: ColumnStats, seam: float | None = None
 ) -> Column:
     if column.kind not in NUMERIC:
         return column
@@ -223,7 +229,7 @@ def _scaled(
             return replace(column, scaling=fenced)
     scaling = learn_scaling(numbers, method, seam)
     # Nothing draws these values in, so a few rows that a sample lacks can decide their spread.
-    if method == "standard" and (moments := survey.moments.get(column.name)):
+    if method == "standard" and (moments := stats.moments.get(column.name)):
         scaling = replace(scaling, centre=moments.mean, spread=moments.deviation or 1.0)
     return replace(column, scaling=scaling)
 

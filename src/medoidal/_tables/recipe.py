@@ -12,7 +12,7 @@ from medoidal._distances.traits import ColumnKind
 from medoidal._runtime.arrays import Floats, Mask
 from medoidal._runtime.memory import check_memory
 from medoidal._runtime.passes import row_blocks, run_pass
-from medoidal._tables.parsing.cells import ANY_UNIT, Cells, Sheet
+from medoidal._tables.parsing.cells import ANY_UNIT, Cells, TableParser
 from medoidal._tables.parsing.dates import as_datetimes
 from medoidal._tables.parsing.lists import as_lists, holds_numbers
 from medoidal._tables.phrases import listed
@@ -114,11 +114,11 @@ class Recipe:
         """The columns of numbers in which a point is the decimal mark."""
         return [c.name for c in self.columns if c.kind == "number" and c.notation != ","]
 
-    def read(self, sheet: Sheet) -> pl.DataFrame:
+    def read(self, parser: TableParser) -> pl.DataFrame:
         """The values of the recipe's columns."""
 
         def read_column(column: Column) -> pl.Series:
-            return column.read(sheet[self._find(column, sheet.table)]).alias(column.name)
+            return column.read(parser[self._find(column, parser.table)]).alias(column.name)
 
         return pl.DataFrame(run_pass(read_column, self.columns))
 

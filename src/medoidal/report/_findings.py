@@ -14,10 +14,10 @@ from medoidal._runtime.arrays import Floats, Indices, Mask
 from medoidal._selection.silhouette.labelled import label_space
 from medoidal._selection.silhouette.score import mean_width
 from medoidal._tables.gaps import Gaps
-from medoidal._tables.model import Assignment, TableModel
+from medoidal._tables.model import TableAssignment, TableModel
 from medoidal._tables.parsing.text import cell_text, fold
 from medoidal._tables.phrases import shortened
-from medoidal._tables.plan import Plan
+from medoidal._tables.plan import TablePlan
 from medoidal._tables.table import Table
 from medoidal.report._traits import Trait, find_traits
 
@@ -46,9 +46,9 @@ class ClusteredRows:
     """The rows at hand with their clusters, and exact sums over all rows."""
 
     table: Table
-    plan: Plan
+    plan: TablePlan
     X: Any
-    assignment: Assignment
+    assignment: TableAssignment
     indices: Indices  # Where each of the table's rows is among all.
     is_drawn: Mask  # Which clustered rows are a fair sample. The others are only quoted.
     medoids: Indices | None  # By cluster, unless the row nearest each centre stands in.
@@ -57,7 +57,13 @@ class ClusteredRows:
 
     @classmethod
     def of_table(
-        cls, table: Table, plan: Plan, X: Any, assignment: Assignment, gaps: Gaps, model: TableModel
+        cls,
+        table: Table,
+        plan: TablePlan,
+        X: Any,
+        assignment: TableAssignment,
+        gaps: Gaps,
+        model: TableModel,
     ) -> Self:
         """The case in which all rows are at hand."""
         indices, is_drawn = np.arange(len(table)), np.ones(len(X), bool)
@@ -155,7 +161,7 @@ class Findings:
         described[self.positions] = is_drawn
         labels = self.rows.assignment.labels[is_drawn]
         columns = [*zip(self.rows.plan.recipe.columns, self.rows.plan.values, strict=True)]
-        columns += self.rows.plan.bystanders
+        columns += self.rows.plan.supplementary
         if not described.all():
             columns = [(column, values.filter(described)) for column, values in columns]
         return find_traits(columns, labels, _members(labels))
@@ -215,7 +221,7 @@ class Findings:
         return ", ".join(cell or "-" for cell in self.cells(row, names, 40).values())
 
 
-def cluster_totals(assignment: Assignment, weights: Floats | None, k: int) -> Floats:
+def cluster_totals(assignment: TableAssignment, weights: Floats | None, k: int) -> Floats:
     """A line each of the clusters' sizes, weights and sums of distances. Two files' add up."""
     usable, labels, distances, _ = assignment
     addends = None, None if weights is None else weights[usable], distances

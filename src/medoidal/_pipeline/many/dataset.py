@@ -18,11 +18,11 @@ from medoidal._pipeline.options import Options, Outputs
 from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.passes import Result
 from medoidal._tables.io.atomic import Drafts, check_outputs
-from medoidal._tables.io.many.mirror import Mirror
+from medoidal._tables.io.many.file_notes import FileNotes, summarise_file_notes
+from medoidal._tables.io.many.output_folder import OutputFolder
 from medoidal._tables.io.many.parts import Inputs
-from medoidal._tables.io.many.pieces import Piece, first_rows, naming_errors, read_piece
-from medoidal._tables.io.many.remarks import Remarks, remark_notes
-from medoidal._tables.io.reading import Reading
+from medoidal._tables.io.many.table_parts import TablePart, first_rows, naming_errors, read_part
+from medoidal._tables.io.reading import ReadOptions
 from medoidal._tables.io.writing import Output
 from medoidal._tables.model import TableModel
 from medoidal._tables.table import Table
@@ -33,22 +33,24 @@ _KEPT_BYTES = 2**25  # Files this small in all are read once, and not on each pa
 class ManyFiles(Dataset):
     """Only samples and sums reach this process."""
 
-    def __init__(self, inputs: Inputs, reading: Reading) -> None:
+    def __init__(self, inputs: Inputs, read_options: ReadOptions) -> None:
         self.title, self.notes, self._inputs = inputs.title, inputs.notes, inputs
-        self.part_names = [part.name for part in inputs.parts]
+        self.part_names = [source.name for source in inputs.parts]
         # Of several parts, none holds a whole triangle.
-        self._reading = replace(reading, is_matrix=False) if len(inputs.parts) > 1 else reading
+        self._read_options = (
+            replace(read_options, is_matrix=False) if len(inputs.parts) > 1 else read_options
+        )
 
     @property
     def first(self) -> Table:
         return self._heading.table
 
-    def map(self, function: Callable[[Piece], Any]) -> list[Delayed]:
+    def map(self, function: Callable[[TablePart], Any]) -> list[Delayed]:
         """The function's result on each part, not yet computed. An error names its file."""
-        return list(map(delayed(partial(_apply, function)), self._pieces))
+        return list(map(delayed(partial(_apply, function)), self._table_parts))
 
     def fold(
-        self, function: Callable[[Piece], Result], merge: Callable[[list[Result]], Result]
+        self, function: Callable[[TablePart], Result], merge: Callable[[list[Result]], Result]
     ) -> Result:
         results = self.map(function)
         while True:
@@ -63,35 +65,37 @@ class ManyFiles(Dataset):
     def for_passes(self, model: TableModel) -> TableModel:
         return replace(model, estimator=for_tasks(model.estimator))
 
-    def summarise(self, remarks: Remarks) -> list[str]:
-        return remark_notes(remarks)
+    def summarise(self, file_notes: FileNotes) -> list[str]:
+        return summarise_file_notes(file_notes)
 
     def check_outputs(self, outputs: Outputs, other_inputs: Sequence[Path] = ()) -> None:
         sources = [*self._inputs.files, *other_inputs]
         if outputs.rows:
-            Mirror(outputs.rows, self._inputs).check(sources, outputs.beside_rows)
+            OutputFolder(outputs.rows, self._inputs).check(sources, outputs.beside_rows)
         check_outputs(outputs.beside_rows, sources)
 
     def writer(self, output: Output, draft_for: Drafts) -> AbstractContextManager[WritePart]:
-        return Mirror(output, self._inputs).writer(draft_for)
+        return OutputFolder(output, self._inputs).writer(draft_for)
 
     @cached_property
-    def _heading(self) -> Piece:
-        for part in self._inputs.parts:
-            if (piece := delayed(partial(first_rows, part, self._reading))().compute()) is not None:
-                return piece
+    def _heading(self) -> TablePart:
+        for source in self._inputs.parts:
+            if (
+                part := delayed(partial(first_rows, source, self._read_options))().compute()
+            ) is not None:
+                return part
         raise ValueError("The files have no rows.")
 
     @cached_property
-    def _pieces(self) -> Sequence[Delayed]:
-        pieces = [
-            delayed(partial(read_piece, number, part, self._reading, self._heading))()
-            for number, part in enumerate(self._inputs.parts)
+    def _table_parts(self) -> Sequence[Delayed]:
+        parts = [
+            delayed(partial(read_part, number, source, self._read_options, self._heading))()
+            for number, source in enumerate(self._inputs.parts)
         ]
         is_small = sum(path.stat().st_size for path in self._inputs.files) <= _KEPT_BYTES
-        return dask.persist(*pieces) if is_small else pieces
+        return dask.persist(*parts) if is_small else parts
 
 
-def _apply(function: Callable[[Piece], Result], piece: Piece) -> Result:
-    with naming_errors(piece.part):
-        return function(piece)
+def _apply(function: Callable[[TablePart], Result], part: TablePart) -> Result:
+    with naming_errors(part.source):
+        return function(part)

@@ -16,140 +16,144 @@ import polars as pl
 from medoidal._pipeline.dataset import Dataset
 from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.arrays import Floats, Indices
-from medoidal._tables.io.many.excerpts import Excerpt
-from medoidal._tables.io.many.pieces import Piece
-from medoidal._tables.io.many.remarks import Remarks, remark_notes
-from medoidal._tables.judging import judge_table
-from medoidal._tables.parsing.cells import Sheet, Spelling
+from medoidal._tables.column_options import ColumnOptions
+from medoidal._tables.column_stats import ColumnStats, Moments, measured_columns
+from medoidal._tables.io.many.fetched_rows import FetchedRows
+from medoidal._tables.io.many.file_notes import FileNotes, summarise_file_notes
+from medoidal._tables.io.many.table_parts import TablePart
+from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.parsing.dates import as_datetimes
 from medoidal._tables.recipe import Column
-from medoidal._tables.survey import Moments, Survey, measured_columns
-from medoidal._tables.wishes import Wishes
+from medoidal._tables.schema import infer_schema
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_BYTES = 2**25
-_GLIMPSE_ROWS = 2_000
+_PREVIEW_ROWS = 2_000
 _MOST_LEVELS = 2_000  # Beyond this many in a column, a rare category may go unseen.
 
 
-def part_weights(weight: Column | None, sheet: Sheet) -> Floats | None:
+def part_weights(weight: Column | None, parser: TableParser) -> Floats | None:
     """One part's weights. The plan has checked them, since its sample holds the worst."""
-    return None if weight is None else weight.read(sheet[weight.name]).to_numpy()
+    return None if weight is None else weight.read(parser[weight.name]).to_numpy()
 
 
-def sample_files(dataset: Dataset, spelling: Spelling, wishes: Wishes) -> TableSample:
+def sample_files(
+    dataset: Dataset, parse_options: ParseOptions, column_options: ColumnOptions
+) -> TableSample:
     """The files' sample."""
-    glimpse = dataset.fold(_glimpse, _merge_glimpses)
-    n_rows = sum(glimpse.counts)
+    preview = dataset.fold(_preview, _merge_previews)
+    n_rows = sum(preview.counts)
     first = dataset.first
-    if len(glimpse.separators) > 1:
+    if len(preview.separators) > 1:
         first = replace(first, separator=None)
     measured = measured_columns(
-        Sheet(glimpse.rows.table(first, dataset.part_names), spelling), wishes
+        TableParser(preview.rows.table(first, dataset.part_names), parse_options), column_options
     )
 
-    affordable = n_rows * _SAMPLE_BYTES / max(glimpse.n_bytes, 1)
-    share = min(SAMPLE_ROWS, max(affordable, _GLIMPSE_ROWS)) / n_rows
+    affordable = n_rows * _SAMPLE_BYTES / max(preview.n_bytes, 1)
+    share = min(SAMPLE_ROWS, max(affordable, _PREVIEW_ROWS)) / n_rows
     rows, moments = dataset.fold(
-        partial(_draw, spelling, measured, share), partial(_merge_draws, measured, share)
+        partial(_draw, parse_options, measured, share), partial(_merge_draws, measured, share)
     )
-    survey = Survey(
+    stats = ColumnStats(
         n_rows,
         {column.name: column for column in measured},
         {column.name: own for column, own in zip(measured, moments, strict=True)},
     )
     table = rows.table(first, dataset.part_names)
-    judged = judge_table(Sheet(replace(table, cells=rows.values), spelling), wishes)
-    notes = remark_notes(glimpse.remarks)
+    schema = infer_schema(
+        TableParser(replace(table, cells=rows.values), parse_options), column_options
+    )
+    notes = summarise_file_notes(preview.file_notes)
     return TableSample(
-        table, judged, np.array(glimpse.counts), notes, share, survey, glimpse.layouts
+        table, schema, np.array(preview.counts), notes, share, stats, preview.layouts
     )
 
 
-class _Glimpse(NamedTuple):
-    rows: Excerpt
+class _Preview(NamedTuple):
+    rows: FetchedRows
     counts: list[int]
     n_bytes: float
     separators: set[str | None]
     layouts: dict[frozenset[str], str]  # Each set of columns, with the first file that has it.
-    remarks: Remarks
+    file_notes: FileNotes
 
 
-def _glimpse(piece: Piece) -> _Glimpse:
-    table = piece.table
-    return _Glimpse(
-        _few_rows(Excerpt.of(piece)),
+def _preview(part: TablePart) -> _Preview:
+    table = part.table
+    return _Preview(
+        _few_rows(FetchedRows.of(part)),
         [len(table)],
         table.cells.estimated_size(),
         {table.separator},
-        {frozenset(table.cells.columns): piece.part.name} if len(table) else {},
-        piece.remarks(table.notes),
+        {frozenset(table.cells.columns): part.source.name} if len(table) else {},
+        part.file_notes(table.notes),
     )
 
 
-def _merge_glimpses(glimpses: Sequence[_Glimpse]) -> _Glimpse:
+def _merge_previews(previews: Sequence[_Preview]) -> _Preview:
     layouts: dict[frozenset[str], str] = {}
-    for glimpse in glimpses:
-        layouts |= glimpse.layouts | layouts
-    return _Glimpse(
-        _few_rows(Excerpt.joined([each.rows for each in glimpses])),
-        [count for each in glimpses for count in each.counts],
-        sum(each.n_bytes for each in glimpses),
-        {separator for each in glimpses for separator in each.separators},
+    for preview in previews:
+        layouts |= preview.layouts | layouts
+    return _Preview(
+        _few_rows(FetchedRows.joined([each.rows for each in previews])),
+        [count for each in previews for count in each.counts],
+        sum(each.n_bytes for each in previews),
+        {separator for each in previews for separator in each.separators},
         layouts,
-        [remark for each in glimpses for remark in each.remarks],
+        [note for each in previews for note in each.file_notes],
     )
 
 
-def _few_rows(rows: Excerpt) -> Excerpt:
+def _few_rows(rows: FetchedRows) -> FetchedRows:
     """A small fair sample, and a row of each part, since a small file may be in another unit."""
-    lot = pl.col("lot")
-    is_kept = (lot <= lot.bottom_k(_GLIMPSE_ROWS).max()) | (pl.col("position") == 0)
-    return rows.where(rows.marks.select(is_kept).to_series().to_numpy())
+    key = pl.col("key")
+    is_kept = (key <= key.bottom_k(_PREVIEW_ROWS).max()) | (pl.col("position") == 0)
+    return rows.where(rows.meta.select(is_kept).to_series().to_numpy())
 
 
 def _draw(
-    spelling: Spelling, measured: Sequence[Column], share: float, piece: Piece
-) -> tuple[Excerpt, list[Moments]]:
-    sheet, typed, moments = Sheet(piece.table, spelling), [], []
+    parse_options: ParseOptions, measured: Sequence[Column], share: float, part: TablePart
+) -> tuple[FetchedRows, list[Moments]]:
+    parser, typed, moments = TableParser(part.table, parse_options), [], []
     for column in measured:
-        if column.name in piece.table.cells:
-            values = column.read(sheet[column.name])
+        if column.name in part.table.cells:
+            values = column.read(parser[column.name])
             typed.append(as_datetimes(values) if column.kind == "date" else values)
             moments.append(Moments.of(values))
         else:
             moments.append(Moments())
-    rows = replace(Excerpt.of(piece), values=piece.table.cells.with_columns(typed))
+    rows = replace(FetchedRows.of(part), values=part.table.cells.with_columns(typed))
     if share < 1:  # Then a later pass fetches the cells that are quoted.
         rows = replace(rows, cells=pl.DataFrame())
     return _telling_rows(rows, measured, share), moments
 
 
 def _merge_draws(
-    measured: Sequence[Column], share: float, draws: Sequence[tuple[Excerpt, list[Moments]]]
-) -> tuple[Excerpt, list[Moments]]:
-    excerpts, moments = zip(*draws, strict=True)
+    measured: Sequence[Column], share: float, draws: Sequence[tuple[FetchedRows, list[Moments]]]
+) -> tuple[FetchedRows, list[Moments]]:
+    fetched, moments = zip(*draws, strict=True)
     sums = [sum(own, Moments()) for own in zip(*moments, strict=True)]
-    return _telling_rows(Excerpt.joined(excerpts), measured, share), sums
+    return _telling_rows(FetchedRows.joined(fetched), measured, share), sums
 
 
-def _telling_rows(rows: Excerpt, measured: Sequence[Column], share: float) -> Excerpt:
+def _telling_rows(rows: FetchedRows, measured: Sequence[Column], share: float) -> FetchedRows:
     """The fair sample, and the few rows that show what it may lack."""
-    lots, names = rows.marks["lot"], {column.name for column in measured}
-    is_kept = lots.to_numpy() < share
+    keys, names = rows.meta["key"], {column.name for column in measured}
+    is_kept = keys.to_numpy() < share
     for cells in () if is_kept.all() else rows.values:
         if cells.null_count():
             is_kept[cells.is_null().arg_max()] = True
         if cells.name in names and cells.count():
             is_kept[cells.arg_min()] = is_kept[cells.arg_max()] = True
         elif cells.dtype == pl.List:
-            is_kept[_one_of_each(cells.list.len(), lots)] = True
+            is_kept[_one_of_each(cells.list.len(), keys)] = True
         elif not cells.dtype.is_nested():
-            is_kept[_one_of_each(cells, lots)] = True
+            is_kept[_one_of_each(cells, keys)] = True
     return rows.where(is_kept)
 
 
-def _one_of_each(cells: pl.Series, lots: pl.Series) -> Indices:
-    """Each value's row of the lowest lot. A common value's is in the fair sample already."""
-    lowest = pl.DataFrame({"cell": cells, "lot": lots}).group_by("cell").min()["lot"]
-    return lots.is_in(lowest.bottom_k(_MOST_LEVELS).implode()).arg_true().to_numpy()
+def _one_of_each(cells: pl.Series, keys: pl.Series) -> Indices:
+    """Each value's row of the lowest key. A common value's is in the fair sample already."""
+    lowest = pl.DataFrame({"cell": cells, "key": keys}).group_by("cell").min()["key"]
+    return keys.is_in(lowest.bottom_k(_MOST_LEVELS).implode()).arg_true().to_numpy()

@@ -59,14 +59,14 @@ class Head:
         n_words = self.misfits[row].sum()
         return bool(self.fits[row].any() or n_words < min(2, self.kinds.shape[1]))
 
-    def subheaders(self, top: int, may_judge: bool) -> int:
+    def subheaders(self, top: int, may_guess: bool) -> int:
         """How many rows under the header describe the columns too, as units and questions do."""
         rows = range(top + 1, min(top + 1 + _MOST_SUBHEADERS, len(self.rows)))
         for row in rows:
             if self.text[row, 0].startswith('{"importid":'):  # The last of Qualtrics' three.
                 return row - top
         count = 0
-        while may_judge and count < len(rows) and self._is_subheader(rows[count]):
+        while may_guess and count < len(rows) and self._is_subheader(rows[count]):
             count += 1
         return count
 
@@ -138,7 +138,7 @@ class Head:
         """Refuse a header whose names turn up again as values."""
         is_category = [2 <= len(set(cells) - {""}) <= len(cells) / 2 for cells in self.text[row:].T]
         # Joined files repeat the header, and a survey's questions repeat some of its names.
-        below = self.text[row + 1 + self.subheaders(row, may_judge=True) :]
+        below = self.text[row + 1 + self.subheaders(row, may_guess=True) :]
         recurs = self._recurs(row, below[(below != self.text[row]).any(axis=1)])
         for columns in self.misfits[row], self.has_words & is_category:
             if recurs[columns].sum() >= max(columns.sum() / 2, 1):
@@ -175,14 +175,14 @@ def _kinds(text: pl.Series) -> Array:
     digits = distinct.str.replace_all(r"^[<>≤≥~]=?|[a-z]{0,2}\p{Sc}|%|^\(|\)$| [\p{L}°/]{1,4}$", "")
     numbers = is_number(bare_numbers(digits.str.strip_chars()))
     others = distinct.filter(~numbers)
-    looks = {
+    members = {
         _EMPTY: [""],
         _GAP: list(MISSING | MISSING_NUMBER),
         _NUMBER: distinct.filter(numbers).implode(),
         _DATE: others.filter(is_date(others) | others.str.contains(CLOCK)).implode(),
     }
-    matches = [text.is_in(cells).to_numpy() for cells in looks.values()]  # type: ignore[arg-type]
-    return np.select(matches, list(looks), _WORD)
+    matches = [text.is_in(cells).to_numpy() for cells in members.values()]  # type: ignore[arg-type]
+    return np.select(matches, list(members), _WORD)
 
 
 def _could_be_names(cells: list[str]) -> bool:

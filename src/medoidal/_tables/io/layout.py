@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from medoidal._runtime.arrays import Indices, Mask
-from medoidal._tables.io.asides import footnotes, repeated_headers, totals
 from medoidal._tables.io.header import Head
+from medoidal._tables.io.non_data_rows import footnotes, repeated_headers, totals
 from medoidal._tables.phrases import counted, listed, shortened
 from medoidal._tables.table import Table, unique_name
 
@@ -38,7 +38,7 @@ def find_table(
     under = rows[top + named :]
     body = under
     if named:
-        count = head.subheaders(top, may_judge=skip_rows is None)
+        count = head.subheaders(top, may_guess=skip_rows is None)
         body = _set_aside(body, body[:count], "more of the header (--skip-rows)", notes)
         repeats = repeated_headers(grid, rows[top])
         body = _set_aside(body, repeats, "the header again", notes)

@@ -39,7 +39,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": None}
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """The options that settle how to read a file. None leaves the choice to the reader."""
 
     format: str | None = None
@@ -51,11 +51,13 @@ class Reading:
     is_matrix: bool = False  # Whether it holds distances, of which half may be left out.
 
 
-def read_table(path: Path, options: Reading | None = None, rows: range | None = None) -> Table:
+def read_table(path: Path, options: ReadOptions | None = None, rows: range | None = None) -> Table:
     """The table in a file, or on standard input for `-`. Of Parquet, some `rows` may be read."""
     with _polars_errors(path):
         table = (
-            _read_whole(path, options or Reading()) if rows is None else read_parquet(path, rows)
+            _read_whole(path, options or ReadOptions())
+            if rows is None
+            else read_parquet(path, rows)
         )
     if table.cells.is_empty():
         raise NoRowsError("The file has no rows.")
@@ -93,7 +95,7 @@ def _polars_errors(path: Path) -> Iterator[None]:
         raise ValueError(f"Cannot read {path}: {str(error).splitlines()[0]}") from error
 
 
-def _read_whole(path: Path, options: Reading) -> Table:
+def _read_whole(path: Path, options: ReadOptions) -> Table:
     data = read_bytes(path)
     kind = options.format or _SIGNATURES.get(data[:4]) or format_by_name(path)
     if options.sheet is not None and kind != "xlsx":
@@ -110,7 +112,7 @@ def _read_whole(path: Path, options: Reading) -> Table:
     return replace(table, needs_bom=needs_bom, notes=(*notes, *table.notes))
 
 
-def _format_by_content(text: str, options: Reading) -> str:
+def _format_by_content(text: str, options: ReadOptions) -> str:
     start = text[:1000].lstrip()
     if start.startswith(">"):
         return "fasta"
@@ -129,7 +131,7 @@ def _format_by_content(text: str, options: Reading) -> str:
     return "csv" if numbers.count() > 0.9 * len(lines) else "lines"
 
 
-def _read_delimited(text: str, options: Reading) -> Table:
+def _read_delimited(text: str, options: ReadOptions) -> Table:
     if options.separator is None:
         separator, _ = find_separator(text)
     else:
@@ -141,7 +143,7 @@ def _read_delimited(text: str, options: Reading) -> Table:
     return replace(table, separator=separator, notes=(*notes, *table.notes))
 
 
-def _read_lines(text: str, options: Reading) -> Table:
+def _read_lines(text: str, options: ReadOptions) -> Table:
     check_shape(text.count("\n"), 1)
     lines = pl.Series("text", io.StringIO(text, newline=None).read().split("\n"))
     rows = lines.str.contains(r"\S").arg_true().to_numpy().astype(np.intp)
@@ -149,7 +151,7 @@ def _read_lines(text: str, options: Reading) -> Table:
     return Table(lines[rows].to_frame(), rows + 1, "lines", named=False)
 
 
-def _read_fasta(text: str, options: Reading) -> Table:
+def _read_fasta(text: str, options: ReadOptions) -> Table:
     titles, numbers = [], []
     pieces: list[list[str]] = []
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
@@ -168,7 +170,7 @@ def _read_fasta(text: str, options: Reading) -> Table:
     return Table(cells, np.array(numbers), "sequences")
 
 
-def _read_json(text: str, options: Reading) -> Table:
+def _read_json(text: str, options: ReadOptions) -> Table:
     if text.lstrip().startswith("["):
         records = _strict_json(text, line_number=1)
         return Table.of(pl.read_json(records.encode(), infer_schema_length=None))
@@ -196,7 +198,7 @@ def _strict_json(text: str, line_number: int) -> str:
     return json.dumps(records)
 
 
-def _read_array(data: bytes, options: Reading) -> Table:
+def _read_array(data: bytes, options: ReadOptions) -> Table:
     try:
         array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
     except ValueError as error:
@@ -218,14 +220,14 @@ def _read_array(data: bytes, options: Reading) -> Table:
     return replace(Table.of(cells), source="array", named=False)
 
 
-_BINARY_READERS: dict[str | None, Callable[[bytes, Reading], Table]] = {
+_BINARY_READERS: dict[str | None, Callable[[bytes, ReadOptions], Table]] = {
     "xlsx": lambda data, options: read_workbook(
         data, options.sheet, options.header, options.skip_rows
     ),
     "parquet": lambda data, options: read_parquet(data),
     "npy": _read_array,
 }
-_TEXT_READERS: dict[str, Callable[[str, Reading], Table]] = {
+_TEXT_READERS: dict[str, Callable[[str, ReadOptions], Table]] = {
     "csv": _read_delimited,
     "lines": _read_lines,
     "fasta": _read_fasta,

@@ -13,7 +13,7 @@ import python_calamine as calamine
 from medoidal._runtime.arrays import Indices
 from medoidal._tables.io.layout import find_table
 from medoidal._tables.io.limits import check_shape
-from medoidal._tables.io.looks import Range, is_ods, read_looks
+from medoidal._tables.io.sheet_formatting import Range, is_ods, read_formatting
 from medoidal._tables.phrases import counted, listed
 from medoidal._tables.table import Table
 
@@ -34,12 +34,12 @@ def read_workbook(
         ) from error
     check_shape(*(last + 1 for last in sheet.end or (0, 0)))
     rows: _Rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
-    looks = read_looks(data, sheet)
-    for (row, column), code in looks.codes.items():
+    formatting = read_formatting(data, sheet)
+    for (row, column), code in formatting.codes.items():
         rows[row][column] = code
     names = book.sheet_names
     notes = [f"Read sheet {sheet.name!r}, of {listed(names)} (--sheet)."] if len(names) > 1 else []
-    if count := _fill_merged(rows, looks.merged):
+    if count := _fill_merged(rows, formatting.merged):
         notes.append(f"Gave the value of {counted(count, 'merged cell')} to all that it covers.")
     columns = list(zip(*rows, strict=True))[sheet.start[1] if sheet.start else 0 :]
     grid = pl.DataFrame(

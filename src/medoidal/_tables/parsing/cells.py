@@ -34,7 +34,7 @@ _TRUTHS = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True)
-class Spelling:
+class ParseOptions:
     """The options that settle how cells are written."""
 
     decimal: str | None = None
@@ -44,13 +44,13 @@ class Spelling:
     keep_case: bool = False
 
 
-class Sheet:
-    """A table with its spelling. With a model, the kinds of its columns are settled."""
+class TableParser:
+    """A table, with the options for reading its cells. A model settles the kinds of columns."""
 
-    def __init__(self, table: Table, spelling: Spelling, has_model: bool = False) -> None:
-        self.table, self.spelling, self.has_model = table, spelling, has_model
-        self.kept = set(map(fold, spelling.not_missing))
-        self.gaps = (MISSING | set(map(fold, spelling.missing))) - self.kept
+    def __init__(self, table: Table, parse_options: ParseOptions, has_model: bool = False) -> None:
+        self.table, self.parse_options, self.has_model = table, parse_options, has_model
+        self.kept = set(map(fold, parse_options.not_missing))
+        self.gaps = (MISSING | set(map(fold, parse_options.missing))) - self.kept
 
     def __getitem__(self, name: str) -> "Cells":
         typed = self.table.cells[name]
@@ -77,8 +77,8 @@ class Sheet:
 class Cells:
     """One column. Each reading is made when it is first needed."""
 
-    def __init__(self, sheet: Sheet, typed: pl.Series, holds_hours: bool = False) -> None:
-        self.sheet, self.typed, self.name = sheet, typed, typed.name
+    def __init__(self, parser: TableParser, typed: pl.Series, holds_hours: bool = False) -> None:
+        self.parser, self.typed, self.name = parser, typed, typed.name
         self.holds_hours = holds_hours
 
     @cached_property
@@ -89,7 +89,7 @@ class Cells:
     @cached_property
     def words(self) -> pl.Series:
         """The tidy cells in lower case, with null for whatever stands for a missing number."""
-        return blanked(self.text.str.to_lowercase(), self.sheet.gaps | MISSING_NUMBER)
+        return blanked(self.text.str.to_lowercase(), self.parser.gaps | MISSING_NUMBER)
 
     @cached_property
     def bare(self) -> pl.Series:
@@ -107,7 +107,7 @@ class Cells:
         values = typed.cast(pl.Float64, strict=False)
         if values.null_count() > typed.null_count():
             values = typed.str.strip_chars().cast(pl.Float64, strict=False)
-            others = Cells(self.sheet, typed.filter(values.is_null()).unique())
+            others = Cells(self.parser, typed.filter(values.is_null()).unique())
             if others.words.count():
                 return None
         return _nan_as_null(values)
@@ -134,12 +134,12 @@ class Cells:
         """The values, and the decimal mark if one was needed. `unit` is the one to give them in."""
         values, mark = self.plain_numbers, None
         if values is None or self.typed.dtype == pl.String:
-            mark = self.sheet.spelling.decimal or self._decimal_mark(usual_mark)
+            mark = self.parser.parse_options.decimal or self._decimal_mark(usual_mark)
         if values is None or mark == ",":
             values = parse_numbers(self.bare, mark or ".")
             self.refuse_strays(values.is_not_null(), "a number")
         values = self._in_unit(values, unit)
-        for word in self.sheet.spelling.missing:  # Such as -999, which may be written -999.0.
+        for word in self.parser.parse_options.missing:  # Such as -999, which may be written -999.0.
             code = pl.Series([word]).cast(pl.Float64, strict=False).item()
             if code is not None:
                 values = values.set((values == code).fill_null(False), None)
@@ -159,12 +159,12 @@ class Cells:
 
     def refuse_answers(self) -> None:
         """Raise an error if the commas that pass for decimal marks may as well separate answers."""
-        if self.sheet.spelling.decimal or not may_be_answers(self.words):
+        if self.parser.parse_options.decimal or not may_be_answers(self.words):
             return
-        is_customary = self.sheet.table.separator == ";" or self.sheet.evident_mark == ","
+        is_customary = self.parser.table.separator == ";" or self.parser.evident_mark == ","
         if not is_customary or rise_like_answers(self.words):
             advice = "Correct it, or pass --decimal comma if it is a number."
-            if not self.sheet.has_model:
+            if not self.parser.has_model:
                 advice = "Name the column in --categorical or in --numeric."
             is_list = self.words.str.contains(",", literal=True)
             self.refuse(is_list, f"may be a list of answers or a number. {advice}")
@@ -173,7 +173,7 @@ class Cells:
         """The days since 1970, and the order of day and month if the cells need one."""
         if self.typed.dtype in (pl.Date, pl.Datetime):
             return self.typed.dt.epoch("ms") / 86_400_000, None
-        is_plain = self.typed.dtype == pl.String and not self.sheet.spelling.missing
+        is_plain = self.typed.dtype == pl.String and not self.parser.parse_options.missing
         if is_plain and (values := iso_dates(self.typed)) is not None:
             return values, None
         distinct = self.words.drop_nulls().unique()
@@ -183,7 +183,7 @@ class Cells:
         if not first.equals(second):
             evident = max(readings, key=lambda order: readings[order].count())
             is_evident = first.count() != second.count()
-            order = self.sheet.spelling.dates or (evident if is_evident else usual_order)
+            order = self.parser.parse_options.dates or (evident if is_evident else usual_order)
             if order is None:
                 self.refuse(
                     self.words.is_in(distinct.filter(first.ne_missing(second)).implode()),
@@ -200,7 +200,7 @@ class Cells:
         known = {self.key(level): level for level in levels}
         labels = {}
         for label in self.text.drop_nulls().unique():
-            unknown = None if fold(label) in self.sheet.gaps else self.key(label)
+            unknown = None if fold(label) in self.parser.gaps else self.key(label)
             labels[label] = known.get(self.key(label), unknown)
         values = self.text.replace_strict(labels, default=None, return_dtype=pl.String)
         return values.fill_null("") if "" in known else values
@@ -209,13 +209,13 @@ class Cells:
         """What two spellings of one category have in common."""
         label = label.removesuffix(".0") if label[:-2].lstrip("-").isdigit() else label
         label = _TRUTHS.get(label.lower(), label)
-        return label if self.sheet.spelling.keep_case else fold(label).removesuffix(".")
+        return label if self.parser.parse_options.keep_case else fold(label).removesuffix(".")
 
     def refuse(self, is_wrong: pl.Series, complaint: str) -> NoReturn:
         """Raise an error about the first of these cells. `{}` stands for it in an option."""
         position = is_wrong.fill_null(False).arg_true()[0]
         cell = shortened(cell_text(self.typed, position), 40)
-        place = self.sheet.table.place(self.name, position)
+        place = self.parser.table.place(self.name, position)
         raise ValueError(f"{place}: {cell!r} {complaint.replace('{}', shlex.quote(cell))}")
 
     def refuse_strays(self, fits: pl.Series, noun: str) -> None:
@@ -226,7 +226,7 @@ class Cells:
             advice = "Correct it, or pass --missing {} to count it as missing."
             if noun == "a number" and is_quantity(self.words.filter(strays).head(1)).all():
                 advice = f"A column takes one unit or currency, and no bounds. {advice}"
-            if not self.sheet.has_model:
+            if not self.parser.has_model:
                 advice += " If the column holds labels, name it in --categorical or --ignore."
             self.refuse(strays, f"is not {noun}{others}. {advice}")
 
@@ -254,18 +254,18 @@ class Cells:
         """The mark that the column shows, or else the file, or else the file's separator."""
         head = self.typed.head(_HEAD_ROWS)
         if self.plain_numbers is None:
-            head = Cells(self.sheet, head).bare
+            head = Cells(self.parser, head).bare
         if mark := evident_mark(head):
             return mark
         if not self.typed.str.contains("[.,]").any():
             return None
         bare = self.bare
-        if mark := evident_mark(bare) or self.sheet.evident_mark:
+        if mark := evident_mark(bare) or self.parser.evident_mark:
             return mark
         # Three digits follow each mark, so only custom can tell.
         is_marked = bare.str.contains("[.,]") & is_number(bare)
         has_commas = bare.filter(is_marked).str.contains(",", literal=True).any()
-        customary = _CUSTOMARY_MARKS.get(self.sheet.table.separator)
+        customary = _CUSTOMARY_MARKS.get(self.parser.table.separator)
         if not is_marked.any():
             return usual or "."
         if usual is not None:

@@ -19,7 +19,7 @@ _PATTERNS = {
 }
 _COUNTS = [pl.col("cell").str.contains(form).sum().alias(mark) for mark, form in _PATTERNS.items()]
 _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf)"
-_PRICES_TO_JUDGE = 2_000
+_TELLING_PRICES = 2_000
 _NEGATIVE = r"^\((.*)\)$|^([0-9].*[0-9]|[0-9])-$"  # As accountants and SAP write it.
 _UNIT = r"[0-9] ?([\p{L}°][\p{L}°/]{0,7}[23.]?)$"
 _SYMBOLS = {"usd": "$", "eur": "€", "gbp": "£"}
@@ -57,7 +57,7 @@ def shared_unit(text: pl.Series) -> str | None:
 
 
 def _written_unit(text: pl.Series) -> str | None:
-    prices = text.filter(text.str.contains(_CURRENCY)).head(_PRICES_TO_JUDGE)
+    prices = text.filter(text.str.contains(_CURRENCY)).head(_TELLING_PRICES)
     if len(prices):
         return str(prices.str.extract(_CURRENCY, 0).mode().sort()[0])
     figures = text.filter(text.str.contains("[0-9]"))

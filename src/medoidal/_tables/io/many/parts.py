@@ -24,7 +24,7 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
-class Part:
+class FilePart:
     """A file, or some row groups of a Parquet file."""
 
     path: Path  # Absolute, since a worker runs in a folder of its own.
@@ -49,7 +49,7 @@ class Inputs:
     """The parts in order, and where they came from."""
 
     title: str
-    parts: list[Part]
+    parts: list[FilePart]
     folders: list[Path]  # Those that were searched whole.
     notes: list[str]
 
@@ -155,9 +155,9 @@ def _natural_order(path: Path) -> tuple[list[list[str | int]], Path]:
     return [[int(run) if i % 2 else run for i, run in enumerate(name)] for name in runs], path
 
 
-def _cut(path: Path, name: str) -> list[Part]:
+def _cut(path: Path, name: str) -> list[FilePart]:
     if not is_parquet(path):
-        return [Part(path, name, is_parquet=False)]
+        return [FilePart(path, name, is_parquet=False)]
     from pyarrow import parquet  # type: ignore[import-untyped]
 
     try:
@@ -174,6 +174,6 @@ def _cut(path: Path, name: str) -> list[Part]:
         n_rows, n_bytes = n_rows + group.num_rows, n_bytes + size
     digits = len(str(len(cuts) - 1))
     return [
-        Part(path, name, True, range(*ends), f"-{number:0{digits}}" if len(cuts) > 1 else "")
+        FilePart(path, name, True, range(*ends), f"-{number:0{digits}}" if len(cuts) > 1 else "")
         for number, ends in enumerate(pairwise([*cuts, n_rows]))
     ]

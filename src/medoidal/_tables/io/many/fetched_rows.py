@@ -1,6 +1,6 @@
-"""Some rows of many files, each with where it came from and a random lot.
+"""Some rows of many files, each with where it came from and a random key.
 
-A fair sample is the rows of the lowest lots. Taking it from each file and again from their union
+A fair sample is the rows of the lowest keys. Taking it from each file and again from their union
 gives the same rows as taking it from all, so it can be merged in any grouping.
 """
 
@@ -11,53 +11,53 @@ import numpy as np
 import polars as pl
 
 from medoidal._runtime.arrays import Indices, Mask
-from medoidal._tables.io.many.pieces import Piece
+from medoidal._tables.io.many.table_parts import TablePart
 from medoidal._tables.io.writing import flat
 from medoidal._tables.table import Table
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class FetchedRows:
     """Frames that share their rows, which are in the files' order."""
 
-    marks: pl.DataFrame  # `part`, `position`, `row` number, `lot`, and what a pass adds.
+    meta: pl.DataFrame  # `part`, `position`, `row` number, random `key`, and what a pass adds.
     cells: pl.DataFrame
     values: pl.DataFrame = field(default_factory=pl.DataFrame)  # What a pass read, if anything.
 
     @classmethod
-    def of(cls, piece: Piece) -> "Excerpt":
-        """All of a piece's rows."""
-        table = piece.table
-        marks = {
-            "part": np.full(len(table), piece.number),
+    def of(cls, part: TablePart) -> "FetchedRows":
+        """All of a part's rows."""
+        table = part.table
+        meta = {
+            "part": np.full(len(table), part.number),
             "position": np.arange(len(table)),
             "row": table.row_numbers,
-            "lot": np.random.default_rng(piece.number).random(len(table)),
+            "key": np.random.default_rng(part.number).random(len(table)),
         }
-        return cls(pl.DataFrame(marks), table.cells)
+        return cls(pl.DataFrame(meta), table.cells)
 
     @classmethod
-    def joined(cls, excerpts: Sequence["Excerpt"]) -> "Excerpt":
-        """The excerpts end to end. A column that one lacks is empty there."""
+    def joined(cls, fetched: Sequence["FetchedRows"]) -> "FetchedRows":
+        """The rows end to end. A column that one lacks is empty there."""
         return cls(
-            pl.concat([each.marks for each in excerpts]),
-            _stacked([each.cells for each in excerpts]),
-            _stacked([each.values for each in excerpts]),
+            pl.concat([each.meta for each in fetched]),
+            _stacked([each.cells for each in fetched]),
+            _stacked([each.values for each in fetched]),
         )
 
-    def where(self, is_kept: Mask) -> "Excerpt":
+    def where(self, is_kept: Mask) -> "FetchedRows":
         """The rows of this mask."""
         return self.at(np.flatnonzero(is_kept))
 
-    def at(self, rows: Indices) -> "Excerpt":
+    def at(self, rows: Indices) -> "FetchedRows":
         """The rows at these positions."""
         cells, values = (_copied(f[rows]) if f.width else f for f in (self.cells, self.values))
-        return Excerpt(self.marks[rows], cells, values)
+        return FetchedRows(self.meta[rows], cells, values)
 
     def table(self, first: Table, part_names: Sequence[str]) -> Table:
         """The rows as a table of the first file's kind, whose messages name each row's file."""
-        files = np.array(part_names, object)[self.marks["part"].to_numpy()]
-        row_numbers = self.marks["row"].to_numpy()
+        files = np.array(part_names, object)[self.meta["part"].to_numpy()]
+        row_numbers = self.meta["row"].to_numpy()
         return replace(first, cells=self.cells, row_numbers=row_numbers, notes=(), files=files)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Wishes:
+class ColumnOptions:
     """The options that override the decisions."""
 
     columns: Sequence[str] = ()

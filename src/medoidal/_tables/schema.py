@@ -1,4 +1,4 @@
-"""Reading a table's weights, and giving a verdict on each column that the options allow."""
+"""Reading a table's weights, and inferring the type of each column that the options allow."""
 
 import re
 from typing import NamedTuple
@@ -6,22 +6,22 @@ from typing import NamedTuple
 from medoidal._distances.traits import ColumnKind
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.passes import run_pass
-from medoidal._tables.kinds import Verdict, judge
-from medoidal._tables.parsing.cells import Sheet
+from medoidal._tables.column_options import ColumnOptions
+from medoidal._tables.inference import ColumnGuess, guess_column
+from medoidal._tables.parsing.cells import TableParser
 from medoidal._tables.recipe import Column
 from medoidal._tables.table import Table
-from medoidal._tables.wishes import Wishes
 
 _OWN_OUTPUT = re.compile(r"(cluster|distance|is_medoid|membership)(_\d+)?")
 
 
-class Judged(NamedTuple):
-    """A table with its weights, the verdicts on its columns, and why others have none."""
+class Schema(NamedTuple):
+    """A table with its weights, what its columns hold, and why others are left out."""
 
-    sheet: Sheet
+    parser: TableParser
     weight_name: str | None
     weights: Floats | None
-    verdicts: list[Verdict]
+    guesses: list[ColumnGuess]
     left_out: dict[str, str]
 
 
@@ -33,17 +33,17 @@ def weight_column(table: Table, wanted: str) -> str:
     return names[0]
 
 
-def judge_table(sheet: Sheet, wishes: Wishes) -> Judged:
+def infer_schema(parser: TableParser, column_options: ColumnOptions) -> Schema:
     """Read all columns. Neither the metric nor the method bears on this."""
-    weight_name, weights = _read_weights(sheet, wishes.weight)
-    return Judged(sheet, weight_name, weights, *judge_all(sheet, wishes, weight_name))
+    weight_name, weights = _read_weights(parser, column_options.weight)
+    return Schema(parser, weight_name, weights, *guess_columns(parser, column_options, weight_name))
 
 
-def _read_weights(sheet: Sheet, wanted: str | None) -> tuple[str | None, Floats | None]:
+def _read_weights(parser: TableParser, wanted: str | None) -> tuple[str | None, Floats | None]:
     """The name and the values of the column of weights, if one is wanted."""
     if wanted is None:
         return None, None
-    cells = sheet[weight_column(sheet.table, wanted)]
+    cells = parser[weight_column(parser.table, wanted)]
     weights, _ = cells.numbers()
     if (is_wrong := weights.is_null() | (weights < 0)).any():
         cells.refuse(is_wrong, "is no weight. Each row needs a number of 0 or more.")
@@ -52,18 +52,18 @@ def _read_weights(sheet: Sheet, wanted: str | None) -> tuple[str | None, Floats 
     return cells.name, weights.to_numpy()
 
 
-def judge_all(
-    sheet: Sheet, wishes: Wishes, weight_name: str | None
-) -> tuple[list[Verdict], dict[str, str]]:
-    """A verdict on each column that the options allow, and why the others are left out."""
-    table = sheet.table
+def guess_columns(
+    parser: TableParser, column_options: ColumnOptions, weight_name: str | None
+) -> tuple[list[ColumnGuess], dict[str, str]]:
+    """A guess at each column that the options allow, and why the others are left out."""
+    table = parser.table
     kinds: dict[str, ColumnKind] = dict.fromkeys(
-        table.resolve(wishes.numeric, "--numeric"), "number"
+        table.resolve(column_options.numeric, "--numeric"), "number"
     )
-    kinds |= dict.fromkeys(table.resolve(wishes.categorical, "--categorical"), "category")
-    orders = dict(_parse_order(sheet, order) for order in wishes.ordered)
-    wanted = table.resolve(wishes.columns, "--columns")
-    left_out = dict.fromkeys(table.resolve(wishes.ignore, "--ignore"), "ignored")
+    kinds |= dict.fromkeys(table.resolve(column_options.categorical, "--categorical"), "category")
+    orders = dict(_parse_order(parser, order) for order in column_options.ordered)
+    wanted = table.resolve(column_options.columns, "--columns")
+    left_out = dict.fromkeys(table.resolve(column_options.ignore, "--ignore"), "ignored")
     if weight_name and weight_name not in wanted:
         left_out[weight_name] = "weight"
     positions = {name: position for position, name in enumerate(table.cells.columns)}
@@ -71,21 +71,23 @@ def judge_all(
         left_out |= dict.fromkeys(filter(_OWN_OUTPUT.fullmatch, positions), "earlier result")
     names = [name for name in wanted or positions if name not in left_out]
 
-    def judge_column(name: str) -> Verdict:
+    def guess_one(name: str) -> ColumnGuess:
         if name in orders:
-            return Verdict(Column(name, "ordered", positions[name], levels=orders[name]))
+            return ColumnGuess(Column(name, "ordered", positions[name], levels=orders[name]))
         if table.source in ("lines", "sequences") and name == table.cells.columns[-1]:
-            return Verdict(Column(name, "text", positions[name]))
+            return ColumnGuess(Column(name, "text", positions[name]))
         kind = kinds.get(name, "number" if table.source == "array" else None)
-        return judge(sheet[name], positions[name], kind, wanted=bool(wanted))
+        return guess_column(parser[name], positions[name], kind, wanted=bool(wanted))
 
-    return run_pass(judge_column, names), left_out
+    return run_pass(guess_one, names), left_out
 
 
-def _parse_order(sheet: Sheet, order: str) -> tuple[str, list[str]]:
+def _parse_order(parser: TableParser, order: str) -> tuple[str, list[str]]:
     name, _, levels = order.partition("=")
     if "," not in levels:
         raise ValueError(
             "--ordered takes a column and its levels, such as size=small,medium,large."
         )
-    return sheet.table.resolve([name], "--ordered")[0], [part.strip() for part in levels.split(",")]
+    return parser.table.resolve([name], "--ordered")[0], [
+        part.strip() for part in levels.split(",")
+    ]

@@ -9,9 +9,9 @@ import polars as pl
 
 from medoidal._runtime.passes import threads
 from medoidal._tables.io.layout import NoRowsError
-from medoidal._tables.io.many.parts import Part
-from medoidal._tables.io.many.remarks import Remarks
-from medoidal._tables.io.reading import Reading, read_table
+from medoidal._tables.io.many.file_notes import FileNotes
+from medoidal._tables.io.many.parts import FilePart
+from medoidal._tables.io.reading import ReadOptions, read_table
 from medoidal._tables.phrases import counted
 from medoidal._tables.table import Table
 
@@ -19,42 +19,44 @@ _HEADING_ROWS = 10
 
 
 @dataclass(frozen=True)
-class Piece:
+class TablePart:
     """A part, read. Its columns have the first file's spelling and order."""
 
     number: int
-    part: Part
+    source: FilePart
     table: Table
     path_columns: list[str]  # The columns that come from folder names.
 
-    def remarks(self, notes: Iterable[str]) -> Remarks:
-        """Notes on this piece."""
-        return [(note, self.part.name) for note in notes]
+    def file_notes(self, notes: Iterable[str]) -> FileNotes:
+        """Notes on this part."""
+        return [(note, self.source.name) for note in notes]
 
 
-def first_rows(part: Part, reading: Reading) -> Piece | None:
+def first_rows(source: FilePart, read_options: ReadOptions) -> TablePart | None:
     """A few rows that can set the columns for all parts, or None if the part has no rows."""
-    table = _read(replace(part, rows=part.rows and part.rows[:_HEADING_ROWS]), reading)
-    return None if table is None else _with_keys(0, part, _head(table, _HEADING_ROWS))
+    table = _read(replace(source, rows=source.rows and source.rows[:_HEADING_ROWS]), read_options)
+    return None if table is None else _with_keys(0, source, _head(table, _HEADING_ROWS))
 
 
-def read_piece(number: int, part: Part, reading: Reading, heading: Piece) -> Piece:
+def read_part(
+    number: int, source: FilePart, read_options: ReadOptions, heading: TablePart
+) -> TablePart:
     """All of a part's rows, under the columns of `heading`."""
     first = replace(heading.table, cells=heading.table.cells.drop(heading.path_columns))
-    if (table := _read(part, reading)) is None:
+    if (table := _read(source, read_options)) is None:
         table = replace(_head(first, 0), notes=("The file has no rows.",))
-    with naming_errors(part):
-        return _with_keys(number, part, _conformed(table, first, heading.part.name))
+    with naming_errors(source):
+        return _with_keys(number, source, _conformed(table, first, heading.source.name))
 
 
-def _read(part: Part, reading: Reading) -> Table | None:
-    with naming_errors(part):
+def _read(source: FilePart, read_options: ReadOptions) -> Table | None:
+    with naming_errors(source):
         try:
-            return read_table(part.path, reading, part.rows)
+            return read_table(source.path, read_options, source.rows)
         except NoRowsError:
             return None
         except FileNotFoundError:
-            raise ValueError(f"There is no {part.path}, where a worker looked for it.") from None
+            raise ValueError(f"There is no {source.path}, where a worker looked for it.") from None
 
 
 def _head(table: Table, n_rows: int) -> Table:
@@ -93,21 +95,21 @@ def _conformed(table: Table, first: Table, first_file: str) -> Table:
     return replace(table.with_cells(arranged), named=first.named)
 
 
-def _with_keys(number: int, part: Part, table: Table) -> Piece:
-    keys = {key: value for key, value in part.keys.items() if table.find(key) is None}
+def _with_keys(number: int, source: FilePart, table: Table) -> TablePart:
+    keys = {key: value for key, value in source.keys.items() if table.find(key) is None}
     if table.source != "table":  # There, the last column is the one to cluster.
         keys = {}
     columns = [pl.lit(value, pl.String).alias(key) for key, value in keys.items()]
-    return Piece(
-        number, part, table.with_cells(lambda cells: cells.with_columns(columns)), list(keys)
+    return TablePart(
+        number, source, table.with_cells(lambda cells: cells.with_columns(columns)), list(keys)
     )
 
 
 @contextmanager
-def naming_errors(part: Part) -> Iterator[None]:
+def naming_errors(source: FilePart) -> Iterator[None]:
     """Errors inside name the file. Dask runs the parts side by side, so each gets one thread."""
     try:
         with threads(1):
             yield
     except ValueError as error:
-        raise ValueError(f"{part.name}: {error}") from error
+        raise ValueError(f"{source.name}: {error}") from error

@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from medoidal._tables.io.atomic import Drafts, check_outputs
-from medoidal._tables.io.many.parts import Inputs, Part
-from medoidal._tables.io.many.pieces import Piece
-from medoidal._tables.io.many.remarks import Remarks
+from medoidal._tables.io.many.file_notes import FileNotes
+from medoidal._tables.io.many.parts import FilePart, Inputs
+from medoidal._tables.io.many.table_parts import TablePart
 from medoidal._tables.io.reading import format_by_name
 from medoidal._tables.io.writing import FORMATS, Output, named_format
-from medoidal._tables.model import Placed
+from medoidal._tables.model import AssignedTable
 from medoidal._tables.parsing.numbers import bare_numbers, evident_mark, parse_numbers
 from medoidal._tables.parsing.text import tidy
 from medoidal._tables.recipe import Recipe
@@ -34,25 +34,27 @@ class Draft:
     path: Path
     is_folder: bool
 
-    def write(self, piece: Piece, recipe: Recipe, placed: Placed, added: pl.DataFrame) -> Remarks:
-        """Write a piece's rows with the added columns."""
-        path = self.path / _name(piece.part, self.output) if self.is_folder else self.path
+    def write(
+        self, part: TablePart, recipe: Recipe, assigned: AssignedTable, added: pl.DataFrame
+    ) -> FileNotes:
+        """Write a part's rows with the added columns."""
+        path = self.path / _name(part.source, self.output) if self.is_folder else self.path
         output = replace(self.output, path=path)
         # The folders' names hold their columns in the output too.
-        cells = piece.table.written.cells.drop(piece.path_columns)
-        taken = {name.lower() for name in piece.path_columns}
+        cells = part.table.written.cells.drop(part.path_columns)
+        taken = {name.lower() for name in part.path_columns}
         added = added.rename({name: unique_name(name, taken) for name in added.columns})
         numeric = recipe.point_columns
         if self.is_folder and output.format == "parquet":  # All parts must agree on the types.
-            cells, numeric = _in_types_of_data(cells, piece.table, recipe, placed), []
-        table, added = replace(piece.table.written, cells=cells), piece.table.spread(added)
+            cells, numeric = _in_types_of_data(cells, part.table, recipe, assigned), []
+        table, added = replace(part.table.written, cells=cells), part.table.spread(added)
         output.check_fits(table)
         if not path.parent.is_dir():
             raise ValueError(f"A worker cannot write {self.output.path}: it sees other folders.")
-        return piece.remarks(output.write(lambda path: path, table, added, numeric))
+        return part.file_notes(output.write(lambda path: path, table, added, numeric))
 
 
-class Mirror:
+class OutputFolder:
     """The output for these inputs: a folder, or a file if one whole file is to become one."""
 
     def __init__(self, output: Output, inputs: Inputs) -> None:
@@ -73,7 +75,7 @@ class Mirror:
             check_outputs([output.path, *beside], sources)
 
     @contextmanager
-    def writer(self, draft_for: Drafts) -> Iterator[Callable[..., Remarks]]:
+    def writer(self, draft_for: Drafts) -> Iterator[Callable[..., FileNotes]]:
         """What writes a part to a draft, which moves into place with the others."""
         path = self._output.path
         draft = Draft(self._output, draft_for(path, self._is_folder), self._is_folder)
@@ -86,7 +88,7 @@ class Mirror:
 
 
 def _in_types_of_data(
-    cells: pl.DataFrame, table: Table, recipe: Recipe, placed: Placed
+    cells: pl.DataFrame, table: Table, recipe: Recipe, assigned: AssignedTable
 ) -> pl.DataFrame:
     """The clustered numbers as they were read. A total keeps its numbers there, but no words."""
     for column in recipe.columns:
@@ -94,7 +96,7 @@ def _in_types_of_data(
             continue
         _check_doubles_hold(table, column.name)
         values = table.cells[column.name]
-        values = placed.values[column.name] if values.dtype == pl.String else values
+        values = assigned.values[column.name] if values.dtype == pl.String else values
         if len(values) < len(cells):
             is_data = pl.Series(np.isin(table.written.row_numbers, table.row_numbers))
             bare = bare_numbers(tidy(cells[column.name]).str.to_lowercase())
@@ -118,7 +120,7 @@ def _check_doubles_hold(table: Table, name: str) -> None:
             )
 
 
-def _name(part: Part, output: Output) -> str:
+def _name(part: FilePart, output: Output) -> str:
     """The input's own name, with the suffix of the output if that has one."""
     own = Path(part.name)
     is_known = format_by_name(own) is not None
@@ -166,8 +168,8 @@ def _check_replaceable(path: Path) -> None:
         )
 
 
-def _check_distinct(parts: Sequence[Part], output: Output) -> None:
-    sources: dict[str, Part] = {}
+def _check_distinct(parts: Sequence[FilePart], output: Output) -> None:
+    sources: dict[str, FilePart] = {}
     for part in parts:
         name = _name(part, output)
         if (other := sources.setdefault(name.lower(), part)) is not part:

@@ -19,18 +19,18 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 
 
-class Looks(NamedTuple):
+class SheetFormatting(NamedTuple):
     """A sheet's merged ranges, and the text of each number that it shows as, say, 02100."""
 
     merged: list[Range]
     codes: dict[Place, str]
 
 
-def read_looks(data: bytes, sheet: calamine.CalamineSheet) -> Looks:
-    """The looks of one of this workbook's sheets. Calamine gives only some."""
+def read_formatting(data: bytes, sheet: calamine.CalamineSheet) -> SheetFormatting:
+    """The formatting of one of this workbook's sheets. Calamine gives only some."""
     if is_ods(data):
-        return _ods_looks(_member(data, "content.xml"), sheet.name)
-    return Looks(sheet.merged_cell_ranges, _xlsx_codes(data, sheet.name))
+        return _ods_formatting(_member(data, "content.xml"), sheet.name)
+    return SheetFormatting(sheet.merged_cell_ranges, _xlsx_codes(data, sheet.name))
 
 
 def is_ods(data: bytes) -> bool:
@@ -81,10 +81,10 @@ def _as_code(number: int, parts: list[str]) -> str:
     )
 
 
-def _ods_looks(content: str, name: str) -> Looks:
-    looks = Looks([], {})
+def _ods_formatting(content: str, name: str) -> SheetFormatting:
+    formatting = SheetFormatting([], {})
     if not re.search(r"-spanned=|>0[0-9]", content):
-        return looks
+        return formatting
     tables = ElementTree.fromstring(content).iter(_TABLE + "table")
     table = next(table for table in tables if table.get(_TABLE + "name") == name)
 
@@ -98,9 +98,9 @@ def _ods_looks(content: str, name: str) -> Looks:
             left, right = right, right + count(cell, "columns-repeated")
             last = top + count(cell, "rows-spanned") - 1, left + count(cell, "columns-spanned") - 1
             if last != (top, left):
-                looks.merged.append(((top, left), last))
+                formatting.merged.append(((top, left), last))
             shown = "".join(cell.itertext()).strip()
             if cell.get(_VALUE_TYPE) == "float" and re.fullmatch(r"0[0-9][0-9-]*", shown):
                 places = product(range(top, bottom), range(left, right))
-                looks.codes.update(dict.fromkeys(places, shown))
-    return looks
+                formatting.codes.update(dict.fromkeys(places, shown))
+    return formatting

@@ -1,4 +1,4 @@
-"""Judging what one column holds, and whether it says anything about which rows are alike."""
+"""Inferring what one column holds, and whether it says anything about which rows are alike."""
 
 import re
 from collections import Counter
@@ -42,37 +42,37 @@ YES, NO = {"yes", "y", "true", "t", "x"}, {"no", "n", "false", "f", ""}
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ColumnGuess:
     """A column's reading, and the reason to leave it out unless the user asks for it."""
 
     column: Column
-    values: pl.Series | None = None  # Read already, on the way to the verdict.
+    values: pl.Series | None = None  # Read already, on the way to the guess.
     objection: str | None = None
     notes: list[str] = field(default_factory=list)  # With {} for the columns that share them.
 
 
-def judge(cells: Cells, position: int, kind: ColumnKind | None, wanted: bool) -> Verdict:
+def guess_column(cells: Cells, position: int, kind: ColumnKind | None, wanted: bool) -> ColumnGuess:
     """Read a column as `kind`, or as what it seems to hold. A `wanted` one is never a mere name."""
     column = Column(cells.name, kind or "text", position)
     if (lists := as_lists(cells.typed)) is not None:
-        return _judge_lists(column, lists)
+        return _guess_lists(column, lists)
     if cells.typed.dtype.is_nested() or cells.typed.dtype in (pl.Binary, pl.Object):
-        return Verdict(column, objection="nested")
+        return ColumnGuess(column, objection="nested")
     name = fold(cells.name)
     if not (wanted or kind) and _is_named_identifier(cells, name):
-        return Verdict(column, objection="identifier")
+        return ColumnGuess(column, objection="identifier")
 
     notes = []
     if kind is None:
         kind, note = _guess_kind(cells, name)
         notes += [note] if note else []
     if kind == "category":
-        verdict = _judge_categories(cells, replace(column, kind=kind), column.kind == kind)
-        return replace(verdict, notes=notes + verdict.notes)
+        guess = _guess_categories(cells, replace(column, kind=kind), column.kind == kind)
+        return replace(guess, notes=notes + guess.notes)
 
     if kind == "date":
         values, order = cells.dates()
-        return Verdict(replace(column, kind=kind, notation=order), values, _sameness(values))
+        return ColumnGuess(replace(column, kind=kind, notation=order), values, _sameness(values))
 
     values, mark = cells.numbers()
     cells.refuse_percents_among_numbers()
@@ -81,9 +81,9 @@ def judge(cells: Cells, position: int, kind: ColumnKind | None, wanted: bool) ->
         if cells.plain_numbers is None:
             cells.refuse_answers()
         if cells.unit is None and are_whole(values):
-            objection, notes = _judge_whole_numbers(values, name)
+            objection, notes = _guess_identifier(values, name)
     column = replace(column, kind=kind, notation=mark, unit=cells.unit)
-    return Verdict(column, values, objection, notes)
+    return ColumnGuess(column, values, objection, notes)
 
 
 def _is_named_identifier(cells: Cells, name: str) -> bool:
@@ -100,7 +100,7 @@ def _is_named_identifier(cells: Cells, name: str) -> bool:
 def _sample(cells: Cells) -> Cells:
     filled = cells.typed.drop_nulls()
     step = -(-len(filled) // _SAMPLE_ROWS)
-    return cells if step <= 1 else Cells(cells.sheet, filled.gather_every(step))
+    return cells if step <= 1 else Cells(cells.parser, filled.gather_every(step))
 
 
 def _guess_kind(cells: Cells, name: str) -> tuple[ColumnKind, str | None]:
@@ -179,7 +179,7 @@ def are_whole(values: pl.Series) -> bool:
     return is_head_whole and (values == values.round()).all()
 
 
-def _judge_whole_numbers(values: pl.Series, name: str) -> tuple[str | None, list[str]]:
+def _guess_identifier(values: pl.Series, name: str) -> tuple[str | None, list[str]]:
     """The objection to a column that numbers its rows, or a note on one that only may."""
     filled, is_named = values.drop_nulls(), _LIKELY_ID_NAME.search(name)
     if len(filled) < 5:
@@ -197,15 +197,15 @@ def _judge_whole_numbers(values: pl.Series, name: str) -> tuple[str | None, list
     return None, []
 
 
-def _judge_categories(cells: Cells, column: Column, is_asked_for: bool) -> Verdict:
+def _guess_categories(cells: Cells, column: Column, is_asked_for: bool) -> ColumnGuess:
     if not is_asked_for and cells.typed.n_unique() > max(1000, 0.6 * cells.typed.count()):
-        return Verdict(replace(column, kind="text"), objection=_too_varied(cells))
+        return ColumnGuess(replace(column, kind="text"), objection=_too_varied(cells))
 
     counts = cells.text.drop_nulls().alias("label").value_counts()
     spellings: dict[str, Counter[str]] = {}
     for label, count in counts.sort("label").iter_rows():
         spellings.setdefault(cells.key(label), Counter())[label] = count
-    gaps = [key for key in spellings if fold(key) in cells.sheet.gaps]
+    gaps = [key for key in spellings if fold(key) in cells.parser.gaps]
     notes = []
     if "NA" in spellings.get(cells.key("NA"), ()) and _na_is_a_code(
         cells, set(spellings) - {*gaps}
@@ -219,19 +219,19 @@ def _judge_categories(cells: Cells, column: Column, is_asked_for: bool) -> Verdi
     is_varied = len(levels) > max(_FEW_LEVELS, n_filled / 2) or 2 < len(levels) == n_filled
     is_prose = len(levels) > _FEW_LEVELS and sum(map(len, levels)) > 60 * len(levels)
     if not is_asked_for and (is_varied or is_prose) and not may_be_answers(cells.words):
-        return Verdict(replace(column, kind="text"), objection=_too_varied(cells))
+        return ColumnGuess(replace(column, kind="text"), objection=_too_varied(cells))
     if len(levels) == 1 and fold(levels[0]) in YES and cells.text.null_count():
         levels.append("")  # A column of ticks, in which an empty cell means no.
     if any(len(group) > 1 for group in groups):
         notes.append("Merged categories that differ only in how they are typed: {} (--keep-case).")
     column = replace(column, levels=levels)
     values = column.read(cells)
-    return Verdict(column, values, _sameness(values), notes)
+    return ColumnGuess(column, values, _sameness(values), notes)
 
 
 def _na_is_a_code(cells: Cells, others: set[str]) -> bool:
     """Among two-letter codes NA is Namibia, and among sales regions it is North America."""
-    if "na" in map(fold, cells.sheet.spelling.missing):
+    if "na" in map(fold, cells.parser.parse_options.missing):
         return False
     codes = [key for key in map(fold, others) if len(key) == 2 and key.isalpha()]
     is_among_codes = len(codes) >= max(2, 0.8 * len(others))
@@ -239,17 +239,17 @@ def _na_is_a_code(cells: Cells, others: set[str]) -> bool:
 
 
 def _too_varied(cells: Cells) -> str:
-    head = Cells(cells.sheet, cells.typed.drop_nulls().head(_SAMPLE_ROWS)).text
+    head = Cells(cells.parser, cells.typed.drop_nulls().head(_SAMPLE_ROWS)).text
     spaces = head.str.count_matches(" ")
     return "free text" if spaces.sum() >= 3 * spaces.count() else "identifier"
 
 
-def _judge_lists(column: Column, lists: pl.Series) -> Verdict:
+def _guess_lists(column: Column, lists: pl.Series) -> ColumnGuess:
     if isinstance(lists.dtype, pl.List) and lists.dtype.inner.is_nested():
-        return Verdict(column, objection="nested")
+        return ColumnGuess(column, objection="nested")
     if not holds_numbers(lists):
-        return Verdict(replace(column, kind="set"), objection="lists")
+        return ColumnGuess(replace(column, kind="set"), objection="lists")
     lengths = lists.list.len().drop_nulls()
     if len(lengths) and (lengths == lengths.mode().min()).sum() >= 0.9 * len(lengths):
-        return Verdict(replace(column, kind="vector"))
-    return Verdict(replace(column, kind="series"), objection="lists")
+        return ColumnGuess(replace(column, kind="vector"))
+    return ColumnGuess(replace(column, kind="series"), objection="lists")

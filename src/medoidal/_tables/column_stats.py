@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from medoidal._tables.judging import judge_all, weight_column
-from medoidal._tables.kinds import Verdict, judge
-from medoidal._tables.parsing.cells import Cells, Sheet
+from medoidal._tables.column_options import ColumnOptions
+from medoidal._tables.inference import ColumnGuess, guess_column
+from medoidal._tables.parsing.cells import Cells, TableParser
 from medoidal._tables.parsing.dates import is_date
 from medoidal._tables.parsing.numbers import is_number
 from medoidal._tables.recipe import Column
-from medoidal._tables.wishes import Wishes
+from medoidal._tables.schema import guess_columns, weight_column
 
 _LEAST_STEPS = 20  # Fewer steps of 1 may be chance.
 
@@ -53,23 +53,23 @@ class Moments:
 
 
 @dataclass(frozen=True)
-class Survey:
+class ColumnStats:
     """The number of rows, and the columns of numbers and dates with their moments."""
 
     n_rows: int
     columns: Mapping[str, Column] = field(default_factory=dict)
     moments: Mapping[str, Moments] = field(default_factory=dict)
 
-    def amended(self, verdict: Verdict, is_asked_for: bool) -> Verdict:
-        """A verdict on the sample, with what only the files themselves can show."""
-        column, objection = verdict.column, verdict.objection
-        if column.name not in self.moments or verdict.values is None:
-            return verdict
-        if column.kind == "number" and not is_asked_for and self._numbers_rows(verdict.values):
+    def amended(self, guess: ColumnGuess, is_asked_for: bool) -> ColumnGuess:
+        """A guess from the sample, with what only the files themselves can show."""
+        column, objection = guess.column, guess.objection
+        if column.name not in self.moments or guess.values is None:
+            return guess
+        if column.kind == "number" and not is_asked_for and self._numbers_rows(guess.values):
             objection = "identifier"
         measured = self.columns[column.name]
         column = replace(column, notation=measured.notation, unit=measured.unit)
-        return replace(verdict, column=column, objection=objection)
+        return replace(guess, column=column, objection=objection)
 
     def _numbers_rows(self, sample: pl.Series) -> bool:
         """Whether a column counts the rows of each file, or those of all files in any order."""
@@ -80,18 +80,18 @@ class Survey:
         return is_run or moments.unit_steps == moments.steps >= _LEAST_STEPS
 
 
-def measured_columns(sample: Sheet, wishes: Wishes) -> Sequence[Column]:
+def measured_columns(sample: TableParser, column_options: ColumnOptions) -> Sequence[Column]:
     """The columns of numbers and dates, each with the notation that the files share, if any."""
-    sheet = _MixedSheet(sample.table, sample.spelling)
-    weight_name = wishes.weight and weight_column(sheet.table, wishes.weight)
-    verdicts, _ = judge_all(sheet, wishes, weight_name)
-    columns = [verdict.column for verdict in verdicts if verdict.column.kind in ("number", "date")]
+    parser = _MixedParser(sample.table, sample.parse_options)
+    weight_name = column_options.weight and weight_column(parser.table, column_options.weight)
+    guesses, _ = guess_columns(parser, column_options, weight_name)
+    columns = [guess.column for guess in guesses if guess.column.kind in ("number", "date")]
     if weight_name and all(column.name != weight_name for column in columns):
-        columns.append(judge(sheet[weight_name], 0, "number", wanted=True).column)
+        columns.append(guess_column(parser[weight_name], 0, "number", wanted=True).column)
     return columns
 
 
-class _MixedSheet(Sheet):
+class _MixedParser(TableParser):
     """Rows from several files, each of which may have its own decimal mark and order of dates."""
 
     def __getitem__(self, name: str) -> Cells:
