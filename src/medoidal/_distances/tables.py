@@ -16,6 +16,7 @@ from scipy.sparse import issparse
 from medoidal._data.missing import unmasked
 from medoidal._distances.hashing import map_distinct
 from medoidal._distances.inputs import as_frame, is_missing, is_text
+from medoidal._distances.traits import ColumnKind
 from medoidal._runtime.arrays import Floats
 
 _LONG = 5000  # From this many rows on, a frame recodes its text faster than Python does.
@@ -25,7 +26,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
-class Column:
+class FrameColumn:
     """One column: a typed series, or a list of Python objects."""
 
     name: Any
@@ -61,16 +62,16 @@ class Column:
         dtype = getattr(self.source, "dtype", None)
         return list(dtype.categories) if isinstance(dtype, nw.Enum) else []
 
-    def holds(self) -> str:
-        """What the cells are: numbers, dates (or times or durations), labels or nothing."""
+    def holds(self) -> ColumnKind | None:
+        """Number, date (a time or a duration too) or category; None if every cell is missing."""
         if isinstance(self.source, list):
             kinds = {_kind(cell) for cell in self.source if not is_missing(cell)}
-            return "labels" if len(kinds) > 1 else next(iter(kinds), "nothing")
+            return "category" if len(kinds) > 1 else next(iter(kinds), None)
         if self.source.null_count() == len(self.source):
-            return "nothing"
+            return None
         if self.source.dtype.is_numeric():
-            return "numbers"
-        return "dates" if self.source.dtype.is_temporal() else "labels"
+            return "number"
+        return "date" if self.source.dtype.is_temporal() else "category"
 
     def spells_numbers(self) -> bool:
         """Whether most cells of an array or a list of rows are numbers, and some of them text."""
@@ -88,18 +89,13 @@ class Column:
         """The first text in a column whose cells are mostly numbers."""
         cells = self.source if isinstance(self.source, list) else []
         words = [cell for cell in cells if isinstance(cell, str)]
-        n_numbers = sum(_kind(cell) == "numbers" for cell in cells if not is_missing(cell))
+        n_numbers = sum(_kind(cell) == "number" for cell in cells if not is_missing(cell))
         return words[0] if 0 < len(words) < n_numbers else None
 
     def numbers(self) -> Floats:
         """The cells as floats, with times in microseconds and NaN where a cell is missing."""
-        source = self.source
-        if not isinstance(source, list) and source.dtype.is_numeric():
-            numbers = source.cast(nw.Float64).to_numpy().astype(np.float64)
-        elif not isinstance(source, list) and source.dtype in (nw.Datetime, nw.Date):
-            numbers = source.dt.timestamp("us").cast(nw.Float64).to_numpy().astype(np.float64)
-        elif not isinstance(source, list) and source.dtype == nw.Duration:
-            numbers = source.dt.total_microseconds().cast(nw.Float64).to_numpy().astype(np.float64)
+        if (series := _numeric_series(self.source)) is not None:
+            numbers = series.cast(nw.Float64).to_numpy().astype(np.float64)
         else:
             numbers = np.array([self._number(cell) for cell in self.cells()], np.float64)
         if np.isinf(numbers).any():
@@ -126,6 +122,17 @@ class Column:
             ) from None
 
 
+def _numeric_series(source: nw.Series[Any] | list[Any]) -> nw.Series[Any] | None:
+    """A series of numbers, or of times as microseconds, if its library can give one."""
+    if isinstance(source, list):
+        return None
+    if source.dtype in (nw.Datetime, nw.Date):
+        return source.dt.timestamp("us")
+    if source.dtype == nw.Duration:
+        return source.dt.total_microseconds()
+    return source if source.dtype.is_numeric() else None
+
+
 def _is_number(cell: Any) -> bool:
     try:
         return math.isfinite(float(cell))
@@ -138,14 +145,14 @@ def _is_word(text: str | bytes) -> bool:
     return text.strip() not in ("", b"", "nan", b"nan", "None", b"None") and not _is_number(text)
 
 
-def _kind(cell: Any) -> str:
+def _kind(cell: Any) -> ColumnKind:
     if isinstance(cell, date | time | timedelta | np.datetime64 | np.timedelta64):
-        return "dates"
+        return "date"
     is_number = not isinstance(cell, bool) and isinstance(cell, Real | Decimal)
-    return "numbers" if is_number else "labels"
+    return "number" if is_number else "category"
 
 
-def table_columns(X: Any) -> list[Column]:
+def table_columns(X: Any) -> list[FrameColumn]:
     """The columns of a frame, or of a 2-D array or list of rows, whose names are 0, 1, 2..."""
     if issparse(X):
         raise TypeError("A mixed table must be dense, and X is sparse.")
@@ -154,11 +161,13 @@ def table_columns(X: Any) -> list[Column]:
     if len(table.shape) != 2 or 0 in table.shape:
         raise ValueError(f"Expected a table with rows and columns, not shape {table.shape}.")
     if frame is None:
-        return [Column(name, list(cells), False) for name, cells in enumerate(np.asarray(table).T)]
+        return [
+            FrameColumn(name, list(cells), False) for name, cells in enumerate(np.asarray(table).T)
+        ]
     columns = []
     for series in frame.iter_columns():
         if series.dtype.is_nested():
             raise ValueError(f"Column {series.name!r} holds lists or records. Drop or unpack it.")
         is_untyped = series.dtype in (nw.Object, nw.Unknown)
-        columns.append(Column(series.name, series.to_list() if is_untyped else series))
+        columns.append(FrameColumn(series.name, series.to_list() if is_untyped else series))
     return columns

@@ -34,12 +34,20 @@ def _keep_settings_as_fitted(document: Document) -> None:
         document["fitted"][f"{name}_"] = document["params"][name]
 
 
+def _name_column_kinds(document: Document) -> None:
+    """Format 1 has words of its own for what Gower's columns hold."""
+    kinds = {"numbers": "number", "dates": "date", "labels": "category", "nothing": None}
+    for column in document.get("metric", {}).get("columns", []):
+        column["dict"] = [[key, kinds[it] if key == "holds" else it] for key, it in column["dict"]]
+
+
 # The steps that lead from each format to the next. Each changes the document in place.
 _STEPS: dict[int, list[Callable[[Document], None]]] = {
     1: [
         _name_tanimoto_jaccard,
         _state_axes_and_units,
         _keep_settings_as_fitted,
+        _name_column_kinds,
         keep_caps_and_hours,
     ]
 }

@@ -60,8 +60,8 @@ def _recipe(estimator: Any, names: Any, centres: Any, table: Table) -> Recipe:
 
 def _gower_column(name: str, position: int, coding: Coding | None, medoids: Any) -> Column:
     """Only the medoids' categories need their exact spelling: no other can match."""
-    if coding is not None and coding.holds in ("numbers", "dates"):
-        return Column(name, "number" if coding.holds == "numbers" else "date", position)
+    if coding is not None and coding.holds in ("number", "date"):
+        return Column(name, coding.holds, position)
     labels = [str(plain(cell)) for cell in medoids if not is_missing(cell)]
     levels = dict.fromkeys(labels + (coding.labels if coding else []))
     return Column(name, "category", position, levels=list(levels))

@@ -16,7 +16,8 @@ from medoidal._distances.hashing import plain, text_hash
 from medoidal._distances.inputs import as_frame, check_feature_count, is_missing
 from medoidal._distances.kernels.panels import fill_table_panels, line
 from medoidal._distances.metrics.nan_euclidean import random_cell_pairs
-from medoidal._distances.tables import Column, table_columns
+from medoidal._distances.tables import FrameColumn, table_columns
+from medoidal._distances.traits import ColumnKind
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices, read_only
 from medoidal._runtime.checks import check_choice, check_number
@@ -38,13 +39,13 @@ class Coding:
 
     name: Any
     type: str
-    holds: str  # What the training cells were.
+    holds: ColumnKind | None  # What the training cells were.
     labels: list[str] = field(default_factory=list)  # The order of an ordinal column of labels.
     ranked: list[float] = field(default_factory=list)  # That of an ordinal column of numbers.
     low: float = 0.0
     high: float = 0.0
 
-    def measure(self, column: Column) -> Floats:
+    def measure(self, column: FrameColumn) -> Floats:
         """The cells as numbers, before scaling. A missing cell is NaN."""
         if self.type == "nominal":
             return column.recode(lambda cell: text_hash(_label(cell)))
@@ -53,9 +54,9 @@ class Coding:
         if self.labels:
             ranks = {label: rank for rank, label in enumerate(self.labels)}
             return column.recode(lambda cell: ranks.get(_label(cell), np.nan))
-        if {self.holds, column.holds()} == {"numbers", "dates"}:
+        if {self.holds, column.holds()} == {"number", "date"}:
             raise ValueError(
-                f"Column {self.name!r} held {self.holds} in fit, not {column.holds()}."
+                f"Column {self.name!r} held {self.holds}s in fit, not {column.holds()}s."
             )
         numbers = column.numbers()
         if self.ranked:
@@ -156,7 +157,7 @@ class Gower(LearningMetric):
     def _summary(self, X: Any, nominal: frozenset[Any]) -> _Summary:
         telling = [0]
         for coding, measures in self._learn_columns(table_columns(X), nominal)[1]:
-            if coding.type == "nominal" and coding.holds != "nothing":
+            if coding.type == "nominal" and coding.holds:
                 nominal |= {coding.name}
             if coding.ranked:
                 telling += np.unique(measures, return_index=True)[1].tolist()
@@ -165,7 +166,7 @@ class Gower(LearningMetric):
         return _Summary(take_rows(X, np.unique(telling)), nominal)
 
     def _learn_columns(
-        self, columns: list[Column], nominal: frozenset[Any]
+        self, columns: list[FrameColumn], nominal: frozenset[Any]
     ) -> tuple[Floats, Iterator[tuple[Coding, Floats]]]:
         """Every column's weight, and the coding and measures of each that has any."""
         names = [column.name for column in columns]
@@ -248,22 +249,22 @@ def _checked_weights(given: dict[Any, Any], names: list[Any]) -> Floats:
     return weights
 
 
-def _learn(column: Column, request: str | Sequence[Any] | None) -> tuple[Coding, Floats]:
+def _learn(column: FrameColumn, request: str | Sequence[Any] | None) -> tuple[Coding, Floats]:
     """A column's coding, from the type that the user asked for or else from its own."""
     holds, levels = column.holds(), column.levels()
     if request is None:
-        if holds == "labels" and column.spells_numbers():
+        if holds == "category" and column.spells_numbers():
             raise ValueError(
                 f"Column {column.name!r} holds numbers as text, which could be amounts or codes. "
                 f"Pass column_types={{{column.name!r}: 'numeric'}} or 'nominal' in metric_params, "
                 "or a frame whose columns have types."
             )
-        if holds == "labels" and (word := column.stray_word()) is not None:
+        if holds == "category" and (word := column.stray_word()) is not None:
             raise ValueError(
                 f"Column {column.name!r} holds numbers, and also {word!r}. Make that cell missing, "
                 f"or pass column_types={{{column.name!r}: 'nominal'}}."
             )
-        request = "ordinal" if levels else "numeric" if holds in ("numbers", "dates") else "nominal"
+        request = "ordinal" if levels else "numeric" if holds in ("number", "date") else "nominal"
     elif np.ndim(request) == 1:
         request, levels = "ordinal", list(request)
         _check_levels(column, levels)
@@ -273,7 +274,7 @@ def _learn(column: Column, request: str | Sequence[Any] | None) -> tuple[Coding,
     if coding.type == "ordinal" and levels:
         coding = replace(coding, labels=[_label(level) for level in levels])
     elif coding.type == "ordinal":
-        if holds == "labels":
+        if holds == "category":
             raise ValueError(
                 f"Column {column.name!r} has no order of its own. Give its levels in order as its "
                 f"type, as in column_types={{{column.name!r}: ['low', 'middle', 'high']}}."
@@ -287,7 +288,7 @@ def _learn(column: Column, request: str | Sequence[Any] | None) -> tuple[Coding,
     return coding, measures
 
 
-def _check_levels(column: Column, levels: list[Any]) -> None:
+def _check_levels(column: FrameColumn, levels: list[Any]) -> None:
     labels = {_label(cell) for cell in set(column.cells()) if not is_missing(cell)}
     if unlisted := sorted(labels - set(map(_label, levels))):
         raise ValueError(f"Column {column.name!r} holds {unlisted[0]!r}, which is not in {levels}.")

@@ -10,6 +10,7 @@ from medoidal._distances.blocks import Tiles
 from medoidal._distances.inputs import as_frame, check_flag
 from medoidal._distances.kernels.panels import fill_table_panels, line
 from medoidal._distances.metrics.vectors import as_vectors
+from medoidal._distances.places import find_place
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, read_only
 from medoidal._runtime.jit import inlined, kernel
@@ -57,11 +58,11 @@ class Haversine(Metric):
         """Whether the longitude comes first, by the columns' names if they tell."""
         if (frame := as_frame(X)) is None or len(frame.columns) != 2:
             return otherwise
-        first, second = (str(name).lower() for name in frame.columns)
-        if _name_a_place(first, second) or _name_a_place(second, first):
-            return _name_a_place(second, first)
-        if self.given_order is None and {first, second} == {"x", "y"}:  # As in GeoPandas.
-            return first == "x"
+        names = [str(name).lower() for name in frame.columns]
+        if place := find_place(names, are_coordinates=True):
+            return place == (1, 0)
+        if self.given_order is None and set(names) == {"x", "y"}:  # As in GeoPandas.
+            return names[0] == "x"
         return otherwise
 
     def _read(self, X: Any) -> Floats:
@@ -71,11 +72,8 @@ class Haversine(Metric):
             raise ValueError(
                 f"haversine takes two columns, latitude and longitude, not {places.shape[1]}."
             )
-        return (
-            places.T[::-1]
-            if self._is_longitude_first(X, otherwise=self.longitude_first)
-            else places.T
-        )
+        is_turned = self._is_longitude_first(X, otherwise=self.longitude_first)
+        return places.T[::-1] if is_turned else places.T
 
     def _on_unit_sphere(self, coordinates: Floats) -> Floats:
         latitudes, longitudes = np.degrees(coordinates) if self.radians else coordinates
@@ -99,10 +97,6 @@ class Haversine(Metric):
     def state(self) -> dict[str, Any]:
         # The medoids alone may look like radians where the training rows did not.
         return {"params": {"longitude_first": self.given_order, "radians": bool(self.radians)}}
-
-
-def _name_a_place(north: str, east: str) -> bool:
-    return "lat" in north and "lat" not in east and ("lon" in east or "lng" in east)
 
 
 def _look_like_radians(coordinates: Floats) -> bool:

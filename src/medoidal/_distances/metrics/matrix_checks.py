@@ -6,11 +6,11 @@ import numpy as np
 
 from medoidal._runtime.arrays import Array, Mask, running_starts
 from medoidal._runtime.checks import finite_range
-from medoidal._runtime.passes import row_blocks
+from medoidal._runtime.passes import cached_blocks
 
 _ROUNDING = 1e-5  # Of the entries' size. float32 `1 - E @ E.T` stays within it.
 _OUTLYING = 10  # An entry over this many times the median says nothing of the others' precision.
-_SAMPLED_CELLS, _BLOCK_CELLS = 2**14, 2**19
+_SAMPLED_CELLS = 2**14  # They give a median to about a percent.
 _NAME = "The precomputed distance matrix"
 
 
@@ -62,7 +62,7 @@ def as_lower_triangle(matrix: Array) -> Array | None:
         return None
     lower, low, high, culprit = halves[0], 0.0, 0.0, (0, 0)
     order = 1 if lower is matrix else -1  # Errors name a cell as the user has it.
-    for rows in _blocks(lower):
+    for rows in cached_blocks(*lower.shape):
         block = np.tril(lower[rows, : rows.stop], rows.start - 1)
         is_finite = np.isfinite(block)
         worst = block.argmin() if is_finite.all() else is_finite.argmin()
@@ -79,10 +79,6 @@ def as_lower_triangle(matrix: Array) -> Array | None:
     return lower
 
 
-def _blocks(matrix: Array) -> list[slice]:
-    return list(row_blocks(len(matrix), _BLOCK_CELLS // len(matrix) + 1))
-
-
 def _is_blank(cells: Array) -> Mask:
     return (cells == 0) | np.isnan(cells)
 
@@ -90,7 +86,8 @@ def _is_blank(cells: Array) -> Mask:
 def _is_empty_above(matrix: Array) -> bool:
     if not _is_blank(matrix[0, 1:]).all():  # Nearly every whole matrix ends here.
         return False
-    filled = (np.triu(~_is_blank(matrix[rows]), rows.start + 1) for rows in _blocks(matrix))
+    blocks = cached_blocks(*matrix.shape)
+    filled = (np.triu(~_is_blank(matrix[rows]), rows.start + 1) for rows in blocks)
     return not any(block.any() for block in filled)
 
 

@@ -1,6 +1,5 @@
 """SciPy's other distances, computed by SciPy."""
 
-from abc import abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from medoidal._distances.blocks import Tiles
 from medoidal._distances.inputs import check_feature_count
 from medoidal._distances.metrics.vectors import WideVectorMetric
 from medoidal._runtime.arrays import Array, Floats
+from medoidal._runtime.moments import Moments
 
 
 class SciPyMetric(WideVectorMetric):
@@ -53,28 +53,28 @@ class Canberra(SciPyMetric):
     triangle_power = 1
 
 
-class _Moments(NamedTuple):
+class _Spread(NamedTuple):
     """What a spread is learnt from."""
 
-    weight: float
+    moments: Moments
     row_weight: float  # What one observation weighs: 1, or the least weight if that is less.
-    mean: Floats
-    scatter: Floats  # Sums of products of deviations: a matrix, or only its diagonal.
     low: Floats
     high: Floats
 
     @property
-    def spread(self) -> Floats:
-        """The covariances, or the variances."""
-        return self.scatter / max(self.weight - self.row_weight, self.row_weight)
+    def covariances(self) -> Floats:
+        """Their matrix, or only its diagonal."""
+        return self.moments.scatter / max(self.moments.weight - self.row_weight, self.row_weight)
 
 
 class _Whitening(SciPyMetric, LearningMetric):
     """Euclidean, after dividing out a spread that is given or learnt."""
 
+    full: bool  # Whether it takes the covariances between columns too.
+
     def fit(self, X: Any) -> Floats:
         rows = super().fit(X)
-        self.learn(self._moments(rows, np.ones(len(rows))))
+        self.learn(self._spread(rows, np.ones(len(rows))))
         return rows
 
     def fit_both(self, X: Any, Y: Any) -> tuple[Floats, Floats]:
@@ -83,67 +83,54 @@ class _Whitening(SciPyMetric, LearningMetric):
         self.fit(np.vstack([left, right]))
         return self.prepare(left), self.prepare(right)
 
-    def summarise(self, X: Any, weights: Floats) -> _Moments:
-        return self._moments(self._read(X), weights)
+    def summarise(self, X: Any, weights: Floats) -> _Spread:
+        return self._spread(self._read(X), weights)
 
-    def combine(self, summaries: list[_Moments]) -> _Moments:
-        weights, units, means, scatters, lows, highs = map(np.array, zip(*summaries, strict=True))
-        between = self._moments(means, weights)
-        scatter = scatters.sum(0) + between.scatter
-        return _Moments(
-            weights.sum(), units.min(), between.mean, scatter, lows.min(0), highs.max(0)
-        )
+    def combine(self, summaries: list[_Spread]) -> _Spread:
+        moments, row_weights, lows, highs = zip(*summaries, strict=True)
+        return _Spread(Moments.merged(moments), min(row_weights), np.min(lows, 0), np.max(highs, 0))
 
-    def _moments(self, rows: Floats, weights: Floats) -> _Moments:
-        mean = np.average(rows, axis=0, weights=weights)
-        scatter = self._scatter((rows - mean) * np.sqrt(weights)[:, None])
-        row_weight = weights.min(initial=1)
-        return _Moments(weights.sum(), row_weight, mean, scatter, rows.min(0), rows.max(0))
-
-    @abstractmethod
-    def _scatter(self, deviations: Floats) -> Floats:
-        """The sums of products that this metric needs."""
+    def _spread(self, rows: Floats, weights: Floats) -> _Spread:
+        moments = Moments.of(rows, weights, self.full)
+        return _Spread(moments, weights.min(initial=1), rows.min(0), rows.max(0))
 
 
 class StandardisedEuclidean(_Whitening):
     """Euclidean, with each column's variance `V` divided out. By default it is learnt in fit."""
 
     name = "seuclidean"
+    full = False
 
     def __init__(self, V: Any = None) -> None:
         self.options = {} if V is None else {"V": np.array(V, np.float64)}
 
-    def learn(self, summary: _Moments) -> None:
-        self.n_features = len(summary.mean)
-        self.options.setdefault("V", np.where(summary.high > summary.low, summary.spread, 1))
+    def learn(self, summary: _Spread) -> None:
+        self.n_features = len(summary.low)
+        self.options.setdefault("V", np.where(summary.high > summary.low, summary.covariances, 1))
         self.triangle_power = 1 if (self.options["V"] > 0).all() else None
-
-    def _scatter(self, deviations: Floats) -> Floats:
-        return np.einsum("rc,rc->c", deviations, deviations)
 
 
 class Mahalanobis(_Whitening):
     """Euclidean under the inverse covariance `VI`. By default it is learnt in fit."""
 
     name = "mahalanobis"
+    full = True
 
     def __init__(self, VI: Any = None) -> None:
         self.options = {} if VI is None else {"VI": np.array(VI, np.float64)}
 
-    def learn(self, summary: _Moments) -> None:
-        self.n_features, shape = len(summary.mean), summary.scatter.shape
+    def learn(self, summary: _Spread) -> None:
+        covariances, self.n_features = summary.covariances, len(summary.low)
+        shape = covariances.shape
         if not self.options:
             # Standardising first keeps columns of small numbers from passing for redundant ones.
-            scales = np.where(summary.high > summary.low, summary.spread.diagonal() ** 0.5, np.inf)
+            scales = np.where(summary.high > summary.low, covariances.diagonal() ** 0.5, np.inf)
             products = np.outer(scales, scales)
-            inverse = np.linalg.pinv(summary.spread / products, rcond=1e-12, hermitian=True)
+            inverse = np.linalg.pinv(covariances / products, rcond=1e-12, hermitian=True)
             self.options["VI"] = inverse / products
         if self.options["VI"].shape != shape:
             raise ValueError(f"VI must have shape {shape}, not {self.options['VI'].shape}.")
         self.triangle_power = 1 if _is_semidefinite(self.options["VI"]) else None
-
-    def _scatter(self, deviations: Floats) -> Floats:
-        return deviations.T @ deviations
 
     def nanoseconds(self, items: Array) -> float:
         return 5 + items.shape[1] ** 2 / 2
