@@ -16,7 +16,8 @@ from medoidal._runtime.jit import template
 Items = Any
 """Prepared data, in a form of the metric's choice. It supports `len` and `items[indices]`.
 
-A form other than an array also has a method `copy_keys`.
+A form other than an array also has the methods `copy_keys` and `detached`: the same items,
+holding on to nothing else.
 """
 
 
@@ -90,7 +91,8 @@ class Metric(ABC):
 
     def keep(self, items: Items, indices: Indices) -> Items:
         """What a fitted model must store to measure distances to these items later."""
-        return items[indices]
+        kept = items[indices]
+        return kept if isinstance(kept, np.ndarray) else kept.detached()
 
     def copy_keys(self, items: Items) -> Iterable[Hashable] | None:
         """Values that are equal only for identical items, or None if only distances can tell."""

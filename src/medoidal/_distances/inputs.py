@@ -31,6 +31,10 @@ class Objects:
     def __getitem__(self, indices: Indices) -> "Objects":
         return Objects([self.values[index] for index in indices.tolist()])
 
+    def detached(self) -> "Objects":
+        """These items, whose list shares nothing with others."""
+        return self
+
     def copy_keys(self) -> Iterable[Hashable]:
         """As `Metric.copy_keys`."""
         return item_keys(self.values)

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from medoidal._distances.base import Metric
 from medoidal._runtime.arrays import Array, Indices, joined_ranges, read_only, running_starts
 
 
@@ -38,7 +37,7 @@ class Ragged:
     def __getitem__(self, indices: Indices) -> Self:
         return replace(self, bounds=self.bounds[indices])
 
-    def compacted(self) -> Self:
+    def detached(self) -> Self:
         """A copy that holds these items and nothing else."""
         lengths = self.bounds[:, 1] - self.bounds[:, 0]
         positions = joined_ranges(self.bounds[:, 0], lengths)
@@ -60,12 +59,3 @@ class Ragged:
     def for_kernel(self) -> tuple[Any, ...]:
         """`(bounds, *arrays)`, as kernels take them."""
         return read_only(self.bounds), *map(read_only, self.arrays)
-
-
-class RaggedMetric(Metric):
-    """A distance between items that are prepared as `Ragged`."""
-
-    tabular = False
-
-    def keep(self, items: Ragged, indices: Indices) -> Ragged:
-        return items[indices].compacted()

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from medoidal._distances.base import Metric
 from medoidal._distances.blocks import Tiles
 from medoidal._distances.inputs import check_flag
 from medoidal._distances.kernels.panels import fill_panels, line, set_line
@@ -12,7 +13,7 @@ from medoidal._distances.metrics.dtw_inputs import (
     joined_series,
     read_series,
 )
-from medoidal._distances.ragged import Ragged, RaggedMetric
+from medoidal._distances.ragged import Ragged
 from medoidal._distances.traits import NUMBER_COLUMNS
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices
@@ -23,7 +24,7 @@ from medoidal._runtime.simd import WIDTH, SimdVector
 _STAGING_COST = 1
 
 
-class DynamicTimeWarping(RaggedMetric):
+class DynamicTimeWarping(Metric):
     """The root of the least sum of squared differences over all alignments of two series.
 
     With a `band`, step i may only meet the steps from i - band to i + band. The band widens by the
@@ -32,6 +33,7 @@ class DynamicTimeWarping(RaggedMetric):
     """
 
     name = "dtw"
+    tabular = False
     column_kinds = NUMBER_COLUMNS | {"series"}
     column_scale = "raw"
 

@@ -1,32 +1,36 @@
 """Jaccard's, Tanimoto's and Hamming's distances. Rows of bits are packed 32 to a word."""
 
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from medoidal._distances.base import Items
 from medoidal._distances.blocks import Tiles
 from medoidal._distances.kernels.panels import fill_table_panels, line
 from medoidal._distances.metrics.sparse import Entries, SparseTanimoto
 from medoidal._distances.metrics.vectors import TableMetric, as_table
 from medoidal._runtime import simd
-from medoidal._runtime.arrays import Array, Floats, Indices, read_only
+from medoidal._runtime.arrays import Array, Floats, read_only
 from medoidal._runtime.jit import inlined, kernel
-from medoidal._runtime.passes import row_blocks
+from medoidal._runtime.passes import cached_blocks
 from medoidal._runtime.simd import SimdVector, bits
-
-_CACHED_CELLS = 2**17  # A block this small stays in the processor's cache between two readings.
 
 
 def _packed(table: Array, only_bits: bool = False) -> Array | None:
     """Whether each cell is not zero, as bits. With `only_bits`, None if one is neither 0 nor 1."""
     words = np.zeros((len(table), -(-table.shape[1] // 32)), np.uint32)
-    for rows in row_blocks(len(table), _CACHED_CELLS // table.shape[1]):
+    for rows in cached_blocks(*table.shape):
         block = table[rows]
-        present = block if block.dtype.kind == "b" else block != 0
-        if only_bits and present is not block and not np.array_equal(present, block == 1):
+        if block.dtype.kind == "f":
+            block, cells = block != 0, block
+            if only_bits and not np.array_equal(block, cells == 1):
+                return None
+        elif only_bits and np.bitwise_or.reduce(block, axis=None) not in (0, 1):
             return None
-        octets = np.packbits(present, axis=1)
+        # NumPy packs single bytes far faster than wider integers.
+        octets = np.packbits(block if block.itemsize == 1 else block != 0, axis=1)
         words.view(np.uint8)[rows, : octets.shape[1]] = octets
     return words
 
@@ -42,9 +46,6 @@ class BitMetric(TableMetric):
 
     def nanoseconds(self, items: Array) -> float:
         return 1 + items.shape[1] * items.itemsize / 100
-
-    def _unpacked(self, words: Array) -> Array:
-        return np.unpackbits(words.view(np.uint8), axis=1, count=self.n_features)
 
 
 class Jaccard(BitMetric):
@@ -67,80 +68,80 @@ class Jaccard(BitMetric):
         _fill_bits(read_only(left), read_only(right), tuple(tiles), out, 0)
 
 
-class Tanimoto(BitMetric):
+class PackingMetric(BitMetric):
+    """A distance that packs rows of zeros and ones, and holds other rows in a general form."""
+
+    packs = True
+
+    def fit(self, X: Any) -> Items:
+        items = super().fit(X)
+        self.packs = _is_packed(items)  # New rows follow these if they can.
+        return items
+
+    def fit_both(self, X: Any, Y: Any) -> tuple[Items, Items]:
+        return self._in_one_form(*super().fit_both(X, Y))  # Once, rather than in every task.
+
+    def _embed(self, rows: Array) -> Items:
+        words = _packed(rows, only_bits=True) if self.packs else None
+        return self._general(rows) if words is None else words
+
+    @abstractmethod
+    def _general(self, rows: Array) -> Items:
+        """Any rows, in the general form."""
+
+    def _in_one_form(self, left: Items, right: Items) -> tuple[Items, Items]:
+        if _is_packed(left) == _is_packed(right):
+            return left, right
+        words = left if _is_packed(left) else right
+        rows = self._general(np.unpackbits(words.view(np.uint8), axis=1, count=self.n_features))
+        return (rows, right) if words is left else (left, rows)
+
+
+def _is_packed(items: Items) -> bool:
+    return isinstance(items, np.ndarray) and items.dtype == np.uint32
+
+
+class Tanimoto(PackingMetric):
     """One minus the sum of the lesser counts over the sum of the greater: Jaccard's, on bits.
 
-    Bits are packed. Counts become sparse rows, since most of a fingerprint's are zero.
+    Counts become sparse rows, since most of a fingerprint's are zero.
     """
 
     name = "tanimoto"
 
-    def fit(self, X: Any) -> Any:
-        self.packs = True
-        items = super().fit(X)
-        self.packs = not isinstance(items, Entries)  # New rows follow these if they can.
-        return items
+    def _general(self, rows: Array) -> Entries:
+        return self._sparse.prepare(csr_array(rows))
 
-    def _embed(self, rows: Array) -> Any:
-        words = _packed(rows, only_bits=True) if self.packs else None
-        return self._as_counts(rows) if words is None else words
-
-    def fill(self, left: Any, right: Any, tiles: Tiles, out: Floats) -> None:
-        if isinstance(left, Entries) or isinstance(right, Entries):
-            self.counts.fill(self._entries(left), self._entries(right), tiles, out)
-        else:
+    def fill(self, left: Items, right: Items, tiles: Tiles, out: Floats) -> None:
+        left, right = self._in_one_form(left, right)
+        if _is_packed(left):
             _fill_bits(read_only(left), read_only(right), tuple(tiles), out, 0)
+        else:
+            self._sparse.fill(left, right, tiles, out)
 
-    def nanoseconds(self, items: Any) -> float:
-        return (
-            self.counts.nanoseconds(items)
-            if isinstance(items, Entries)
-            else super().nanoseconds(items)
-        )
-
-    def keep(self, items: Any, indices: Indices) -> Any:
-        return self.counts.keep(items, indices) if isinstance(items, Entries) else items[indices]
+    def nanoseconds(self, items: Items) -> float:
+        return super().nanoseconds(items) if _is_packed(items) else self._sparse.nanoseconds(items)
 
     @property
-    def counts(self) -> SparseTanimoto:
-        """The same distance, between sparse rows."""
+    def _sparse(self) -> SparseTanimoto:
         return SparseTanimoto().set_width(self.n_features)
 
-    def _entries(self, items: Any) -> Entries:
-        return items if isinstance(items, Entries) else self._as_counts(self._unpacked(items))
 
-    def _as_counts(self, rows: Array) -> Entries:
-        return self.counts.prepare(csr_array(rows))
-
-
-class Hamming(BitMetric):
-    """The share of columns that differ. Rows of zeros and ones are packed, and others are not."""
+class Hamming(PackingMetric):
+    """The share of columns that differ."""
 
     name = "hamming"
     aliases = ("matching",)
-    packs = True
 
-    def fit(self, X: Any) -> Array:
-        rows = super().fit(X)
-        self.packs = bool(rows.dtype == np.uint32)  # New rows follow these if they can.
-        return rows
-
-    def _embed(self, rows: Array) -> Array:
-        if self.packs and (words := _packed(rows, only_bits=True)) is not None:
-            return words
+    def _general(self, rows: Array) -> Floats:
         if rows.dtype.kind in "iu" and max(-int(rows.min()), int(rows.max())) > 2**53:
             raise ValueError("hamming cannot tell integers beyond 2**53 apart. Recode them.")
         return np.ascontiguousarray(rows, np.float64)
 
     def fill(self, left: Array, right: Array, tiles: Tiles, out: Floats) -> None:
-        if left.dtype == right.dtype == np.uint32:
-            _fill_bits(read_only(left), read_only(right), tuple(tiles), out, self.n_features)
-        else:
-            _fill_unequal(self._cells(left), self._cells(right), tuple(tiles), out)
-
-    def _cells(self, rows: Array) -> Floats:
-        cells = self._unpacked(rows) if rows.dtype == np.uint32 else rows
-        return read_only(cells.astype(np.float64, copy=False))
+        left, right = map(read_only, self._in_one_form(left, right))
+        fill = _fill_bits if _is_packed(left) else _fill_unequal
+        fill(left, right, tuple(tiles), out, self.n_features)
 
 
 @inlined
@@ -171,5 +172,5 @@ def _unequal_cells(table: Floats, row: int, panel: Floats, n_features: int) -> S
 
 
 @kernel
-def _fill_unequal(left: Floats, right: Floats, tiles: Any, out: Floats) -> None:
-    fill_table_panels(_unequal_cells, left, right, tiles, out, left.shape[1])
+def _fill_unequal(left: Floats, right: Floats, tiles: Any, out: Floats, n_features: int) -> None:
+    fill_table_panels(_unequal_cells, left, right, tiles, out, n_features)

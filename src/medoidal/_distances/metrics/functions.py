@@ -48,6 +48,14 @@ class NumberedItems:
     def __getitem__(self, indices: Indices) -> Self:
         return replace(self, values=take_rows(self.values, indices), numbers=self.numbers[indices])
 
+    def detached(self) -> Self:
+        """The same without the cache. A row is a view, which would keep its whole array alive."""
+        values = self.values
+        if isinstance(values, np.ndarray) and values.dtype == object and values.ndim == 1:
+            rows = (copy(item) if isinstance(item, np.ndarray) else item for item in values)
+            values = np.fromiter(rows, object, len(values))
+        return replace(self, values=values, cache=None)
+
     def copy_keys(self) -> Iterable[Hashable]:
         """As `Metric.copy_keys`. The rows of a frame or a sparse matrix all count as different."""
         is_listed = isinstance(self.values, np.ndarray | list)
@@ -85,9 +93,6 @@ class FunctionMetric(Metric):
 
     def _convert(self, X: Any) -> Any:
         return X
-
-    def keep(self, items: NumberedItems, indices: Indices) -> NumberedItems:
-        return replace(items[indices], cache=None)
 
     def _refuse_similarity(self, items: NumberedItems) -> None:
         count = min(len(items), _PROBED_PAIRS)
@@ -160,12 +165,6 @@ class PairFunction(FunctionMetric):
             frame = as_frame(X)
             items = item_list(X if frame is None else frame.rows(named=True))
         return np.fromiter(items, object, len(items))
-
-    def keep(self, items: NumberedItems, indices: Indices) -> NumberedItems:
-        kept = super().keep(items, indices)
-        # A row is a view, which would keep all of the training array alive.
-        rows = (copy(item) if isinstance(item, np.ndarray) else item for item in kept.values)
-        return replace(kept, values=np.fromiter(rows, object, len(kept)))
 
     def fill(self, left: NumberedItems, right: NumberedItems, tiles: Tiles, out: Floats) -> None:
         rows, columns = tile_pairs(tiles)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from medoidal._distances.base import fill_pairs
+from medoidal._distances.base import Metric, fill_pairs
 from medoidal._distances.blocks import Tiles
 from medoidal._distances.inputs import item_list
-from medoidal._distances.ragged import Ragged, RaggedMetric
+from medoidal._distances.ragged import Ragged
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.checks import check_count
 from medoidal._runtime.jit import inlined, kernel
@@ -85,10 +85,11 @@ def _grey_levels(image: Any) -> Array:
     return pixels if pixels.ndim == 2 else np.asarray(Image.fromarray(pixels).convert("L"))
 
 
-class MetricHistogram(RaggedMetric):
+class MetricHistogram(Metric):
     """The area between two broken lines. The shorter counts as zero past its end."""
 
     name = "metric-histogram"
+    tabular = False
     triangle_power = 1
 
     def prepare(self, X: Any) -> Ragged:

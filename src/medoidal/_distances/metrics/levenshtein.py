@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from medoidal._distances.base import tile_pairs
+from medoidal._distances.base import Metric, tile_pairs
 from medoidal._distances.blocks import Tiles
 from medoidal._distances.kernels.panels import fill_panels, line, set_line
 from medoidal._distances.metrics.strings import as_sequences
-from medoidal._distances.ragged import Ragged, RaggedMetric
+from medoidal._distances.ragged import Ragged
 from medoidal._distances.traits import TEXT_COLUMNS
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices
@@ -47,13 +47,14 @@ def _strings(items: Ragged, indices: Indices) -> list[str]:
     return [piece.tobytes().decode("utf-32-le", "surrogatepass") for piece in pieces]
 
 
-class Levenshtein(RaggedMetric):
+class Levenshtein(Metric):
     """The fewest insertions, deletions and substitutions of characters.
 
     `normalized` divides that by the longer string's length.
     """
 
     name = "levenshtein"
+    tabular = False
     takes = ("strings",)
     column_kinds = TEXT_COLUMNS
 

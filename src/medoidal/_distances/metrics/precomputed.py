@@ -37,6 +37,10 @@ class MatrixRows:
     def __getitem__(self, indices: Indices) -> "MatrixRows":
         return replace(self, numbers=self.numbers[indices])
 
+    def detached(self) -> "MatrixRows":
+        """Their numbers alone, which is all that columns need."""
+        return MatrixRows(np.empty((0, 0)), self.numbers, training=False)
+
 
 class Precomputed(Metric):
     """`X[i, j]` is the cost from row i to training row j. It need not equal `X[j, i]`.
@@ -77,14 +81,11 @@ class Precomputed(Metric):
         cells = out if matrix.dtype == out.dtype else np.empty(len(out), matrix.dtype)
         bits = np.dtype(f"u{matrix.itemsize}")
         source, target = read_only(matrix.view(bits)), cells.view(bits)
-        gather, state = _gather_square, left.training
+        request = read_only(left.numbers), read_only(right.numbers), tuple(tiles), target
         if matrix.ndim == 1:
-            gather, state = _gather_condensed, self.n_rows  # type: ignore[assignment]
-        elif left.is_triangle:
-            gather = _gather_triangle
-        gather(
-            read_only(left.numbers), read_only(right.numbers), tuple(tiles), target, source, state
-        )
+            _gather_condensed(*request, (source, self.n_rows))
+        else:
+            _gather_square(*request, (source, left.training, left.is_triangle))
         np.maximum(cells, 0, out=out)
 
     def nanoseconds(self, items: MatrixRows) -> float:
@@ -95,9 +96,6 @@ class Precomputed(Metric):
 
     def originals(self, X: Any, indices: Indices) -> None:
         return None
-
-    def keep(self, items: MatrixRows, indices: Indices) -> MatrixRows:
-        return MatrixRows(np.empty((0, 0)), items.numbers[indices], training=False)
 
     def copy_keys(self, items: MatrixRows) -> None:
         return None
@@ -130,16 +128,12 @@ def _triangle_rows(matrix: Array) -> MatrixRows | None:
 
 @inlined
 def _square_cell(left: Indices, row: int, right: Indices, column: int, state: Any) -> Any:
-    matrix, training = state
-    cell = matrix[left[row], right[column]]
-    return cell ^ cell if training and left[row] == right[column] else cell
-
-
-@inlined
-def _triangle_cell(left: Indices, row: int, right: Indices, column: int, matrix: Array) -> Any:
-    low, high = min(left[row], right[column]), max(left[row], right[column])
-    cell = matrix[high, low]
-    return cell ^ cell if low == high else cell
+    matrix, training, is_triangle = state
+    source, target = left[row], right[column]
+    if is_triangle:
+        source, target = max(source, target), min(source, target)
+    cell = matrix[source, target]
+    return cell ^ cell if training and source == target else cell
 
 
 @inlined
@@ -151,21 +145,10 @@ def _condensed_cell(left: Indices, row: int, right: Indices, column: int, state:
 
 
 @kernel
-def _gather_square(
-    left: Indices, right: Indices, tiles: Any, out: Array, matrix: Array, training: bool
-) -> None:
-    fill_pairs(_square_cell, left, right, tiles, out, (matrix, training))
+def _gather_square(left: Indices, right: Indices, tiles: Any, out: Array, state: Any) -> None:
+    fill_pairs(_square_cell, left, right, tiles, out, state)
 
 
 @kernel
-def _gather_triangle(
-    left: Indices, right: Indices, tiles: Any, out: Array, matrix: Array, training: bool
-) -> None:
-    fill_pairs(_triangle_cell, left, right, tiles, out, matrix)
-
-
-@kernel
-def _gather_condensed(
-    left: Indices, right: Indices, tiles: Any, out: Array, values: Array, n_rows: int
-) -> None:
-    fill_pairs(_condensed_cell, left, right, tiles, out, (values, n_rows))
+def _gather_condensed(left: Indices, right: Indices, tiles: Any, out: Array, state: Any) -> None:
+    fill_pairs(_condensed_cell, left, right, tiles, out, state)

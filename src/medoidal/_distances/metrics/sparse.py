@@ -6,7 +6,7 @@ sixteen, however many columns there are.
 """
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -50,6 +50,10 @@ class Entries:
     def __getitem__(self, indices: Indices) -> "Entries":
         return Entries(self.rows[indices], self.sizes[indices], self.all_ones)
 
+    def detached(self) -> Self:
+        """A copy that holds these items and nothing else."""
+        return replace(self, rows=self.rows.detached())
+
     def copy_keys(self) -> Iterable[Hashable]:
         """As `Metric.copy_keys`."""
         return self.rows.copy_keys()
@@ -77,9 +81,6 @@ class KeyedMetric(Metric):
 
     def nanoseconds(self, items: Entries) -> float:
         return 2 + items.rows.mean_length / (14 if self.n_keys <= _MOST_LISTED_KEYS else 3)
-
-    def keep(self, items: Entries, indices: Indices) -> Entries:
-        return Entries(items.rows[indices].compacted(), items.sizes[indices], items.all_ones)
 
     def _measured(self, rows: Ragged) -> Entries:
         """Rows of keys and values, with their sizes."""

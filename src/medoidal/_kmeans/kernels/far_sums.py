@@ -7,7 +7,8 @@ Rows of float32 need none of this, as their float64 sums have digits to spare.
 
 import numpy as np
 
-from medoidal._runtime.arrays import Array, Floats, Indices
+from medoidal._kmeans.kernels.far_squares import Cells
+from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import helper, inlined, kernel
 
 # A squared offset below this share of a squared length lies in the lower half of the digits.
@@ -70,15 +71,10 @@ def correct_dense(rows: Floats, weights: Floats, labels: Array, sums: Floats, ma
 
 @kernel
 def correct_sparse(
-    values: Floats,
-    columns: Array,
-    starts: Indices,
-    weights: Floats,
-    labels: Array,
-    sums: Floats,
-    mass: Floats,
+    cells: Cells, weights: Floats, labels: Array, sums: Floats, mass: Floats
 ) -> None:
     """The same for a CSR matrix."""
+    values, columns, starts = cells
     n_rows = len(labels)
     for probe in range(_probe_count(n_rows)):
         row = _probed_row(probe, n_rows)

@@ -57,7 +57,7 @@ class SparsePart(Part):
         out = np.empty((self.n_rows, len(centres)), self.dtype)
         panel = self.panel(centres)
         work = _work(self, centres)
-        in_blocks(lambda start, stop: _fill(*self.cells, panel, start, stop, out), len(out), work)
+        in_blocks(lambda start, stop: _fill(self.cells, panel, start, stop, out), len(out), work)
         return np.sqrt(out, out=out) if root else out
 
     def nearest(self, centres: Floats) -> Array:
@@ -67,7 +67,7 @@ class SparsePart(Part):
 
     def measure(self, centres: Floats, labels: Array) -> float:
         self.errors = np.empty(self.n_rows, self.dtype)
-        return _measure(*self.cells, self.weights, centres, labels, self.errors)
+        return _measure(self.cells, self.weights, centres, labels, self.errors)
 
     def move(
         self,
@@ -78,11 +78,11 @@ class SparsePart(Part):
         sums: Floats,
         mass: Floats,
     ) -> None:
-        _move(*self.cells, weights, moved, before, after, sums, mass)
+        _move(self.cells, weights, moved, before, after, sums, mass)
 
     def correct_sums(self, labels: Array, weights: Floats, sums: Floats, mass: Floats) -> None:
         if self.dtype.itemsize == 8:
-            correct_sparse(*self.cells, weights, labels, sums, mass)
+            correct_sparse(self.cells, weights, labels, sums, mass)
 
     def bounded(self, n_clusters: int) -> Assignment:
         return _Slack(self, n_clusters)
@@ -104,7 +104,7 @@ class _Slack(Assignment):
         panel = part.panel(centres)
 
         def scan_block(start: int, stop: int) -> int:
-            return _scan(*part.cells, panel, start, stop, loss, self.labels, self._slack)
+            return _scan(part.cells, panel, start, stop, loss, self.labels, self._slack)
 
         return sum(in_blocks(scan_block, part.n_rows, _work(part, centres))) * len(centres)
 
@@ -166,34 +166,18 @@ def _squares(cells: Cells, row: int, panel: Panel, first: int, known: Floats) ->
 
 
 @kernel
-def _fill(
-    values: Floats,
-    columns: Array,
-    starts: Indices,
-    panel: Panel,
-    start: int,
-    stop: int,
-    out: Floats,
-) -> None:
+def _fill(cells: Cells, panel: Panel, start: int, stop: int, out: Floats) -> None:
     n_centres = out.shape[1]
     known = np.zeros((n_centres, 2))
     for first in range(0, n_centres, WIDTH):
         for row in range(start, stop):
-            squares = _squares((values, columns, starts), row, panel, first, known)
+            squares = _squares(cells, row, panel, first, known)
             simd.store(out, row * n_centres + first, n_centres - first, simd.convert(out, squares))
 
 
 @kernel
 def _scan(
-    values: Floats,
-    columns: Array,
-    starts: Indices,
-    panel: Panel,
-    start: int,
-    stop: int,
-    loss: Floats,
-    labels: Array,
-    slack: Floats,
+    cells: Cells, panel: Panel, start: int, stop: int, loss: Floats, labels: Array, slack: Floats
 ) -> int:
     """One chunk of centres at a time, so that the cells of its common columns stay in the cache."""
     lengths, known = panel[2], np.zeros((len(loss), 2))
@@ -202,7 +186,7 @@ def _scan(
     best, second = aligned(n_due, lengths, np.inf), aligned(n_due, lengths, np.inf)
     for first in range(0, len(loss), WIDTH):
         for at in range(n_due):
-            squares = _squares((values, columns, starts), due[at], panel, first, known)
+            squares = _squares(cells, due[at], panel, first, known)
             least = simd.least(squares)
             lane = simd.lowest_bit(simd.at_most(squares, least))
             itself = abs(simd.numbered(squares) - float(lane))
@@ -218,14 +202,9 @@ def _scan(
 
 @kernel
 def _measure(
-    values: Floats,
-    columns: Array,
-    starts: Indices,
-    weights: Floats,
-    centres: Floats,
-    labels: Array,
-    errors: Floats,
+    cells: Cells, weights: Floats, centres: Floats, labels: Array, errors: Floats
 ) -> float:
+    values, columns, starts = cells
     lengths, known = _lengths(centres), np.zeros((len(centres), 2))
     total = 0.0
     for row in range(len(labels)):
@@ -235,7 +214,7 @@ def _measure(
             error += value * (value - 2.0 * centres[label, columns[cell]])
         error += lengths[label]
         if error < CANCELLED * lengths[label]:
-            error = far_square((values, columns, starts), row, centres, int(np.intp(label)), known)
+            error = far_square(cells, row, centres, int(np.intp(label)), known)
         errors[row] = error
         total += weights[row] * errors[row]
     return total
@@ -243,9 +222,7 @@ def _measure(
 
 @kernel
 def _move(
-    values: Floats,
-    columns: Array,
-    starts: Indices,
+    cells: Cells,
     weights: Floats,
     moved: Indices,
     before: Array,
@@ -253,6 +230,7 @@ def _move(
     sums: Floats,
     mass: Floats,
 ) -> None:
+    values, columns, starts = cells
     for row in moved:
         for label, weight in ((before[row], -weights[row]), (after[row], weights[row])):
             if label >= 0:
