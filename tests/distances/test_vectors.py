@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from medoidal import KMedoids, pairwise_distances
+from medoidal._distances.registry import make_metric
+from medoidal._distances.space import Space
 
 ROWS = np.random.default_rng(0).normal(size=(50, 5))
 
@@ -102,3 +104,19 @@ def test_two_rows_of_zeros_are_alike_under_scipys_metrics(metric):
 def test_bad_input_names_its_cause(X, metric, params, message):
     with pytest.raises(ValueError, match=message):
         pairwise_distances(X, metric=metric, metric_params=params)
+
+
+@pytest.mark.parametrize("name", ["euclidean", "sqeuclidean", "cosine"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_features", [2, 19])
+def test_the_kernel_shared_with_k_means_agrees_with_the_matrix_to_the_bit(name, dtype, n_features):
+    rng = np.random.default_rng(0)
+    # A grid gives exact ties, and its jitter gives unequal squares that have the same root.
+    X = rng.integers(1, 4, (3001, n_features)).astype(dtype)
+    X += rng.integers(0, 3, X.shape) * 2 * np.finfo(dtype).eps
+    metric = make_metric(name, None, X)
+    items, rows, columns = metric.fit(X), rng.permutation(len(X)), np.arange(37)[::-1].copy()
+    matrix = Space(metric, items, items).matrix(rows, columns)
+    found = metric.nearest(items, rows, items, columns)
+    assert_array_equal(found.labels, matrix.argmin(axis=1))
+    assert_array_equal(found.distances, matrix.min(axis=1))

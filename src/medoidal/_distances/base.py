@@ -9,6 +9,7 @@ import numpy as np
 from medoidal._data.items import take_rows
 from medoidal._distances.blocks import Tiles
 from medoidal._distances.hashing import item_keys
+from medoidal._distances.kernels.nearest import Nearest
 from medoidal._distances.traits import PLAIN_COLUMNS, ColumnKind, ColumnScale, DataKind
 from medoidal._runtime.arrays import Floats, Indices, joined_ranges
 from medoidal._runtime.jit import template
@@ -68,6 +69,10 @@ class Metric(ABC):
     @abstractmethod
     def nanoseconds(self, items: Items) -> float:
         """Roughly what one distance costs, for sizing blocks. It must not come from a clock."""
+
+    def nearest(self, left: Items, rows: Indices, right: Items, columns: Indices) -> Nearest | None:
+        """Each row's nearest column exactly as `fill` has it, or None if there is no faster way."""
+        return None
 
     def dtype(self, left: Items, right: Items) -> np.dtype[Any]:
         """The type of the distances: float32 or float64."""

@@ -62,6 +62,11 @@ class Tiles(NamedTuple):
     columns: Indices
     spans: Indices
 
+    @classmethod
+    def single(cls, rows: Indices, columns: Indices) -> Self:
+        """All of the rows by all of the columns."""
+        return cls(rows, columns, np.array([[0, len(rows), 0, len(columns), 0]], np.intp))
+
 
 def block_spans(rows: Groups, columns: Groups, max_pairs: int, cut_rows: bool) -> Indices:
     """The spans of each group's rows by its columns, cut one way into at most about `max_pairs`."""

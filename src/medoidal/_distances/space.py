@@ -148,9 +148,14 @@ class Space:
         workspace = Workspace(self.dtype)
         ranking = self.metric.for_ranking()
         space = self if ranking is self.metric else replace(self, metric=ranking)
+        is_plain = count == 1 and not self.squared
 
         def assign(block: slice) -> None:
             members = np.arange(block.start, block.stop) if rows is None else rows[block]
+            if is_plain and (found := ranking.nearest(self.items, members, self.targets, columns)):
+                labels[block, 0], distances[block, 0] = found
+                self.meter.count(len(members) * len(columns))
+                return
             values = workspace.borrow(len(members) * len(columns))
             rank_columns(space._tile(members, columns, values), labels[block], distances[block])
 
@@ -190,8 +195,7 @@ class Space:
 
     def _tile(self, rows: Indices, columns: Indices, out: Floats) -> Floats:
         """As `matrix`, in one task and in this room."""
-        spans = np.array([[0, len(rows), 0, len(columns), 0]], np.intp)
-        return self._compute(Tiles(rows, columns, spans), lambda _: out).reshape(len(rows), -1)
+        return self._compute(Tiles.single(rows, columns), lambda _: out).reshape(len(rows), -1)
 
     def _compute(self, tiles: Tiles, room_for: Callable[[int], Floats]) -> Floats:
         """The distances of consecutive tiles, in the array that is given for their number."""

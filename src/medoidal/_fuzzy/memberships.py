@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medoidal._data.rows import Rows, Statistics
+from medoidal._distances.kernels.row_tiles import PITCH, TILE, aligned
 from medoidal._kmeans.driver import Method
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.far_sums import FAR
@@ -23,7 +24,6 @@ from medoidal._kmeans.kernels.softmath import (
     sum_blocks,
     write_columns,
 )
-from medoidal._kmeans.kernels.tiles import PITCH, TILE, aligned
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.jit import helper, inlined, kernel

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medoidal._data.rows import Statistics
+from medoidal._distances.kernels.row_tiles import PITCH, TILE, aligned
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.part import Part
 from medoidal._kmeans.kernels.softmath import (
@@ -16,7 +17,6 @@ from medoidal._kmeans.kernels.softmath import (
     sum_blocks,
     write_columns,
 )
-from medoidal._kmeans.kernels.tiles import PITCH, TILE, aligned
 from medoidal._mixture import wide_densities
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats

@@ -4,9 +4,12 @@ Every distance is summed from the differences themselves. That runs as fast as t
 which other libraries use, and unlike it stays accurate far from the origin and gives d(x, x) = 0.
 """
 
+from typing import Any
+
+from medoidal._distances.kernels.row_tiles import transpose_rows
 from medoidal._runtime import simd
-from medoidal._runtime.arrays import Floats, Indices
-from medoidal._runtime.jit import helper, inlined, kernel
+from medoidal._runtime.arrays import Floats
+from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.scratch import aligned_empty, simd_padded
 from medoidal._runtime.simd import WIDTH, SimdVector
 from medoidal._runtime.simd.prefetch import prefetch
@@ -34,31 +37,10 @@ def _finish(total: SimdVector, fold: int) -> SimdVector:
     return total * 0.5 if fold == HALF_SQUARES else total
 
 
-@helper
-def _transpose(right: Floats, columns: Indices, panel: Floats, depth: int) -> None:
-    """Lay columns out as `panel[chunk, feature, lane]`, so that a load gives 16 of one feature."""
-    n_features = right.shape[1]
-    for first in range(0, len(columns), WIDTH):
-        for feature in range(0, n_features, WIDTH):
-            corner = first * depth + feature * WIDTH
-            for lane in range(WIDTH):
-                start = columns[min(first + lane, len(columns) - 1)] * n_features + feature
-                values = simd.convert(panel, simd.load(right, start, n_features - feature))
-                simd.store(panel, corner + lane * WIDTH, WIDTH, values)
-            simd.transpose(panel, corner, WIDTH)
-
-
 @kernel
-def fill_folded(
-    left: Floats,
-    right: Floats,
-    rows: Indices,
-    columns: Indices,
-    spans: Indices,
-    out: Floats,
-    fold: int,
-) -> None:
+def fill_folded(left: Floats, right: Floats, tiles: Any, out: Floats, fold: int) -> None:
     """Work on 4 rows by 16 columns at a time: four independent sums keep the processor busy."""
+    rows, columns, spans = tiles
     n_features = left.shape[1]
     n_chunks = min(max(_PANEL_CELLS // (n_features * WIDTH), 1), 16)
     depth = simd_padded(n_features)
@@ -66,18 +48,16 @@ def fill_folded(
     for span in range(len(spans)):
         row_start, row_stop = spans[span, 0], spans[span, 1]
         column_start, column_stop = spans[span, 2], spans[span, 3]
-        stride = column_stop - column_start
+        stride, last = column_stop - column_start, row_stop - 1
         for first in range(column_start, column_stop, n_chunks * WIDTH):
             width = min(n_chunks * WIDTH, column_stop - first)
-            _transpose(right, columns[first : first + width], panel, depth)
+            for offset in range(0, width, WIDTH):
+                count = min(WIDTH, width - offset)
+                transpose_rows(right, columns, first + offset, count, panel, offset * depth, WIDTH)
             corner = spans[span, 4] + first - column_start - row_start * stride
             for a in range(row_start, row_stop, 4):
                 # Past the end the last row repeats, which rewrites the same values.
-                b, c, d = (
-                    min(a + 1, row_stop - 1),
-                    min(a + 2, row_stop - 1),
-                    min(a + 3, row_stop - 1),
-                )
+                b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
                 for ahead in range(a + _ROWS_AHEAD, min(a + _ROWS_AHEAD + 4, row_stop)):
                     prefetch(left, rows[ahead] * n_features)
                     prefetch(left, rows[ahead] * n_features + min(n_features, WIDTH) - 1)

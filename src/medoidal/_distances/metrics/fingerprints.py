@@ -18,18 +18,20 @@ from medoidal._runtime.passes import cached_blocks
 from medoidal._runtime.simd import SimdVector, bits
 
 
+def _are_bits(cells: Array) -> bool:
+    if cells.dtype.kind == "f":
+        return np.array_equal(cells != 0, cells == 1)
+    return cells.dtype.kind == "b" or np.bitwise_or.reduce(cells, axis=None) in (0, 1)
+
+
 def _packed(table: Array, only_bits: bool = False) -> Array | None:
     """Whether each cell is not zero, as bits. With `only_bits`, None if one is neither 0 nor 1."""
     words = np.zeros((len(table), -(-table.shape[1] // 32)), np.uint32)
     for rows in cached_blocks(*table.shape):
         block = table[rows]
-        if block.dtype.kind == "f":
-            block, cells = block != 0, block
-            if only_bits and not np.array_equal(block, cells == 1):
-                return None
-        elif only_bits and np.bitwise_or.reduce(block, axis=None) not in (0, 1):
+        if only_bits and not _are_bits(block):
             return None
-        # NumPy packs single bytes far faster than wider integers.
+        # NumPy packs single bytes far faster than wider cells.
         octets = np.packbits(block if block.itemsize == 1 else block != 0, axis=1)
         words.view(np.uint8)[rows, : octets.shape[1]] = octets
     return words

@@ -19,6 +19,9 @@ from medoidal._distances.inputs import (
     stacked,
 )
 from medoidal._distances.kernels import folding
+from medoidal._distances.kernels.narrow_rows import WIDEST_NARROW, rank_centres
+from medoidal._distances.kernels.nearest import Nearest
+from medoidal._distances.kernels.row_tiles import TILE
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices, Mask, read_only
 from medoidal._runtime.checks import finite_range
@@ -31,6 +34,9 @@ from medoidal._runtime.simd.float16 import widened
 # Magnitudes whose squares neither overflow nor vanish. float64's allow for squaring twice.
 _FLOAT32_RANGE = (1e-10, 1e15)
 _FLOAT64_RANGE = (1e-60, 1e60)
+
+_LEAST_NARROW_PAIRS = 2**16  # Fewer take microseconds, and are not worth a kernel's compiling.
+_BLOCK_CELLS = 2**20  # About a millisecond's work, which is worth a thread.
 
 
 def as_numbers(X: Any) -> Array:
@@ -149,7 +155,26 @@ class VectorMetric(TableMetric):
     fold: int
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
-        folding.fill_folded(read_only(left), read_only(right), *tiles, out, self.fold)
+        folding.fill_folded(read_only(left), read_only(right), tuple(tiles), out, self.fold)
+
+    def nearest(
+        self, left: Floats, rows: Indices, right: Floats, columns: Indices
+    ) -> Nearest | None:
+        is_narrow = left.shape[1] <= WIDEST_NARROW and left.dtype == right.dtype
+        pays = len(rows) >= max(TILE // 2, _LEAST_NARROW_PAIRS // len(columns))
+        if self.fold in (folding.ABSOLUTES, folding.LARGEST) or not (is_narrow and pays):
+            return None
+        ranks = rank_centres(read_only(left), read_only(rows), right[columns])
+        if self.fold == folding.ROOT_OF_SQUARES:
+            np.sqrt(ranks[:2], out=ranks[:2])
+        elif self.fold == folding.HALF_SQUARES:
+            ranks[:2] *= 0.5
+        # Unequal squares can round to one distance, and the first column must then win.
+        if len(tied := np.flatnonzero(ranks[0] == ranks[1])):
+            values = np.empty((len(tied), len(columns)), left.dtype)
+            self.fill(left, right, Tiles.single(rows[tied], columns), values.reshape(-1))
+            ranks[2, tied] = values.argmin(axis=1)
+        return Nearest(ranks[2].astype(np.intp), ranks[0])
 
     def nanoseconds(self, items: Floats) -> float:
         return 0.5 + items.shape[1] * items.itemsize / 200
@@ -217,7 +242,7 @@ class Correlation(Cosine):
 def normalise(rows: Floats, unit: Floats, centred: bool = False) -> Mask:
     """Fill the first columns of `unit` with rows of length 1. Say which have no direction."""
     rows, blank = read_only(rows), np.empty(len(rows), bool)
-    blocks = row_blocks(len(rows), 2**20 // rows.shape[1])
+    blocks = row_blocks(len(rows), _BLOCK_CELLS // rows.shape[1])
     run_pass(lambda block: _normalise(rows[block], centred, unit[block], blank[block]), blocks)
     return blank
 

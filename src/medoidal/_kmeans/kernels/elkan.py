@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from medoidal._distances.kernels.row_tiles import aligned
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.dense import MEMORY_WORK
 from medoidal._kmeans.kernels.int16_filter import Sieve, sieve_for
 from medoidal._kmeans.kernels.part import Assignment, Part, rounding_margin
-from medoidal._kmeans.kernels.tiles import aligned
 from medoidal._kmeans.kernels.wide_tiles import (
     HEIGHT,
     copy_row,

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal._distances.kernels.row_tiles import Four, aligned, load_four
 from medoidal._kmeans.kernels.part import rounding_margin
-from medoidal._kmeans.kernels.tiles import Four, aligned, load_four
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import helper, inlined, kernel

@@ -3,26 +3,24 @@
 import numpy as np
 
 from medoidal._distances.blocks import Tiles
+from medoidal._distances.kernels.narrow_rows import Ranking, interleaved, rank_rows
+from medoidal._distances.kernels.row_tiles import PITCH, TILE, aligned, transpose_rows
 from medoidal._distances.metrics.vectors import Euclidean, SquaredEuclidean
 from medoidal._kmeans.kernels.blocks import THREADED_WORK, in_blocks, in_waves
 from medoidal._kmeans.kernels.dense import DensePart, add_row
 from medoidal._kmeans.kernels.hamerly import spend_slack
 from medoidal._kmeans.kernels.part import Assignment, Part, rounding_margin
-from medoidal._kmeans.kernels.tiles import PITCH, TILE, aligned, fill_tile
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.scratch import simd_padded
-from medoidal._runtime.simd import WIDTH, SimdVector
+from medoidal._runtime.simd import WIDTH
 from medoidal._runtime.simd.prefetch import prefetch
 
 _SIFT = 2048  # Rows whose slack is spent together.
 
 # What a scan does to the totals.
 _NO_TOTALS, _ADD_ROWS, _MOVE_ROWS = range(3)
-
-# The least square so far, the next least, and the former's label.
-Ranking = tuple[SimdVector, SimdVector, SimdVector]
 
 
 class NarrowPart(DensePart):
@@ -34,9 +32,8 @@ class NarrowPart(DensePart):
         metric = Euclidean() if root else SquaredEuclidean()
 
         def fill_block(start: int, stop: int) -> None:
-            span = np.array([[0, stop - start, 0, n_centres, start * n_centres]])
-            tiles = Tiles(np.arange(start, stop), np.arange(n_centres), span)
-            metric.fill(self.values, centres, tiles, out.reshape(-1))
+            tiles = Tiles.single(np.arange(start, stop), np.arange(n_centres))
+            metric.fill(self.values, centres, tiles, out[start:stop].reshape(-1))
 
         in_blocks(fill_block, self.n_rows, out.size * (self.n_features + 8))
         return out
@@ -136,56 +133,6 @@ def _find_losses(
 
 
 @inlined
-def _rank(ranking: Ranking, squares: SimdVector, label: SimdVector) -> Ranking:
-    best, second, labels = ranking
-    return (
-        simd.minimum(squares, best),
-        simd.minimum(simd.maximum(squares, best), second),
-        simd.if_less(squares, best, label, labels),
-    )
-
-
-@inlined
-def _rank_four(
-    ranking: Ranking, a: SimdVector, b: SimdVector, c: SimdVector, d: SimdVector, label: SimdVector
-) -> Ranking:
-    ranking = _rank(_rank(ranking, a, label), b, label + 1.0)
-    return _rank(_rank(ranking, c, label + 2.0), d, label + 3.0)
-
-
-@inlined
-def _square_in(
-    top: SimdVector, bottom: SimdVector, cell: float, sums: SimdVector
-) -> tuple[SimdVector, SimdVector]:
-    top_gap, bottom_gap = top - cell, bottom - cell
-    return sums[0] + top_gap * top_gap, sums[1] + bottom_gap * bottom_gap
-
-
-@inlined
-def _rank_rows(
-    tile: Floats, slot: int, panel: Floats, n_centres: int, n_features: int
-) -> tuple[Ranking, Ranking]:
-    """Two sets of lanes by four centres at a time: eight sums keep the processor busy."""
-    zero, far = simd.filled(tile, 0), simd.filled(tile, np.inf)
-    upper = lower = (far, far, zero)
-    label = zero
-    for centre in range(0, n_centres, 4):
-        a = b = c = d = (zero, zero)
-        for feature in range(n_features):
-            top = simd.load(tile, slot + feature * PITCH, WIDTH)
-            bottom = simd.load(tile, slot + feature * PITCH + WIDTH, WIDTH)
-            at = np.uintp(centre * n_features + 4 * feature)
-            a = _square_in(top, bottom, panel[at], a)
-            b = _square_in(top, bottom, panel[at + np.uintp(1)], b)
-            c = _square_in(top, bottom, panel[at + np.uintp(2)], c)
-            d = _square_in(top, bottom, panel[at + np.uintp(3)], d)
-        upper = _rank_four(upper, a[0], b[0], c[0], d[0], label)
-        lower = _rank_four(lower, a[1], b[1], c[1], d[1], label)
-        label = label + 4.0
-    return upper, lower
-
-
-@inlined
 def _note(ranking: Ranking, once: bool, margin: float, found: Floats, at: int) -> None:
     near, far = simd.sqrt(ranking[0]), simd.sqrt(ranking[1])
     slack = ranking[0] if once else far * (1 - margin) - near * (1 + margin)
@@ -213,10 +160,7 @@ def _scan(
 ) -> tuple[int, int]:
     """Measure the rows that have run out of slack. Count those that move, and those measured."""
     n_centres, n_features = centres.shape
-    panel = aligned((n_centres + 3) * n_features, centres, np.inf)
-    for centre in range(n_centres):
-        for feature in range(n_features):
-            panel[(centre & ~3) * n_features + 4 * feature + centre % 4] = centres[centre, feature]
+    panel = interleaved(centres)
     tile = aligned(PITCH * simd_padded(n_features), centres, 0.0)
     found = aligned(3 * TILE, centres, 0.0)
     due = np.empty(2 * _SIFT, np.uintp)
@@ -239,10 +183,10 @@ def _scan(
                 ahead = np.intp(due[np.uintp(position)])
                 prefetch(rows, ahead * n_features)
                 prefetch(rows, (ahead + 1) * n_features - 1)
-            fill_tile(rows, due, batch, size, tile)
+            transpose_rows(rows, due, batch, size, tile, 0, PITCH)
             # With few registers the lower lanes go unused, and the compiler drops their sums.
             for slot in range(0, size, 2 * WIDTH if is_roomy else WIDTH):
-                upper, lower = _rank_rows(tile, slot, panel, n_centres, n_features)
+                upper, lower = rank_rows(tile, slot, panel, n_centres, n_features)
                 _note(upper, once, margin, found, slot)
                 if is_roomy:
                     _note(lower, once, margin, found, slot + WIDTH)

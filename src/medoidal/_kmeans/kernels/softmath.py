@@ -5,8 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from medoidal._data.rows import Statistics, summed
+from medoidal._distances.kernels.row_tiles import (
+    PITCH,
+    TILE,
+    Four,
+    load_four,
+    totals_of_four,
+    transpose_rows,
+)
 from medoidal._kmeans.kernels.blocks import in_waves
-from medoidal._kmeans.kernels.tiles import PITCH, TILE, Four, fill_tile, load_four, totals_of_four
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.jit import helper, inlined
@@ -38,7 +45,7 @@ def next_tile(rows: Floats, first: int, size: int, tile: Floats) -> None:
     for slot in range(size):
         picked[slot] = first + slot
         prefetch(rows, (first + slot + TILE) * rows.shape[1])
-    fill_tile(rows, picked, 0, size, tile)
+    transpose_rows(rows, picked, 0, size, tile, 0, PITCH)
 
 
 @inlined

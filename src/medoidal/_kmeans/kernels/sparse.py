@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from medoidal._distances.kernels.row_tiles import aligned
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.far_squares import CANCELLED, Cells, far_square
 from medoidal._kmeans.kernels.far_sums import correct_sparse
 from medoidal._kmeans.kernels.hamerly import spend_slack
 from medoidal._kmeans.kernels.part import Assignment, Part, rounding_margin
-from medoidal._kmeans.kernels.tiles import aligned
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices, read_only
 from medoidal._runtime.jit import inlined, kernel

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
+from medoidal._distances.kernels.row_tiles import aligned
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.dense import MEMORY_WORK, DensePart
 from medoidal._kmeans.kernels.elkan import Elkan
 from medoidal._kmeans.kernels.int16_filter import Sieve, sieve_for
 from medoidal._kmeans.kernels.part import Assignment
-from medoidal._kmeans.kernels.tiles import aligned
 from medoidal._kmeans.kernels.wide_tiles import (
     HEIGHT,
     copy_row,

@@ -6,8 +6,8 @@ far from the origin, and neither bounds nor the sieve ever change a label.
 
 import numpy as np
 
+from medoidal._distances.kernels.row_tiles import Four, aligned, load_four, totals_of_four
 from medoidal._kmeans.kernels.int16_filter import Sieve, list_contenders, multiply
-from medoidal._kmeans.kernels.tiles import Four, aligned, load_four, totals_of_four
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import helper, inlined, kernel
