@@ -1,4 +1,4 @@
-"""The sieve never changes a label or an error."""
+"""The filter never changes a label or an error."""
 
 import numpy as np
 import pytest
@@ -48,7 +48,7 @@ def test_the_nearest_centre_is_that_of_all_squares(draw, dtype, k, n_features, s
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("draw", SHAPES.values(), ids=SHAPES)
-def test_bounds_from_the_sieve_give_lloyds_rounds(draw):
+def test_bounds_from_the_filter_give_lloyds_rounds(draw):
     X = draw(np.random.default_rng(0), (3000, 50)).astype(np.float32)
     bounded, plain = (
         KMeans(170, init=X[:170], algorithm=algorithm, max_iter=8).fit(X)

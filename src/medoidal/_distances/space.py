@@ -20,7 +20,7 @@ from medoidal._runtime.scratch import Workspace
 # Long enough to hide Python's overhead, short enough to share among threads and to interrupt.
 _TASK_NANOSECONDS = 1e6
 _MAX_TASK_PAIRS = 2**18  # A task's distances stay in the processor's cache.
-_MIN_TASK_PAIRS = 2**8
+_MIN_TASK_PAIRS = 2**8  # Sixteen by sixteen: fewer would leave lanes idle.
 _MIRROR_NANOSECONDS = 5.0  # Above this, copying half of a symmetric matrix beats computing it.
 
 

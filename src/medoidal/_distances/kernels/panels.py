@@ -14,7 +14,7 @@ from medoidal._runtime.scratch import aligned_empty
 from medoidal._runtime.simd import WIDTH, SimdVector
 
 _SCATTER_COST = 1.15  # Of writing results down a column, relative to along a row.
-_TRANSPOSE_COST = 8
+_TRANSPOSE_COST = 8  # Sixteen rows, copied cell by cell, cost as much as so many streamed ones.
 
 
 @inlined

@@ -68,5 +68,5 @@ def load_four(table: Floats, starts: tuple[int, int, int, int], offset: int) -> 
 def totals_of_four(sums: Four) -> SimdVector:
     """The totals of four vectors, in the first four lanes."""
     quarters = simd.pair_sums(simd.pair_sums(sums[0], sums[1]), simd.pair_sums(sums[2], sums[3]))
-    halves = simd.pair_sums(quarters, quarters)
-    return simd.pair_sums(halves, halves)
+    pairs = simd.pair_sums(quarters, quarters)
+    return simd.pair_sums(pairs, pairs)

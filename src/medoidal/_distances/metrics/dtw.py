@@ -21,7 +21,7 @@ from medoidal._runtime.checks import check_count
 from medoidal._runtime.jit import helper, inlined, kernel
 from medoidal._runtime.simd import WIDTH, SimdVector
 
-_STAGING_COST = 1
+_STAGING_COST = 1  # Copying series is linear, and aligning them quadratic.
 
 
 class DynamicTimeWarping(Metric):

@@ -31,7 +31,7 @@ from medoidal._runtime.jit import inlined
 
 _ROUNDING = 1e-6  # A result this far below zero counts as zero, as float32's `1 - a @ a` needs.
 _SELF_SHARE = 1e-2  # An item this far from itself, next to its distance from others, is no error.
-_PROBED_PAIRS = 64
+_PROBED_PAIRS = 64  # Enough for a typical distance, and few calls beside those of a fit.
 
 
 @dataclass(frozen=True)

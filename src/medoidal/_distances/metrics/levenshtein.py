@@ -21,7 +21,7 @@ from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.jit import helper, inlined, kernel
 from medoidal._runtime.simd import WIDTH, SimdVector, bits
 
-MAX_LENGTH = 100_000
+MAX_LENGTH = 100_000  # Beyond this, one kernel call would hold up Ctrl-C for seconds.
 
 _WORD = 32
 # A character is three digits in base 128, and matches where all three do. So a table of a few
@@ -29,7 +29,7 @@ _WORD = 32
 _BASE = 128
 _PLACES_LINE = 3 * _BASE
 _TABLE_LINES = _PLACES_LINE + 1
-_STAGING_COST = 12
+_STAGING_COST = 12  # Clearing and filling a table takes as long as so many streamed strings.
 _LONG = 1000  # Converting such strings costs nothing beside their distance.
 
 

@@ -11,7 +11,7 @@ from medoidal._runtime.checks import check_number
 from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.simd import SimdVector, elementary
 
-_MOST_MULTIPLICATIONS = 8
+_MOST_MULTIPLICATIONS = 8  # So few are surely cheaper than the series for a logarithm and a power.
 
 
 class Minkowski(WideVectorMetric):

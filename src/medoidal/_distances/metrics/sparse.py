@@ -29,8 +29,8 @@ from medoidal._runtime.simd import WIDTH, SimdVector
 _ROOT_OF_SQUARES, _SQUARES, _UNEQUAL, _ABSOLUTES, TANIMOTO, JACCARD = range(6)
 
 _CANCELLED = 1e-6  # A distance under this share of the rows' sizes has lost too many digits.
-_STAGING_COST = 50
-_MOST_LISTED_KEYS = 2**20 + 2  # Beyond this, keys are hashed.
+_STAGING_COST = 50  # Sixteen rows' entries are each written three times, at scattered places.
+_MOST_LISTED_KEYS = 2**20 + 2  # scikit-learn's hashed text fits. Beyond it, keys are hashed.
 
 _Arrays = tuple[Indices, Array, Floats, Floats]  # Bounds, keys, values and sizes.
 _State = tuple[int, float, Array]  # The fold, the scale, and a directory of all keys if few.

@@ -23,7 +23,7 @@ class DensePart(Part):
         super().__init__(read_only(values), weights)
 
     def distance_work(self) -> float:
-        return self.n_features + 8
+        return self.n_features + 8  # Storing or ranking a distance costs about 8 products.
 
     def points(self, picked: Indices) -> Floats:
         return self.values[picked]

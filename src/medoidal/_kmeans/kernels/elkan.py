@@ -5,7 +5,7 @@ import numpy as np
 from medoidal._distances.kernels.row_tiles import aligned
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.dense import MEMORY_WORK
-from medoidal._kmeans.kernels.int16_filter import Sieve, sieve_for
+from medoidal._kmeans.kernels.int16_filter import Int16Centres, int16_centres
 from medoidal._kmeans.kernels.part import Assignment, Part, rounding_margin
 from medoidal._kmeans.kernels.wide_tiles import (
     HEIGHT,
@@ -21,7 +21,7 @@ from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.scratch import simd_padded
 from medoidal._runtime.simd import WIDTH
 
-_SIFT = 256  # Rows whose bounds are loosened together.
+_LOOSENED_ROWS = 256  # Rows whose bounds are loosened together, and still cached when read.
 _BOUNDS_PER_FEATURE = 3  # Bounds take at most this many times the memory of the rows.
 
 
@@ -44,8 +44,8 @@ class Elkan(Assignment):
     def relabel(self, part: Part, centres: Floats, drift: Floats) -> int:
         margin = rounding_margin(centres)
         self._drift[: len(drift)] = drift
-        sieve = sieve_for(centres, self._n_distances // len(centres))
-        moves = padded(centres), sieve, len(centres), self._drift, margin
+        rounded = int16_centres(centres, self._n_distances // len(centres))
+        moves = padded(centres), rounded, len(centres), self._drift, margin
 
         def follow_block(start: int, stop: int) -> int:
             return _follow(part.values, start, stop, *moves, self.labels, self._upper, self._lower)
@@ -130,7 +130,7 @@ def _follow(
     start: int,
     stop: int,
     panel: Floats,
-    sieve: Sieve | None,
+    rounded: Int16Centres | None,
     n_centres: int,
     drift: Floats,
     margin: float,
@@ -140,21 +140,22 @@ def _follow(
 ) -> int:
     """A row with many rivals waits in the tile, where distances cost a part of listed ones."""
     stride, pitch = simd_padded(rows.shape[1]), len(drift)
-    limit = max(n_centres // (4 if sieve is None else 8), 8)
+    # A listed distance costs about four in a tile, or eight under the int16 filter.
+    limit = max(n_centres // (4 if rounded is None else 8), 8)
     tile, tile_squares = (
         aligned(HEIGHT * stride, panel, 0.0),
         aligned(HEIGHT * pitch, panel, np.inf),
     )
     squares = aligned(pitch + 4, panel, 0.0)
     listed, waiting = np.empty(pitch + 2, np.intp), np.empty(HEIGHT, np.intp)
-    due, group_drift = np.empty(_SIFT, np.intp), aligned(lower.shape[1], panel, 0.0)
+    due, group_drift = np.empty(_LOOSENED_ROWS, np.intp), aligned(lower.shape[1], panel, 0.0)
     for centre in range(n_centres):
         group = np.uint32(centre) % np.uint32(len(group_drift))
         group_drift[group] = max(group_drift[group], drift[centre] * (1 + 4 * margin))
     n_waiting = n_distances = 0
-    for first in range(start, stop, _SIFT):
+    for first in range(start, stop, _LOOSENED_ROWS):
         n_due = 0
-        for row in range(first, min(first + _SIFT, stop)):
+        for row in range(first, min(first + _LOOSENED_ROWS, stop)):
             upper[row] = upper[row] * (1 + 2.0**-22) + drift[labels[row]] * (1 + 4 * margin)
             due[n_due] = row
             n_due += upper[row] == np.inf or _loosen(lower, row, group_drift, upper[row])
@@ -182,8 +183,8 @@ def _follow(
                 waiting[n_waiting] = row
                 n_waiting += count > limit
                 n_distances += n_centres if count > limit else count
-            if n_waiting == HEIGHT or (position == n_due and first + _SIFT >= stop):
-                rank_tile(tile, n_waiting, panel, sieve, tile_squares, rows, row + 1)
+            if n_waiting == HEIGHT or (position == n_due and first + _LOOSENED_ROWS >= stop):
+                rank_tile(tile, n_waiting, panel, rounded, tile_squares, rows, row + 1)
                 for slot in range(n_waiting):
                     row = waiting[slot]
                     labels[row], square = _settle_all(

@@ -22,27 +22,28 @@ _FEWEST, _FEWEST_CELLS = 96, 2**15  # The centres and rows, and the centres' cel
 _MOST_FEATURES = 10**6  # With more, rounding could make a vector too long.
 
 
-class Sieve(NamedTuple):
+class Int16Centres(NamedTuple):
     """Centres, as rounded vectors from an origin amid them."""
 
     n_centres: int
-    origin: Floats  # In whole lanes.
+    origin: Floats  # Padded to whole SIMD vectors.
     pairs: Array  # [strip, pair of features, centre], flat. Each int32 holds two cells.
     lengths: Floats  # Infinite for the padding.
-    doubt: float  # A square is off by at most this share of the squared sum of two lengths.
+    error: float  # A square is off by at most this share of the squared sum of two lengths.
 
 
-def sieve_for(centres: Floats, n_rows: int) -> Sieve | None:
-    """None, unless a sieve would speed up so many rows."""
+def int16_centres(centres: Floats, n_rows: int) -> Int16Centres | None:
+    """None, unless a filter would speed up so many rows."""
     n_centres, n_features = centres.shape
     pays = centres.size >= _FEWEST_CELLS and min(n_centres, n_rows) >= _FEWEST
     if not pays or n_features > _MOST_FEATURES:
         return None
     origin = np.zeros(simd_padded(n_features), centres.dtype)
+    # The median of five centres is amid them, whatever a stray one does.
     origin[:n_features] = np.sort(centres[:: n_centres // 6][:5], axis=0)[2]
     # Rounding moves each cell by half a step at most.
-    doubt = 0.51 * n_features**0.5 / _LENGTH + 4 * rounding_margin(centres)
-    return Sieve(n_centres, origin, *_round_centres(centres, origin), doubt)
+    error = 0.51 * n_features**0.5 / _LENGTH + 4 * rounding_margin(centres)
+    return Int16Centres(n_centres, origin, *_round_centres(centres, origin), error)
 
 
 @helper
@@ -92,13 +93,13 @@ def _store_four(products: Array, at: int, sums: Four) -> None:
 
 
 @helper
-def multiply(rows: Floats, size: int, sieve: Sieve) -> tuple[Array, Floats]:
+def multiply(rows: Floats, size: int, rounded: Int16Centres) -> tuple[Array, Floats]:
     """The first rows' products with every centre, and their lengths. Rows come in fours."""
-    pairs, n_pairs, n_centres = sieve.pairs, len(sieve.origin) // 2, len(sieve.lengths)
+    pairs, n_pairs, n_centres = rounded.pairs, len(rounded.origin) // 2, len(rounded.lengths)
     tile, lengths = np.empty((len(rows), n_pairs), np.int32), np.empty(size, rows.dtype)
     products = np.empty((len(rows), n_centres), np.int32)
     for row in range(size):
-        lengths[row] = _round_row(rows[row], sieve.origin, tile[row])
+        lengths[row] = _round_row(rows[row], rounded.origin, tile[row])
     zero, height = simd.filled(tile, 0), simd.registers(tile) // 8
     offsets = (0, WIDTH, 2 * WIDTH, 3 * WIDTH)
     for first in range(0, n_centres, _STRIP):
@@ -122,32 +123,32 @@ def multiply(rows: Floats, size: int, sieve: Sieve) -> tuple[Array, Floats]:
 
 @inlined
 def _square_range(
-    products: Array, first: int, length: float, sieve: Sieve
+    products: Array, first: int, length: float, rounded: Int16Centres
 ) -> tuple[SimdVector, SimdVector]:
     """The least and the most that a row's squares to sixteen centres can be."""
-    lengths = simd.load(sieve.lengths, first, WIDTH)
+    lengths = simd.load(rounded.lengths, first, WIDTH)
     cosines = bits.as_floats(simd.load(products, first, WIDTH), lengths) * _LENGTH**-2
     gap, both = lengths - length, lengths + length
     square = gap * gap + lengths * (2 * length) * (1.0 - cosines)
-    doubt = both * both * sieve.doubt + 2.0**-100  # Below that, float32's squares may vanish.
-    return square - doubt, square + doubt
+    error = both * both * rounded.error + 2.0**-100  # Below that, float32's squares may vanish.
+    return square - error, square + error
 
 
 @helper
-def list_contenders(
-    products: Array, length: float, sieve: Sieve, floors: Floats, listed: Array
+def list_candidates(
+    products: Array, length: float, rounded: Int16Centres, floors: Floats, listed: Array
 ) -> int:
     """Write a row's least possible squares. List and count the centres that may be nearest."""
     ceilings = simd.filled(floors, np.inf)
-    for first in range(0, sieve.n_centres, WIDTH):
-        least, most = _square_range(products, first, length, sieve)
-        simd.store(floors, first, sieve.n_centres - first, least)
+    for first in range(0, rounded.n_centres, WIDTH):
+        least, most = _square_range(products, first, length, rounded)
+        simd.store(floors, first, rounded.n_centres - first, least)
         ceilings = simd.minimum(most, ceilings)
     ceiling, count = simd.least(ceilings), 0
-    for first in range(0, sieve.n_centres, WIDTH):
+    for first in range(0, rounded.n_centres, WIDTH):
         passed = simd.at_most(simd.load(floors, first, WIDTH), ceiling)
         while passed:
             listed[count] = first + simd.lowest_bit(passed)
-            count += listed[count] < sieve.n_centres
+            count += listed[count] < rounded.n_centres
             passed &= passed - 1
     return count

@@ -8,7 +8,7 @@ from medoidal._distances.kernels.row_tiles import PITCH, TILE, aligned, transpos
 from medoidal._distances.metrics.vectors import Euclidean, SquaredEuclidean
 from medoidal._kmeans.kernels.blocks import THREADED_WORK, in_blocks, in_waves
 from medoidal._kmeans.kernels.dense import DensePart, add_row
-from medoidal._kmeans.kernels.hamerly import spend_slack
+from medoidal._kmeans.kernels.hamerly import loosen_bounds
 from medoidal._kmeans.kernels.part import Assignment, Part, rounding_margin
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
@@ -17,7 +17,9 @@ from medoidal._runtime.scratch import simd_padded
 from medoidal._runtime.simd import WIDTH
 from medoidal._runtime.simd.prefetch import prefetch
 
-_SIFT = 2048  # Rows whose slack is spent together.
+_LOOSENED_ROWS = (
+    2048  # Rows whose bounds are loosened together, so that those due fill whole tiles.
+)
 
 # What a scan does to the totals.
 _NO_TOTALS, _ADD_ROWS, _MOVE_ROWS = range(3)
@@ -35,7 +37,7 @@ class NarrowPart(DensePart):
             tiles = Tiles.single(np.arange(start, stop), np.arange(n_centres))
             metric.fill(self.values, centres, tiles, out[start:stop].reshape(-1))
 
-        in_blocks(fill_block, self.n_rows, out.size * (self.n_features + 8))
+        in_blocks(fill_block, self.n_rows, out.size * self.distance_work())
         return out
 
     def nearest(self, centres: Floats) -> Array:
@@ -46,38 +48,39 @@ class NarrowPart(DensePart):
         return scan.sums, scan.mass, self.total_error()
 
     def bounded(self, n_clusters: int) -> Assignment:
-        return _LocalSlack(self, n_clusters, _ADD_ROWS)
+        return _LocalHamerly(self, n_clusters, _ADD_ROWS)
 
     def _scan_once(self, centres: Floats, duty: int) -> Assignment:
-        scan = _LocalSlack(self, len(centres), duty, once=True)
+        scan = _LocalHamerly(self, len(centres), duty, once=True)
         scan.follow(self, centres, np.zeros(len(centres)))
-        self.errors = scan.slack
+        self.errors = scan.bound_gaps
         return scan
 
 
-class _LocalSlack(Assignment):
-    """Slack that only nearby centres use up. Rows change totals while they are in the cache.
+class _LocalHamerly(Assignment):
+    """Hamerly's bounds, loosened by nearby centres alone. Rows change totals while in the cache.
 
     A cluster's reach is at least twice any member's distance from its centre, plus that member's
-    slack. By the triangle inequality, a centre further off than that leaves the slack true.
-    A scan that is done `once` needs no slack, and leaves each row's squared distance in its place.
+    gap. By the triangle inequality, a centre further off than that leaves the bounds true.
+    A scan that is done `once` needs no gaps, and leaves each row's squared distance in their place.
     """
 
     def __init__(self, part: Part, n_clusters: int, duty: int, once: bool = False) -> None:
         super().__init__(part, n_clusters)
         self._duty, self._once = duty, once
-        self.slack = np.empty(part.n_rows, part.dtype)
-        self._loss = np.zeros(n_clusters, part.dtype)
+        self.bound_gaps = np.empty(part.n_rows, part.dtype)
+        self._loosening = np.zeros(n_clusters, part.dtype)
         self._reach = np.zeros(n_clusters, part.dtype)
+        # Ranking counts as 5 more features, and transposing as 32 more centres.
         self._row_work = (part.n_features + 5) * (n_clusters + 32)
         self._n_measured = part.n_rows
 
     def follow(self, part: Part, centres: Floats, drift: Floats) -> tuple[int, int]:
         margin = rounding_margin(centres)
         if self._duty == _MOVE_ROWS:
-            _find_losses(centres, drift, margin, self._reach, self._loss)
+            _find_loosening(centres, drift, margin, self._reach, self._loosening)
         task = part.values, part.weights, centres, self._duty, self._once, margin
-        bounds = self._loss, self.labels, self.slack
+        bounds = self._loosening, self.labels, self.bound_gaps
 
         def scan_block(start: int, stop: int) -> tuple[Floats, Floats, Floats, int, int]:
             notes = np.zeros_like(self._reach), np.zeros_like(self.sums), np.zeros_like(self.mass)
@@ -103,10 +106,10 @@ class _LocalSlack(Assignment):
 
 
 @kernel
-def _find_losses(
-    centres: Floats, drift: Floats, margin: float, reach: Floats, loss: Floats
+def _find_loosening(
+    centres: Floats, drift: Floats, margin: float, reach: Floats, loosening: Floats
 ) -> None:
-    """A cluster loses its own centre's drift, and the largest among the centres in its reach."""
+    """A cluster's gaps lose its centre's drift, and the largest among those in its reach."""
     n_centres, n_features = centres.shape
     stride = simd_padded(n_centres)
     columns = aligned((n_features + 1) * stride, centres, 0.0)
@@ -128,16 +131,16 @@ def _find_losses(
             itself = abs(simd.numbered(centres) + float(first - centre))
             largest = simd.maximum(largest, simd.if_less(itself, 0.5, 0.0, moves))
         neighbour = -simd.least(0.0 - largest)
-        loss[centre] = (drift[centre] + neighbour) * (1 + 4 * margin)
+        loosening[centre] = (drift[centre] + neighbour) * (1 + 4 * margin)
         reach[centre] = reach[centre] * (1 + margin) + drift[centre] - neighbour
 
 
 @inlined
 def _note(ranking: Ranking, once: bool, margin: float, found: Floats, at: int) -> None:
     near, far = simd.sqrt(ranking[0]), simd.sqrt(ranking[1])
-    slack = ranking[0] if once else far * (1 - margin) - near * (1 + margin)
+    gap = ranking[0] if once else far * (1 - margin) - near * (1 + margin)
     simd.store(found, at, WIDTH, ranking[2])
-    simd.store(found, at + TILE, WIDTH, slack)
+    simd.store(found, at + TILE, WIDTH, gap)
     simd.store(found, at + 2 * TILE, WIDTH, far + near)
 
 
@@ -149,33 +152,33 @@ def _scan(
     duty: int,
     once: bool,
     margin: float,
-    loss: Floats,
+    loosening: Floats,
     labels: Array,
-    slack: Floats,
+    bound_gaps: Floats,
     reach: Floats,
     sums: Floats,
     mass: Floats,
     start: int,
     stop: int,
 ) -> tuple[int, int]:
-    """Measure the rows that have run out of slack. Count those that move, and those measured."""
+    """Measure the rows whose bounds have met. Count those that move, and those measured."""
     n_centres, n_features = centres.shape
     panel = interleaved(centres)
     tile = aligned(PITCH * simd_padded(n_features), centres, 0.0)
     found = aligned(3 * TILE, centres, 0.0)
-    due = np.empty(2 * _SIFT, np.uintp)
+    due = np.empty(2 * _LOOSENED_ROWS, np.uintp)
     changed, origins = np.empty(TILE, np.intp), np.empty(TILE, np.intp)
     is_roomy = simd.registers(centres) >= 16
     n_due = n_moved = n_measured = 0
-    for first in range(start, stop, _SIFT):
-        last = min(first + _SIFT, stop)
+    for first in range(start, stop, _LOOSENED_ROWS):
+        last = min(first + _LOOSENED_ROWS, stop)
         if duty == _MOVE_ROWS:
-            n_due = spend_slack(slack, loss, labels, first, last, due, n_due)
+            n_due = loosen_bounds(bound_gaps, loosening, labels, first, last, due, n_due)
         else:
             n_due, labels[first:last] = last - first, -1
             for position in range(n_due):
                 due[position] = first + position
-        if n_due < _SIFT and last < stop:
+        if n_due < _LOOSENED_ROWS and last < stop:
             continue
         for batch in range(0, n_due, TILE):
             size = min(TILE, n_due - batch)
@@ -196,7 +199,7 @@ def _scan(
                 changed[np.uintp(n_changed)], origins[np.uintp(n_changed)] = row, labels[row]
                 n_changed += label != labels[row]
                 labels[row] = label
-                slack[row] = found[np.uintp(slot + TILE)]
+                bound_gaps[row] = found[np.uintp(slot + TILE)]
                 if found[np.uintp(slot + 2 * TILE)] > reach[np.uint32(label)]:
                     reach[np.uint32(label)] = found[np.uintp(slot + 2 * TILE)]
             for change in range(n_changed if duty != _NO_TOTALS else 0):

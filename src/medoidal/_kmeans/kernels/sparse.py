@@ -13,7 +13,7 @@ from medoidal._distances.kernels.row_tiles import aligned
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.far_squares import CANCELLED, Cells, far_square
 from medoidal._kmeans.kernels.far_sums import correct_sparse
-from medoidal._kmeans.kernels.hamerly import spend_slack
+from medoidal._kmeans.kernels.hamerly import loosen_bounds
 from medoidal._kmeans.kernels.part import Assignment, Part, rounding_margin
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices, read_only
@@ -85,26 +85,26 @@ class SparsePart(Part):
             correct_sparse(self.cells, weights, labels, sums, mass)
 
     def bounded(self, n_clusters: int) -> Assignment:
-        return _Slack(self, n_clusters)
+        return _Hamerly(self, n_clusters)
 
 
-class _Slack(Assignment):
-    """Slack that every centre uses up. Gaps between such long centres cost more than they save."""
+class _Hamerly(Assignment):
+    """Hamerly's bounds, loosened by every centre. Measuring between long centres does not pay."""
 
     def __init__(self, part: Part, n_clusters: int) -> None:
         super().__init__(part, n_clusters)
-        self._slack = np.zeros(part.n_rows)
+        self._bound_gaps = np.zeros(part.n_rows)
 
     def relabel(self, part: Part, centres: Floats, drift: Floats) -> int:
         assert isinstance(part, SparsePart)
         fastest = drift.argmax()
         others = np.full(len(drift), drift[fastest])
         others[fastest] = np.delete(drift, fastest).max(initial=0)
-        loss = (drift + others) * (1 + 4 * rounding_margin(centres))
+        loosening = (drift + others) * (1 + 4 * rounding_margin(centres))
         panel = part.panel(centres)
 
         def scan_block(start: int, stop: int) -> int:
-            return _scan(part.cells, panel, start, stop, loss, self.labels, self._slack)
+            return _scan(part.cells, panel, start, stop, loosening, self.labels, self._bound_gaps)
 
         return sum(in_blocks(scan_block, part.n_rows, _work(part, centres))) * len(centres)
 
@@ -177,14 +177,20 @@ def _fill(cells: Cells, panel: Panel, start: int, stop: int, out: Floats) -> Non
 
 @kernel
 def _scan(
-    cells: Cells, panel: Panel, start: int, stop: int, loss: Floats, labels: Array, slack: Floats
+    cells: Cells,
+    panel: Panel,
+    start: int,
+    stop: int,
+    loosening: Floats,
+    labels: Array,
+    bound_gaps: Floats,
 ) -> int:
     """One chunk of centres at a time, so that the cells of its common columns stay in the cache."""
-    lengths, known = panel[2], np.zeros((len(loss), 2))
+    lengths, known = panel[2], np.zeros((len(loosening), 2))
     due = np.empty(stop - start + 1, np.intp)
-    n_due = spend_slack(slack, loss, labels, start, stop, due, 0)
+    n_due = loosen_bounds(bound_gaps, loosening, labels, start, stop, due, 0)
     best, second = aligned(n_due, lengths, np.inf), aligned(n_due, lengths, np.inf)
-    for first in range(0, len(loss), WIDTH):
+    for first in range(0, len(loosening), WIDTH):
         for at in range(n_due):
             squares = _squares(cells, due[at], panel, first, known)
             least = simd.least(squares)
@@ -195,8 +201,9 @@ def _scan(
             if least < best[at]:
                 best[at], labels[due[at]] = least, first + lane
     for at in range(n_due):
+        # An expanded square is off by a few hundred of float64's roundings at most.
         noise = 2.0**-44 * (lengths[labels[due[at]]] + second[at])
-        slack[due[at]] = np.sqrt(second[at] - noise) - np.sqrt(best[at] + noise)
+        bound_gaps[due[at]] = np.sqrt(second[at] - noise) - np.sqrt(best[at] + noise)
     return n_due
 
 

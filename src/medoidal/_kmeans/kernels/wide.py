@@ -8,7 +8,7 @@ from medoidal._distances.kernels.row_tiles import aligned
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.dense import MEMORY_WORK, DensePart
 from medoidal._kmeans.kernels.elkan import Elkan
-from medoidal._kmeans.kernels.int16_filter import Sieve, sieve_for
+from medoidal._kmeans.kernels.int16_filter import Int16Centres, int16_centres
 from medoidal._kmeans.kernels.part import Assignment
 from medoidal._kmeans.kernels.wide_tiles import (
     HEIGHT,
@@ -26,7 +26,7 @@ from medoidal._runtime.simd import WIDTH
 
 
 class WidePart(DensePart):
-    """Rows that are long enough to fill the lanes."""
+    """Rows that are long enough to fill a SIMD vector."""
 
     def squares(self, centres: Floats, root: bool = False) -> Floats:
         out = np.empty((self.n_rows, len(centres)), self.dtype)
@@ -42,7 +42,7 @@ class WidePart(DensePart):
 
     def nearest(self, centres: Floats) -> Array:
         labels, errors = np.empty(self.n_rows, np.int32), np.empty(self.n_rows, self.dtype)
-        task = self.values, padded(centres), sieve_for(centres, self.n_rows), labels, errors
+        task = self.values, padded(centres), int16_centres(centres, self.n_rows), labels, errors
         work = self.values.size * (len(centres) + MEMORY_WORK)
         in_blocks(partial(_label, *task), self.n_rows, work)
         self.errors = errors
@@ -74,7 +74,7 @@ def _fill(rows: Floats, panel: Floats, start: int, out: Floats) -> None:
 def _label(
     rows: Floats,
     panel: Floats,
-    sieve: Sieve | None,
+    rounded: Int16Centres | None,
     labels: Array,
     errors: Floats,
     start: int,
@@ -87,6 +87,6 @@ def _label(
         size = min(HEIGHT, stop - first)
         for slot in range(size):
             copy_row(rows, first + slot, tile, slot * stride)
-        rank_tile(tile, size, panel, sieve, squares, rows, first + size)
+        rank_tile(tile, size, panel, rounded, squares, rows, first + size)
         for slot in range(size):
             labels[first + slot], errors[first + slot] = nearest_in_line(squares, slot * pitch)

@@ -1,13 +1,13 @@
 """Measuring a tile of wide rows against a panel of centres. A SIMD vector runs along a row.
 
 Distances are summed from differences, in one order whichever routine asks. So they are accurate
-far from the origin, and neither bounds nor the sieve ever change a label.
+far from the origin, and neither bounds nor the int16 filter ever change a label.
 """
 
 import numpy as np
 
 from medoidal._distances.kernels.row_tiles import Four, aligned, load_four, totals_of_four
-from medoidal._kmeans.kernels.int16_filter import Sieve, list_contenders, multiply
+from medoidal._kmeans.kernels.int16_filter import Int16Centres, list_candidates, multiply
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import helper, inlined, kernel
@@ -15,7 +15,7 @@ from medoidal._runtime.scratch import simd_padded
 from medoidal._runtime.simd import WIDTH, SimdVector
 from medoidal._runtime.simd.prefetch import prefetch
 
-HEIGHT = 64  # Rows in a tile.
+HEIGHT = 64  # Rows in a tile: they share each load of the centres, and stay in the cache.
 
 
 @inlined
@@ -28,7 +28,7 @@ def copy_row(rows: Floats, row: int, tile: Floats, at: int) -> None:
 
 @kernel
 def padded(centres: Floats) -> Floats:
-    """Flat, aligned centres in whole lanes, made up to a multiple of four by infinite ones."""
+    """Flat, aligned and padded centres, made up to a multiple of four by infinite ones."""
     stride = simd_padded(centres.shape[1])
     panel = aligned(-(-len(centres) // 4) * 4 * stride, centres, np.inf)
     for centre in range(len(centres)):
@@ -108,20 +108,20 @@ def rank_tile(
     tile: Floats,
     size: int,
     panel: Floats,
-    sieve: Sieve | None,
+    rounded: Int16Centres | None,
     squares: Floats,
     rows: Floats,
     upcoming: int,
 ) -> None:
-    """As `measure_tile`, but a sieve leaves a lower bound where a centre cannot be the nearest."""
-    if sieve is not None:
+    """As `measure_tile`, but a filter leaves a lower bound where a centre cannot be the nearest."""
+    if rounded is not None:
         stride, pitch = simd_padded(rows.shape[1]), len(squares) // HEIGHT
-        products, lengths = multiply(tile.reshape(HEIGHT, stride), size, sieve)
+        products, lengths = multiply(tile.reshape(HEIGHT, stride), size, rounded)
         listed, exact = np.empty(pitch + 1, np.intp), np.empty(pitch + 4, tile.dtype)
-        affordable = size * sieve.n_centres // 4
+        affordable = size * rounded.n_centres // 4  # A listed distance costs four in a tile.
         for slot in range(size):
             line = squares[slot * pitch :]
-            count = list_contenders(products[slot], lengths[slot], sieve, line, listed)
+            count = list_candidates(products[slot], lengths[slot], rounded, line, listed)
             if (affordable := affordable - count) < 0:
                 break
             values = tile[slot * stride :]
