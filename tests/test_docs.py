@@ -1,13 +1,16 @@
 """The manual's examples run, its links lead somewhere, and its API page is current."""
 
 import doctest
+import inspect
 import re
 import runpy
 import shlex
 from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 import pytest
 from command_runner import customers, run
+from docstring_parser import DocstringStyle, parse
 from PIL import Image
 
 import medoidal
@@ -17,6 +20,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 API = runpy.run_path(str(ROOT / "docs" / "build_api.py"))
 PUBLIC = API["public_entries"]()
+INCOMPLETE = {"FuzzyCMeans", "GaussianMixture", "KHarmonicMeans", "KMeans", "KMedoids", "choose_k"}
+CALLED = sorted({name for name in PUBLIC if PUBLIC[name] not in API["RESULTS"]} - INCOMPLETE)
 
 
 def found(pattern, page):
@@ -97,6 +102,23 @@ def test_the_readmes_figures_are_on_the_pages_that_it_links_to():
 def test_the_api_page_is_current():
     written = API["PAGE"].read_text(encoding="utf-8")
     assert written == API["render"](), "Run `python docs/build_api.py`."
+
+
+@pytest.mark.parametrize("name", CALLED)
+def test_every_parameter_is_documented_with_its_type_and_default(name):
+    doc = parse(inspect.getdoc(PUBLIC[name]), DocstringStyle.NUMPYDOC)
+    fields = {field.arg_name: field for field in doc.params if field.args[0] == "param"}
+    parameters = inspect.signature(PUBLIC[name]).parameters
+    assert fields.keys() == parameters.keys()
+    for key, parameter in parameters.items():
+        field = fields[key]
+        assert field.type_name, key
+        assert field.description, key
+        default = parameter.empty if field.default is None else eval(field.default)
+        assert default == parameter.default, key
+        if get_origin(parameter.annotation) is Literal:
+            assert set(eval(field.type_name)) == set(get_args(parameter.annotation)), key
+    assert doc.examples
 
 
 def test_every_metric_is_named_in_a_docstring_and_on_its_page():
