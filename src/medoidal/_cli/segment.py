@@ -20,7 +20,7 @@ from medoidal._tables.io.atomic import check_outputs, staged
 from medoidal._tables.io.images import image_format, read_image, write_image
 from medoidal._tables.phrases import counted, share_text, shortened
 
-_MOST_SEGMENTS = 4096
+_MOST_SEGMENTS = 4096  # More colours than this are a copy of the image, and no regions.
 _SHIFTS = np.array([16, 8, 0], np.uint32)
 
 

@@ -18,8 +18,8 @@ from medoidal._pipeline.prediction import Prediction
 from medoidal._tables.phrases import counted, listed, share_text, shortened
 from medoidal.report._findings import Cluster, Findings, silhouette_verdict
 
-_MOST_CLUSTERS = 50
-_MOST_TRAITS = 3
+_MOST_CLUSTERS = 50  # A few screens. --json lists them all.
+_MOST_TRAITS = 3  # A line each, in a cluster's row of the table.
 
 
 def print_clustering(findings: Findings, outputs: Outputs, as_json: bool) -> None:

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from medoidal._tables.phrases import shortened
 
-_PIPED_WIDTH = 120
+_PIPED_WIDTH = 120  # Rich's own 80 would wrap most traits.
 
 
 def console_for_summary(stdout_is_taken: bool) -> Console:

@@ -15,8 +15,8 @@ from medoidal._tables.parsing.numbers import bare_numbers, is_number, is_quantit
 from medoidal._tables.parsing.text import fold
 from medoidal._tables.recipe import Column
 
-_SAMPLE_ROWS = 2_000
-_FEW_LEVELS = 20
+_SAMPLE_ROWS = 2_000  # A form that 1 cell in 200 has is all but sure to be among these.
+_FEW_LEVELS = 20  # This many different cells may be categories, however few the rows.
 _MOST_UNITS = 8  # With more endings than this, as in 1234 AB, the cells are codes.
 _SURE_AMOUNT = r"^[^<>]*(\p{Sc}[^+]*|[0-9] ?(usd|eur|gbp|chf|kg|mg| g|lbs?|oz|[kcm]m|mi|ft|°[cf]))$"
 _ID_NAME = re.compile(
@@ -34,7 +34,7 @@ _LIKELY_ID_NAME = re.compile(
 )
 # So end the names of measurements too: thyroid, reynolds_number.
 _DOUBTFUL_NAME = re.compile(r"(id|number|num)$")
-_LONG_CODE = 1e10
+_LONG_CODE = 1e10  # Few measurements have eleven digits in every row.
 _CODE_NAME = re.compile(r"(^|[\W_])(zip|zipcode|postcode|postalcode|plz|(?<!of.)code)$")
 _DATE_NAME = re.compile(r"date|day|datum|time")
 _REGIONS = {"emea", "apac", "latam", "eu"}

@@ -13,7 +13,7 @@ from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.recipe import Recipe
 from medoidal._tables.table import Table
 
-_BLOCK_CELLS = 2**22
+_BLOCK_CELLS = 2**22  # 32 MB of doubles.
 
 
 class TableAssignment(NamedTuple):

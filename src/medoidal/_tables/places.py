@@ -8,7 +8,7 @@ import polars as pl
 
 from medoidal._runtime.arrays import Floats
 
-_EARTH_KILOMETRES = 6371.0088
+_EARTH_KILOMETRES = 6371.0088  # The mean radius.
 _WIDE_GAP = 90  # In degrees. Places with no such gap go round the world, and any cut parts some.
 
 

@@ -25,7 +25,7 @@ from medoidal._tables.scaling import learn_scaling, mean_gap
 from medoidal._tables.schema import Schema
 
 _LONG_SEQUENCE = 500  # From about here, one edit distance takes microseconds.
-_EMBEDDING_COLUMNS = 32
+_EMBEDDING_COLUMNS = 32  # Fewer numbered columns are as likely a form's questions.
 
 
 @dataclass(frozen=True)

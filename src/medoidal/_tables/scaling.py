@@ -7,7 +7,7 @@ import numpy as np
 
 from medoidal._runtime.arrays import Floats
 
-_SAMPLE_ROWS = 50_000
+_SAMPLE_ROWS = 50_000  # Quick to sort, and a group of one row in a thousand has 50 here.
 _SKEWED = 1.5  # A normal column's skewness is 0, and an exponential one's is 2.
 _MOST_DEVIATIONS = 5  # A rare 1 among 0s would otherwise lie dozens of deviations out.
 _SOFTNESS = 1 / 30  # Of the span between the fences: a value of 1e9 ends a deviation beyond them.

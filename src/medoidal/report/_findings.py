@@ -23,7 +23,7 @@ from medoidal.report._traits import Trait, find_traits
 
 _LABEL_NAME = re.compile(r"name|title|label|description|^text$|id$")
 _PRIVATE_NAME = re.compile(r"ssn|phone|fax|mail|iban|passport|national|tax")
-SHOWN_ROWS = 3
+SHOWN_ROWS = 3  # Of a cluster's typical rows, and of its outliers: what a card has room for.
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from medoidal.report._findings import Findings, silhouette_verdict
 from medoidal.report._plots import colour, draw_map, draw_silhouette
 from medoidal.report._projection import sample_rows
 
-_MOST_CARDS = 100
-_MOST_FIELDS = 20
-_SILHOUETTE_ROWS = 10_000
+_MOST_CARDS = 100  # Nobody reads more, and the page stays small.
+_MOST_FIELDS = 20  # Of a medoid's cells: what a card has room for.
+_SILHOUETTE_ROWS = 10_000  # Far more than the plot has pixels in height.
 _OPTION_HINT = re.compile(r" \(-[^()]*\)(?=\.$)")  # The page's reader may never run the command.
 _STYLE: Any = {
     "font.size": 10,

@@ -20,9 +20,9 @@ _COLOURS = (
     *("#7d5a44", "#6d9424", "#27406e", "#a8431c", "#14604a", "#8a2450", "#5b6b7d", "#6a82e0"),
 )
 _INK, _FAINT = "#1d2733", "#66727f"
-_MAP_ROWS = 8_000
-_MOST_NUMBERED = 100
-_BAND_STEPS = 100
+_MAP_ROWS = 8_000  # More dots only cover one another.
+_MOST_NUMBERED = 100  # More numbers would hide the dots.
+_BAND_STEPS = 100  # A band's outline looks smooth with these.
 
 
 def colour(cluster: int) -> str:

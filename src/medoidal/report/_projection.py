@@ -7,7 +7,7 @@ import numpy as np
 from medoidal._distances.space import Space
 from medoidal._runtime.arrays import Floats, Indices
 
-_PIVOTS = 150
+_PIVOTS = 150  # Many times the three that fix a plane, at a cost of this many distances a row.
 
 
 class Projection(NamedTuple):

@@ -13,7 +13,7 @@ from medoidal._tables.parsing.dates import date_text
 from medoidal._tables.phrases import number_text, share_text, shortened
 from medoidal._tables.recipe import Column
 
-_MOST_TRAITS = 5
+_MOST_TRAITS = 5  # What a card has room for.
 _LEAST_STRENGTH = 0.3  # In deviations. Below this, a difference is hard to see in the rows.
 
 Span = tuple[float, float]

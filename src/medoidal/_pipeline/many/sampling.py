@@ -26,9 +26,9 @@ from medoidal._tables.parsing.dates import as_datetimes
 from medoidal._tables.recipe import Column
 from medoidal._tables.schema import infer_schema
 
-SAMPLE_ROWS = 100_000
-_SAMPLE_BYTES = 2**25
-_PREVIEW_ROWS = 2_000
+SAMPLE_ROWS = 100_000  # Enough for a mean to within 1% of a deviation.
+_SAMPLE_BYTES = 2**25  # Wide rows give a smaller sample, as large as one part.
+_PREVIEW_ROWS = 2_000  # As many as a column's type is inferred from.
 _MOST_LEVELS = 2_000  # Beyond this many in a column, a rare category may go unseen.
 
 

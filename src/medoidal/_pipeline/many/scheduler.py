@@ -8,7 +8,7 @@ from typing import Any
 
 from medoidal._runtime.passes import thread_count
 
-CONNECT_SECONDS = 5.0
+CONNECT_SECONDS = 5.0  # Dask's own 30 makes a mistyped address look like a hang.
 
 
 @contextmanager

@@ -14,7 +14,7 @@ import chardet
 from medoidal._tables.io.layout import NoRowsError
 from medoidal._tables.io.limits import check_size
 
-_TELLING_LINES = 1_000
+_TELLING_LINES = 1_000  # The detector's time grows with the text, and its accuracy soon stops.
 # A lone £ or è fits many encodings about as well. By far the commonest of them wins a near tie.
 _PRIOR: dict[str | None, float] = {"Windows-1252": 0.01}
 # Between ASCII bytes these are signs of units, yet "°C" and "µg" pass for two Korean syllables.

@@ -20,8 +20,8 @@ _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
 _LINE_END = r"\r\n?|\n"
 _FIGURES = r"^\W*[0-9][\W0-9eE]*$"
-_HEAD_ROWS = 200
-_HEAD_CHARACTERS = 2**22
+_HEAD_ROWS = 200  # Well past any titles, so that rows of data are the most.
+_HEAD_CHARACTERS = 2**22  # It bounds the search where rows are very long.
 _QUOTED_NAMES = re.compile(r'"[^" ]*"\r?\n"')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n')
 

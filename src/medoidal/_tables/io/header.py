@@ -14,9 +14,9 @@ from medoidal._tables.parsing.numbers import bare_numbers, is_number
 from medoidal._tables.parsing.text import MISSING, MISSING_NUMBER, tidy
 from medoidal._tables.phrases import shortened
 
-_HEAD_ROWS = 100
-_LAST_HEADER_ROW = 30
-_MOST_SUBHEADERS = 3
+_HEAD_ROWS = 100  # The second half of these, which sets the columns' kinds, is past any header.
+_LAST_HEADER_ROW = 30  # Under a longer preamble, the user passes --skip-rows.
+_MOST_SUBHEADERS = 3  # Such as a question, a unit and a code.
 _YEARS = range(1800, 2101)
 _EMPTY, _GAP, _NUMBER, _DATE, _WORD = range(5)
 

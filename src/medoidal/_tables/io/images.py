@@ -9,7 +9,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from medoidal._runtime.arrays import Array
 
-MAX_PIXELS = 150_000_000
+MAX_PIXELS = 150_000_000  # Just under the size at which Pillow itself refuses an image.
 # A lossy format would blur the segments into thousands of colours.
 _FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".bmp": "BMP"}
 

@@ -2,8 +2,8 @@
 
 from medoidal._runtime.memory import memory
 
-MAX_BYTES = 4 * 10**9
-MAX_COLUMNS = 50_000
+MAX_BYTES = 4 * 10**9  # Whatever the memory, a larger input is better read in parts.
+MAX_COLUMNS = 50_000  # A wider file is more likely on its side, or wrongly split.
 # The peak of a whole run. Long cells are bounded by the first, and short ones by the others.
 _MEMORY_PER_BYTE, _MEMORY_PER_CELL, _MEMORY_PER_ROW = 8, 40, 100
 _WAY_OUT = "Split it into a folder of smaller files, or convert it to Parquet."

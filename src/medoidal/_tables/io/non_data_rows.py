@@ -24,7 +24,7 @@ _FOOTNOTE = re.compile(
     r"(sources?|notes?) ?:|(generated|exported|printed)(:| (on|at|by|from)\b)|end of\b|©"
 )
 _LONE_FOOTNOTE = re.compile(r"```|[#*]|totals?\b.*[0-9:]")
-_TELLING_ROWS = 300
+_TELLING_ROWS = 300  # As many as a column's own reading takes its decimal mark from.
 _LAST_ROWS = 5  # A total, an average and the like may follow one another.
 
 

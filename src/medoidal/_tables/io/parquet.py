@@ -15,7 +15,7 @@ from medoidal._tables.table import Table
 # Without this switch, a zone such as +05:30 in any column makes Polars refuse the whole file.
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
-_MOST_DECIMAL_DIGITS = 38
+_MOST_DECIMAL_DIGITS = 38  # Polars' decimals have 128 bits.
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # Of the years 1 to 9999, from 1970.
 _PERIOD_UNITS = {"Y-DEC": "Y", "A-DEC": "Y", "M": "M", "D": "D", "h": "m", "min": "m", "s": "s"}
 

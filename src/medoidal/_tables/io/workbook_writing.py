@@ -12,6 +12,7 @@ import polars as pl
 from medoidal._tables.parsing.numbers import PLAIN_NUMBER
 from medoidal._tables.table import Table
 
+# Excel's published limits.
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_UTF16_UNITS = 1_048_575, 16_384, 32_767
 _DIGITS, _SMALLEST, _LARGEST = 15, 2.3e-308, 9.9e307
 _SHOWN_IN_FULL = 1e11  # From here on, the General format shows an exponent.

@@ -22,9 +22,9 @@ from medoidal._tables.parsing.numbers import PLAIN_NUMBER
 from medoidal._tables.table import Table, unique_name
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet")
-_MOST_ADDED_COLUMNS = 4
+_MOST_ADDED_COLUMNS = 4  # cluster, distance, is_medoid and membership.
 _BLOCK_CELLS = 2**21  # Some 20 MB of text: enough for all of Polars' threads.
-_DOUBLE_DIGITS = 17
+_DOUBLE_DIGITS = 17  # No double needs more to be written exactly.
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,9 @@ from medoidal._tables.table import Table
 # The unit of a column whose model did not record one: no unit is refused, and times are in hours.
 ANY_UNIT = "any"
 
-_HEAD_ROWS = 300
+_HEAD_ROWS = 300  # These nearly always show the decimal mark, which spares the rest.
 _CUSTOMARY_MARKS: dict[str | None, str] = {",": ".", ";": ","}  # By the separator of cells.
-_LARGEST = 1e100
+_LARGEST = 1e100  # The cube of this, as in a skewness, still fits a double.
 _TRUTHS = {"true": "1", "false": "0"}
 
 

@@ -19,7 +19,7 @@ _PATTERNS = {
 }
 _COUNTS = [pl.col("cell").str.contains(form).sum().alias(mark) for mark, form in _PATTERNS.items()]
 _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf)"
-_TELLING_PRICES = 2_000
+_TELLING_PRICES = 2_000  # Plenty to find the commonest currency.
 _NEGATIVE = r"^\((.*)\)$|^([0-9].*[0-9]|[0-9])-$"  # As accountants and SAP write it.
 _UNIT = r"[0-9] ?([\p{L}°][\p{L}°/]{0,7}[23.]?)$"
 _SYMBOLS = {"usd": "$", "eur": "€", "gbp": "£"}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from medoidal._tables.phrases import listed
 
 FileNotes = list[tuple[str, str]]  # Notes, each with the file that it is about.
-_MOST_NOTES = 8
+_MOST_NOTES = 8  # More would push the clusters off the screen.
 
 
 def summarise_file_notes(file_notes: FileNotes) -> list[str]:

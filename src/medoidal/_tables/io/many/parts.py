@@ -13,12 +13,12 @@ from medoidal._tables.io.limits import fits_in_memory, size_limit
 from medoidal._tables.io.reading import format_by_name, is_parquet, parquet_shape
 from medoidal._tables.phrases import counted, listed
 
-_PART_BYTES = 2**25
+_PART_BYTES = 2**25  # Small enough for every thread to hold a part at once.
 _WILDCARD = re.compile(r"[*?[]")
 _HIDDEN = re.compile(r"\.|~\$|_[^=]*$")  # As in Spark, _key=value is a folder of data.
 _DOCUMENT = re.compile(r"(readme|licen[cs]e)(\.\w+)?$", re.IGNORECASE)
 _PLAIN_DATA = re.compile(r"\.(txt|dat|data)(\.gz)?$", re.IGNORECASE)
-_TABLE_RANK = 3
+_TABLE_RANK = 3  # The highest that `_rank` gives.
 _TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 

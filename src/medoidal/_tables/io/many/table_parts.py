@@ -15,7 +15,7 @@ from medoidal._tables.io.reading import ReadOptions, read_table
 from medoidal._tables.phrases import counted
 from medoidal._tables.table import Table
 
-_HEADING_ROWS = 10
+_HEADING_ROWS = 10  # They travel with every task, and only show names and types.
 
 
 @dataclass(frozen=True)
