@@ -11,7 +11,7 @@ from medoidal._runtime.passes import row_blocks, threads
 from medoidal._tables.gaps import Gaps, count_gaps
 from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.recipe import Recipe
-from medoidal._tables.table import Table
+from medoidal._tables.table import Table, spread_rows
 
 _BLOCK_CELLS = 2**22  # 32 MB of doubles.
 
@@ -29,11 +29,7 @@ class TableAssignment(NamedTuple):
         named = {"cluster": self.labels, "distance": self.distances.astype(np.float32), **more}
         if self.memberships is not None:
             named["membership"] = self.memberships.astype(np.float32)
-        frame = pl.DataFrame(named)
-        if self.usable.all():
-            return frame
-        positions = pl.Series(np.cumsum(self.usable) - 1).set(pl.Series(~self.usable), None)
-        return frame.select(pl.all().gather(positions))
+        return spread_rows(pl.DataFrame(named), self.usable)
 
 
 class AssignedTable(NamedTuple):

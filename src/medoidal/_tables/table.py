@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from medoidal._runtime.arrays import Array, Indices
+from medoidal._runtime.arrays import Array, Indices, Mask
 from medoidal._tables.parsing.text import fold
 from medoidal._tables.phrases import listed, shortened
 
@@ -55,9 +55,7 @@ class Table:
         """A frame with a row for each data row, and an empty one for each other written row."""
         if len(written := self.written) == len(self):
             return frame
-        is_data = np.isin(written.row_numbers, self.row_numbers)
-        positions = pl.Series(np.cumsum(is_data) - 1).set(pl.Series(~is_data), None)
-        return frame.select(pl.all().gather(positions))
+        return spread_rows(frame, np.isin(written.row_numbers, self.row_numbers))
 
     def place(self, name: str, position: int) -> str:
         """Where a cell is, for a message."""
@@ -97,6 +95,14 @@ class Table:
         close = get_close_matches(wanted, columns, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listed(columns, 20)}."
         raise ValueError(f"{option}: there is no column {wanted!r}. {hint}")
+
+
+def spread_rows(frame: pl.DataFrame, is_filled: Mask) -> pl.DataFrame:
+    """The frame's rows where the mask is true, and empty rows between them."""
+    if is_filled.all():
+        return frame
+    positions = pl.Series(np.cumsum(is_filled) - 1).set(pl.Series(~is_filled), None)
+    return frame.select(pl.all().gather(positions))
 
 
 def _loose(name: str) -> str:
