@@ -185,7 +185,7 @@ def predict(
             if isinstance(dataset, WholeTable) and not as_json:
                 output = output or Path("-")
             outputs = Outputs(Output(output, labels_only, keep_formulas) if output else None)
-            prediction = predict_dataset(model, dataset, settings, outputs, stage)
+            prediction = predict_dataset(model, dataset, outputs, stage)
         from medoidal._cli.summary import print_prediction
 
         print_prediction(prediction, outputs, as_json)

@@ -1,7 +1,6 @@
 """From a sample of a data set to its explained clusters, and from those to the outputs."""
 
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -10,19 +9,18 @@ import polars as pl
 
 from medoidal._data.rows import chained
 from medoidal._persistence.models import save
-from medoidal._pipeline.dataset import Dataset, WholeTable, WritePart
+from medoidal._pipeline.dataset import Dataset, WholeTable
 from medoidal._pipeline.method import numbers_by_size, warnings_into
 from medoidal._pipeline.options import Options, Outputs
 from medoidal._pipeline.run import Stage
 from medoidal._pipeline.sample import TableSample
-from medoidal._runtime.arrays import Indices, running_starts
+from medoidal._runtime.arrays import running_starts
 from medoidal._tables.gaps import check_usable, count_gaps
 from medoidal._tables.io.atomic import staged
 from medoidal._tables.io.many.file_notes import FileNotes
 from medoidal._tables.io.many.table_parts import TablePart
 from medoidal._tables.model import AssignedTable, TableModel
 from medoidal._tables.notes import gap_notes
-from medoidal._tables.parsing.cells import ParseOptions
 from medoidal._tables.phrases import counted, listed
 from medoidal._tables.plan import TablePlan, make_plan
 from medoidal.report._findings import ClusteredRows, Findings
@@ -59,7 +57,7 @@ def find_clusters(
         from medoidal._pipeline.many.totals import label_parts
 
         method.check_runs_in_parts(plan.metric)
-        X, weights = lazy_rows(dataset, sample, plan, options.parse, X)
+        X, weights = lazy_rows(dataset, sample, plan, X)
     with warnings_into(fit_notes := list[str]()):
         estimator = method.estimator(plan.metric, plan.metric_params)
         estimator, choice = method.fit(
@@ -75,7 +73,7 @@ def find_clusters(
             assignment = model.assign(X, usable, is_training=True)
             rows = ClusteredRows.of_table(sample.table, plan, X, assignment, gaps, model)
         else:
-            rows = label_parts(dataset, sample, plan, model, options.parse)
+            rows = label_parts(dataset, sample, plan, model)
             fit_notes.append(
                 f"A sample of {counted(int(rows.is_drawn.sum()), 'row')} gives the silhouette, "
                 "what sets the clusters apart, and the scaling of columns. The clusters, their "
@@ -116,11 +114,7 @@ def _choice_note(choice: Any) -> str:
 
 
 def write_outputs(
-    result: TableClustering,
-    dataset: Dataset,
-    sample: TableSample,
-    options: Options,
-    outputs: Outputs,
+    result: TableClustering, dataset: Dataset, sample: TableSample, outputs: Outputs
 ) -> list[str]:
     """Write all of the outputs or none, and give notes on what had to change."""
     rows = result.rows
@@ -138,22 +132,11 @@ def write_outputs(
         )
         model, starts = dataset.for_passes(result.model), running_starts(sample.part_sizes)
         with dataset.writer(outputs.rows, draft_for) as write:
-            write_part = partial(
-                _write_part, write, model, options.parse, assigned, medoids, starts
-            )
+
+            def write_part(part: TablePart) -> FileNotes:
+                own = assigned or model.assign_table(part.table, part.parse_options)
+                indices = starts[part.number] + np.flatnonzero(own.assignment.usable)
+                added = own.assignment.columns(is_medoid=np.isin(indices, medoids))
+                return write(part, model.recipe, own, added)
+
             return dataset.summarise(dataset.fold(write_part, chained))
-
-
-def _write_part(
-    write: WritePart,
-    model: TableModel,
-    parse_options: ParseOptions,
-    assigned: AssignedTable | None,
-    medoids: Indices,
-    starts: Indices,
-    part: TablePart,
-) -> FileNotes:
-    assigned = assigned or model.assign_table(part.table, parse_options)
-    indices = starts[part.number] + np.flatnonzero(assigned.assignment.usable)
-    added = assigned.assignment.columns(is_medoid=np.isin(indices, medoids))
-    return write(part, model.recipe, assigned, added)

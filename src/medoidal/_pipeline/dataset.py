@@ -70,8 +70,10 @@ class Dataset(ABC):
 class WholeTable(Dataset):
     """One table, in this process. `read` gives it, and is called when it is first needed."""
 
-    def __init__(self, title: str, read: Callable[[], Table], files: Sequence[Path] = ()) -> None:
-        self.title, self._read, self._files = title, read, files
+    def __init__(
+        self, title: str, read: Callable[[], Table], options: Options, files: Sequence[Path] = ()
+    ) -> None:
+        self.title, self._read, self._parse_options, self._files = title, read, options.parse, files
 
     @cached_property
     def first(self) -> Table:
@@ -80,7 +82,8 @@ class WholeTable(Dataset):
     def fold(
         self, function: Callable[[TablePart], Result], merge: Callable[[list[Result]], Result]
     ) -> Result:
-        return function(TablePart(0, FilePart(Path(self.title), self.title, False), self.first, []))
+        source = FilePart(Path(self.title), self.title, is_parquet=False)
+        return function(TablePart(0, source, self.first, [], self._parse_options))
 
     def sample(self, options: Options) -> TableSample:
         table = self.first
@@ -115,11 +118,11 @@ def open_dataset(
     with threads(options.method.jobs):
         if not scheduler and is_one_table(paths):
             title = "standard input" if str(paths[0]) == "-" else paths[0].name
-            yield WholeTable(title, lambda: read_table(paths[0], options.read), paths)
+            yield WholeTable(title, lambda: read_table(paths[0], options.read), options, paths)
             return
         from medoidal._pipeline.many.scheduler import on_dask
 
         with on_dask(scheduler):
             from medoidal._pipeline.many.dataset import ManyFiles
 
-            yield ManyFiles(find_parts(paths), options.read)
+            yield ManyFiles(find_parts(paths), options)

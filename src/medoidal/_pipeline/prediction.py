@@ -22,7 +22,6 @@ from medoidal._tables.io.triangles import mirrored
 from medoidal._tables.io.writing import Output
 from medoidal._tables.model import TableAssignment, TableModel
 from medoidal._tables.notes import gap_notes, new_category_notes
-from medoidal._tables.parsing.cells import ParseOptions
 from medoidal._tables.plain import plain_model
 from medoidal._tables.table import Table
 
@@ -50,16 +49,14 @@ def load_for_table(path: Path, table: Table) -> TableModel:
     return loaded if isinstance(loaded, TableModel) else plain_model(loaded, table)
 
 
-def predict_rows(
-    model: TableModel, dataset: Dataset, parse_options: ParseOptions, output: Output | None
-) -> Prediction:
+def predict_rows(model: TableModel, dataset: Dataset, output: Output | None) -> Prediction:
     """Give each row its cluster, and write the rows if there is an output."""
     with (
         staged() as draft_for,
         dataset.writer(output, draft_for) if output else nullcontext() as write,
     ):
         is_whole = isinstance(dataset, WholeTable)
-        place = partial(_assign, dataset.for_passes(model), parse_options, write, is_whole)
+        place = partial(_assign, dataset.for_passes(model), write, is_whole)
         sizes, gaps, on_reading, on_writing, assignment = dataset.fold(place, _merge)
         check_usable(gaps)
     notes = [*dataset.notes, *dataset.summarise(on_reading), *gap_notes(model.recipe, gaps)]
@@ -67,16 +64,10 @@ def predict_rows(
     return Prediction(gaps["usable"] + gaps["unusable"], sizes.tolist(), notes, assignment)
 
 
-def _assign(
-    model: TableModel,
-    parse_options: ParseOptions,
-    write: WritePart | None,
-    is_whole: bool,
-    part: TablePart,
-) -> _Counts:
+def _assign(model: TableModel, write: WritePart | None, is_whole: bool, part: TablePart) -> _Counts:
     if is_whole and getattr(model.estimator, "metric", None) == "precomputed":
         part = replace(part, table=mirrored(part.table))
-    assigned = model.assign_table(part.table, parse_options)
+    assigned = model.assign_table(part.table, part.parse_options)
     if is_whole:  # Rows on standard output cannot be taken back.
         check_usable(assigned.gaps)
     return _Counts(

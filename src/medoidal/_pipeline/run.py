@@ -29,12 +29,12 @@ def cluster_dataset(
 
     result = find_clusters(dataset, sample, options, stage)
     with stage("Writing"):
-        result.notes.extend(write_outputs(result, dataset, sample, options, outputs))
+        result.notes.extend(write_outputs(result, dataset, sample, outputs))
     return result
 
 
 def predict_dataset(
-    model: Path, dataset: Dataset, options: Options, outputs: Outputs, stage: Stage = nullcontext
+    model: Path, dataset: Dataset, outputs: Outputs, stage: Stage = nullcontext
 ) -> "Prediction":
     """Put a data set's rows into a saved model's clusters, and write them."""
     with stage("Reading"), _loading("medoidal._pipeline.prediction"):
@@ -43,7 +43,7 @@ def predict_dataset(
     from medoidal._pipeline.prediction import load_for_table, predict_rows
 
     with stage("Predicting"):
-        return predict_rows(load_for_table(model, first), dataset, options.parse, outputs.rows)
+        return predict_rows(load_for_table(model, first), dataset, outputs.rows)
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """Choosing the columns to cluster, from the options and what each column holds."""
 
-import re
 from dataclasses import replace
 
+from medoidal._distances.places import find_place
 from medoidal._distances.registry import table_traits
 from medoidal._distances.traits import TEXT_COLUMNS, ColumnKind
 from medoidal._tables.column_options import ColumnOptions
@@ -14,8 +14,6 @@ from medoidal._tables.recipe import Column
 
 _CALENDAR = {"year", "quarter", "month", "week", "weekday", "day", "date", "time", "timestamp"}
 _LEAST_STEPS = 5  # Fewer numbered columns show no pattern.
-_LATITUDE = re.compile(r"(^|[\W_])lat(itude)?($|[\W_])")
-_LONGITUDE = re.compile(r"(^|[\W_])(lon|long|lng|longitude)($|[\W_])")
 
 
 def choose_columns(
@@ -115,11 +113,9 @@ def _could_be_text(guess: ColumnGuess) -> bool:
 
 def named_places(columns: list[Column]) -> list[Column] | None:
     """The latitude and the longitude, if just one column of numbers has each name."""
-    latitudes, longitudes = (
-        [c for c in columns if c.kind == "number" and pattern.search(fold(c.name))]
-        for pattern in (_LATITUDE, _LONGITUDE)
-    )
-    return latitudes + longitudes if len(latitudes) == len(longitudes) == 1 else None
+    numbers = [column for column in columns if column.kind == "number"]
+    place = find_place([fold(column.name) for column in numbers])
+    return [numbers[position] for position in place] if place else None
 
 
 def _places(chosen: list[ColumnGuess]) -> list[ColumnGuess]:

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
+import numpy as np
 import polars as pl
 
+from medoidal._runtime.moments import Moments
 from medoidal._tables.column_options import ColumnOptions
 from medoidal._tables.inference import ColumnGuess, guess_column
 from medoidal._tables.parsing.cells import Cells, TableParser
@@ -16,54 +19,39 @@ from medoidal._tables.schema import guess_columns, weight_column
 _LEAST_STEPS = 20  # Fewer steps of 1 may be chance.
 
 
-@dataclass(frozen=True)
-class Moments:
-    """Sums over one column's values. Those of two files add up."""
+class ColumnSums(NamedTuple):
+    """Sums over one column's values."""
 
-    count: int = 0
-    mean: float = 0.0
-    squares: float = 0.0  # About the mean.
-    steps: int = 0  # How often one row follows another in a file,
-    unit_steps: int = 0  # and how often its value is then greater by 1.
+    moments: Moments
+    steps: int  # How often one row follows another in a file,
+    unit_steps: int  # and how often its value is then greater by 1.
 
     @classmethod
-    def of(cls, values: pl.Series) -> "Moments":
-        """The sums over one file."""
+    def of(cls, values: pl.Series) -> Self:
+        """The sums over one file, in which the column has some value."""
         filled = values.drop_nulls().to_numpy()
-        if not len(filled):
-            return cls()
-        squares, unit_steps = float(filled.var()) * len(filled), int((values.diff() == 1).sum())
-        return cls(len(filled), float(filled.mean()), squares, len(values) - 1, unit_steps)
+        moments = Moments.of(filled[:, None], np.ones(len(filled)))
+        return cls(moments, len(values) - 1, int((values.diff() == 1).sum()))
 
-    def __add__(self, other: "Moments") -> "Moments":
-        count, shift = self.count + other.count, other.mean - self.mean
-        share = other.count / max(count, 1)
-        return Moments(
-            count,
-            self.mean + share * shift,
-            self.squares + other.squares + self.count * share * shift * shift,
-            self.steps + other.steps,
-            self.unit_steps + other.unit_steps,
-        )
-
-    @property
-    def deviation(self) -> float:
-        """The standard deviation."""
-        return (self.squares / self.count) ** 0.5
+    @classmethod
+    def merged(cls, parts: Sequence[Self]) -> Self:
+        """The sums over several files."""
+        moments, steps, unit_steps = zip(*parts, strict=True)
+        return cls(Moments.merged(moments), sum(steps), sum(unit_steps))
 
 
 @dataclass(frozen=True)
 class ColumnStats:
-    """The number of rows, and the columns of numbers and dates with their moments."""
+    """The number of rows, and the columns of numbers and dates with their sums."""
 
     n_rows: int
     columns: Mapping[str, Column] = field(default_factory=dict)
-    moments: Mapping[str, Moments] = field(default_factory=dict)
+    sums: Mapping[str, ColumnSums] = field(default_factory=dict)
 
     def amended(self, guess: ColumnGuess, is_asked_for: bool) -> ColumnGuess:
         """A guess from the sample, with what only the files themselves can show."""
         column, objection = guess.column, guess.objection
-        if column.name not in self.moments or guess.values is None:
+        if column.name not in self.sums or guess.values is None:
             return guess
         if column.kind == "number" and not is_asked_for and self._numbers_rows(guess.values):
             objection = "identifier"
@@ -73,11 +61,11 @@ class ColumnStats:
 
     def _numbers_rows(self, sample: pl.Series) -> bool:
         """Whether a column counts the rows of each file, or those of all files in any order."""
-        moments, values = self.moments[sample.name], sample.to_numpy()
-        if moments.count < self.n_rows or (values % 1).any():
+        sums, values = self.sums[sample.name], sample.to_numpy()
+        if sums.moments.weight < self.n_rows or (values % 1).any():
             return False
         is_run = values.max() - values.min() + 1 == self.n_rows > len(sample) == sample.n_unique()
-        return is_run or moments.unit_steps == moments.steps >= _LEAST_STEPS
+        return is_run or sums.unit_steps == sums.steps >= _LEAST_STEPS
 
 
 def measured_columns(sample: TableParser, column_options: ColumnOptions) -> Sequence[Column]:

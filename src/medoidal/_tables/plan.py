@@ -229,8 +229,10 @@ def _scaled(
             return replace(column, scaling=fenced)
     scaling = learn_scaling(numbers, method, seam)
     # Nothing draws these values in, so a few rows that a sample lacks can decide their spread.
-    if method == "standard" and (moments := stats.moments.get(column.name)):
-        scaling = replace(scaling, centre=moments.mean, spread=moments.deviation or 1.0)
+    if method == "standard" and (sums := stats.sums.get(column.name)):
+        count, mean, scatter = sums.moments
+        spread = float(np.sqrt(scatter.item() / count))
+        scaling = replace(scaling, centre=mean.item(), spread=spread or 1.0)
     return replace(column, scaling=scaling)
 
 

@@ -22,9 +22,9 @@ from medoidal._tables.io.many.file_notes import FileNotes, summarise_file_notes
 from medoidal._tables.io.many.output_folder import OutputFolder
 from medoidal._tables.io.many.parts import Inputs
 from medoidal._tables.io.many.table_parts import TablePart, first_rows, naming_errors, read_part
-from medoidal._tables.io.reading import ReadOptions
 from medoidal._tables.io.writing import Output
 from medoidal._tables.model import TableModel
+from medoidal._tables.parsing.cells import ParseOptions
 from medoidal._tables.table import Table
 
 _KEPT_BYTES = 2**25  # Files this small in all are read once, and not on each pass.
@@ -33,9 +33,10 @@ _KEPT_BYTES = 2**25  # Files this small in all are read once, and not on each pa
 class ManyFiles(Dataset):
     """Only samples and sums reach this process."""
 
-    def __init__(self, inputs: Inputs, read_options: ReadOptions) -> None:
+    def __init__(self, inputs: Inputs, options: Options) -> None:
         self.title, self.notes, self._inputs = inputs.title, inputs.notes, inputs
         self.part_names = [source.name for source in inputs.parts]
+        self._parse_options, read_options = options.parse, options.read
         # Of several parts, none holds a whole triangle.
         self._read_options = (
             replace(read_options, is_matrix=False) if len(inputs.parts) > 1 else read_options
@@ -47,7 +48,7 @@ class ManyFiles(Dataset):
 
     def map(self, function: Callable[[TablePart], Any]) -> list[Delayed]:
         """The function's result on each part, not yet computed. An error names its file."""
-        return list(map(delayed(partial(_apply, function)), self._table_parts))
+        return list(map(delayed(partial(_apply, function, self._parse_options)), self._table_parts))
 
     def fold(
         self, function: Callable[[TablePart], Result], merge: Callable[[list[Result]], Result]
@@ -96,6 +97,8 @@ class ManyFiles(Dataset):
         return dask.persist(*parts) if is_small else parts
 
 
-def _apply(function: Callable[[TablePart], Result], part: TablePart) -> Result:
+def _apply(
+    function: Callable[[TablePart], Result], parse_options: ParseOptions, part: TablePart
+) -> Result:
     with naming_errors(part.source):
-        return function(part)
+        return function(replace(part, parse_options=parse_options))

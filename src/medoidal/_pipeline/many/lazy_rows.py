@@ -1,6 +1,5 @@
 """Many files' rows as the Dask collection that an estimator takes."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,45 +9,29 @@ from dask import array, bag
 
 from medoidal._pipeline.dataset import Dataset
 from medoidal._pipeline.many.dataset import ManyFiles
-from medoidal._pipeline.many.sampling import part_weights
 from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.arrays import Floats
 from medoidal._tables.io.many.table_parts import TablePart
-from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.plan import TablePlan
-from medoidal._tables.recipe import Column, Recipe
-
-
-@dataclass(frozen=True)
-class _Encoder:
-    recipe: Recipe
-    parse_options: ParseOptions
-    weight: Column | None
-    no_rows: Any  # What a part without usable rows gives.
-
-    def __call__(self, part: TablePart) -> tuple[Any, Floats | None]:
-        parser = TableParser(part.table, self.parse_options)
-        values = self.recipe.read(parser)
-        if not (usable := self.recipe.usable(values)).any():
-            return self.no_rows, np.empty(0)
-        X = self.recipe.encode(values.filter(usable))
-        weights = part_weights(self.weight, parser)
-        weights = None if weights is None else weights[usable]
-        return X.to_pandas() if isinstance(X, pl.DataFrame) else X, weights
 
 
 def lazy_rows(
-    dataset: Dataset,
-    sample: TableSample,
-    plan: TablePlan,
-    parse_options: ParseOptions,
-    encoded: Any,
+    dataset: Dataset, sample: TableSample, plan: TablePlan, encoded: Any
 ) -> tuple[Any, Any]:
     """The usable rows, in the form of the `encoded` sample, and their weights if they have any."""
     assert isinstance(dataset, ManyFiles)
     recipe, weight = plan.recipe, sample.weight
     no_rows = encoded.clear().to_pandas() if recipe.layout == "frame" else encoded[:0]
-    pairs = dataset.map(_Encoder(recipe, parse_options, weight, no_rows))
+
+    def encode(part: TablePart) -> tuple[Any, Floats | None]:
+        values = recipe.read(part.parser())
+        if not (usable := recipe.usable(values)).any():
+            return no_rows, np.empty(0)
+        X, weights = recipe.encode(values.filter(usable)), part.weights(weight)
+        X = X.to_pandas() if isinstance(X, pl.DataFrame) else X
+        return X, None if weights is None else weights[usable]
+
+    pairs = dataset.map(encode)
     heights = sample.part_sizes.tolist() if _are_all_usable(plan) else [np.nan] * len(pairs)
 
     def joined(blocks: list[Any], like: Floats) -> Any:

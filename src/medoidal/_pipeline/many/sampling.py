@@ -15,9 +15,9 @@ import polars as pl
 
 from medoidal._pipeline.dataset import Dataset
 from medoidal._pipeline.sample import TableSample
-from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.arrays import Indices
 from medoidal._tables.column_options import ColumnOptions
-from medoidal._tables.column_stats import ColumnStats, Moments, measured_columns
+from medoidal._tables.column_stats import ColumnStats, ColumnSums, measured_columns
 from medoidal._tables.io.many.fetched_rows import FetchedRows
 from medoidal._tables.io.many.file_notes import FileNotes, summarise_file_notes
 from medoidal._tables.io.many.table_parts import TablePart
@@ -30,11 +30,6 @@ SAMPLE_ROWS = 100_000  # Enough for a mean to within 1% of a deviation.
 _SAMPLE_BYTES = 2**25  # Wide rows give a smaller sample, as large as one part.
 _PREVIEW_ROWS = 2_000  # As many as a column's type is inferred from.
 _MOST_LEVELS = 2_000  # Beyond this many in a column, a rare category may go unseen.
-
-
-def part_weights(weight: Column | None, parser: TableParser) -> Floats | None:
-    """One part's weights. The plan has checked them, since its sample holds the worst."""
-    return None if weight is None else weight.read(parser[weight.name]).to_numpy()
 
 
 def sample_files(
@@ -52,14 +47,10 @@ def sample_files(
 
     affordable = n_rows * _SAMPLE_BYTES / max(preview.n_bytes, 1)
     share = min(SAMPLE_ROWS, max(affordable, _PREVIEW_ROWS)) / n_rows
-    rows, moments = dataset.fold(
-        partial(_draw, parse_options, measured, share), partial(_merge_draws, measured, share)
+    rows, sums = dataset.fold(
+        partial(_draw, measured, share), partial(_merge_draws, measured, share)
     )
-    stats = ColumnStats(
-        n_rows,
-        {column.name: column for column in measured},
-        {column.name: own for column, own in zip(measured, moments, strict=True)},
-    )
+    stats = ColumnStats(n_rows, {column.name: column for column in measured}, sums)
     table = rows.table(first, dataset.part_names)
     schema = infer_schema(
         TableParser(replace(table, cells=rows.values), parse_options), column_options
@@ -112,29 +103,30 @@ def _few_rows(rows: FetchedRows) -> FetchedRows:
     return rows.where(rows.meta.select(is_kept).to_series().to_numpy())
 
 
-def _draw(
-    parse_options: ParseOptions, measured: Sequence[Column], share: float, part: TablePart
-) -> tuple[FetchedRows, list[Moments]]:
-    parser, typed, moments = TableParser(part.table, parse_options), [], []
+_Draw = tuple[FetchedRows, dict[str, ColumnSums]]
+
+
+def _draw(measured: Sequence[Column], share: float, part: TablePart) -> _Draw:
+    cells, parser, typed, sums = part.table.cells, part.parser(), [], {}
     for column in measured:
-        if column.name in part.table.cells:
+        if column.name in cells:
             values = column.read(parser[column.name])
             typed.append(as_datetimes(values) if column.kind == "date" else values)
-            moments.append(Moments.of(values))
-        else:
-            moments.append(Moments())
-    rows = replace(FetchedRows.of(part), values=part.table.cells.with_columns(typed))
+            if values.count():
+                sums[column.name] = ColumnSums.of(values)
+    rows = replace(FetchedRows.of(part), values=cells.with_columns(typed))
     if share < 1:  # Then a later pass fetches the cells that are quoted.
         rows = replace(rows, cells=pl.DataFrame())
-    return _telling_rows(rows, measured, share), moments
+    return _telling_rows(rows, measured, share), sums
 
 
-def _merge_draws(
-    measured: Sequence[Column], share: float, draws: Sequence[tuple[FetchedRows, list[Moments]]]
-) -> tuple[FetchedRows, list[Moments]]:
-    fetched, moments = zip(*draws, strict=True)
-    sums = [sum(own, Moments()) for own in zip(*moments, strict=True)]
-    return _telling_rows(FetchedRows.joined(fetched), measured, share), sums
+def _merge_draws(measured: Sequence[Column], share: float, draws: Sequence[_Draw]) -> _Draw:
+    fetched, sums = zip(*draws, strict=True)
+    merged = {
+        name: ColumnSums.merged([own[name] for own in sums if name in own])
+        for name in set().union(*sums)
+    }
+    return _telling_rows(FetchedRows.joined(fetched), measured, share), merged
 
 
 def _telling_rows(rows: FetchedRows, measured: Sequence[Column], share: float) -> FetchedRows:

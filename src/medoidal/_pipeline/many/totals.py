@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,14 +10,12 @@ import numpy as np
 import polars as pl
 
 from medoidal._pipeline.dataset import Dataset
-from medoidal._pipeline.many.sampling import part_weights
 from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.arrays import Floats, Mask, running_starts
 from medoidal._tables.gaps import Gaps, gaps_by_row
 from medoidal._tables.io.many.fetched_rows import FetchedRows
 from medoidal._tables.io.many.table_parts import TablePart
 from medoidal._tables.model import TableAssignment, TableModel
-from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.plan import TablePlan
 from medoidal._tables.recipe import Column
 from medoidal.report._findings import SHOWN_ROWS, ClusteredRows, cluster_totals
@@ -34,17 +32,11 @@ class _Totals(NamedTuple):
 
 
 def label_parts(
-    dataset: Dataset,
-    sample: TableSample,
-    plan: TablePlan,
-    model: TableModel,
-    parse_options: ParseOptions,
+    dataset: Dataset, sample: TableSample, plan: TablePlan, model: TableModel
 ) -> ClusteredRows:
     """Label every row, and keep a fair sample and the rows that are quoted."""
     supplementary = [column for column, _ in plan.supplementary]
-    count = _Count(
-        dataset.for_passes(model), parse_options, supplementary, sample.weight, sample.share
-    )
+    count = partial(_count, dataset.for_passes(model), supplementary, sample.weight, sample.share)
     totals, gaps, rows = dataset.fold(count, partial(_merge, sample.share))
     meta = {column.name: column.to_numpy() for column in rows.meta}
     plan = replace(
@@ -70,34 +62,31 @@ def label_parts(
     )
 
 
-@dataclass(frozen=True)
-class _Count:
-    model: TableModel
-    parse_options: ParseOptions
-    supplementary: Sequence[Column]
-    weight: Column | None
-    share: float
+def _count(
+    model: TableModel,
+    supplementary: Sequence[Column],
+    weight: Column | None,
+    share: float,
+    part: TablePart,
+) -> _Totals:
+    assignment, values, gaps = model.assign_table(part.table, part.parse_options)
+    weights = part.weights(weight)
+    totals = cluster_totals(assignment, weights, len(model.numbers))
 
-    def __call__(self, part: TablePart) -> _Totals:
-        assignment, values, gaps = self.model.assign_table(part.table, self.parse_options)
-        parser = TableParser(part.table, self.parse_options)
-        weights = part_weights(self.weight, parser)
-        totals = cluster_totals(assignment, weights, len(self.model.numbers))
-
-        rows, assigned = FetchedRows.of(part), assignment.usable
-        meta = rows.meta.with_columns(
-            weight=pl.Series(np.ones(len(assigned)) if weights is None else weights),
-            gaps=pl.Series(gaps_by_row(values)),
-        )
-        found = meta.filter(assigned).with_columns(
-            label=pl.Series(assignment.labels), distance=pl.Series(assignment.distances)
-        )
-        found = found.filter(_is_kept(found, self.share))
-        values = values.with_columns(
-            column.read(parser[column.name]) for column in self.supplementary
-        )
-        kept = replace(rows, values=values).at(found["position"].to_numpy())
-        return _Totals(totals, gaps, replace(kept, meta=found))
+    rows, usable = FetchedRows.of(part), assignment.usable
+    meta = rows.meta.with_columns(
+        weight=pl.Series(np.ones(len(usable)) if weights is None else weights),
+        gaps=pl.Series(gaps_by_row(values)),
+    )
+    found = meta.filter(usable).with_columns(
+        label=pl.Series(assignment.labels), distance=pl.Series(assignment.distances)
+    )
+    found = found.filter(_is_kept(found, share))
+    values = values.with_columns(
+        column.read(part.parser()[column.name]) for column in supplementary
+    )
+    kept = replace(rows, values=values).at(found["position"].to_numpy())
+    return _Totals(totals, gaps, replace(kept, meta=found))
 
 
 def _merge(share: float, totals: Sequence[_Totals]) -> _Totals:

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
+from medoidal._runtime.arrays import Floats
 from medoidal._runtime.passes import threads
 from medoidal._tables.io.layout import NoRowsError
 from medoidal._tables.io.many.file_notes import FileNotes
 from medoidal._tables.io.many.parts import FilePart
 from medoidal._tables.io.reading import ReadOptions, read_table
+from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.phrases import counted
+from medoidal._tables.recipe import Column
 from medoidal._tables.table import Table
 
 _HEADING_ROWS = 10  # They travel with every task, and only show names and types.
@@ -26,6 +29,15 @@ class TablePart:
     source: FilePart
     table: Table
     path_columns: list[str]  # The columns that come from folder names.
+    parse_options: ParseOptions = field(default_factory=ParseOptions)
+
+    def parser(self) -> TableParser:
+        """What reads this part's cells."""
+        return TableParser(self.table, self.parse_options)
+
+    def weights(self, column: Column | None) -> Floats | None:
+        """The rows' weights. The plan has checked them, since its sample holds the worst."""
+        return None if column is None else column.read(self.parser()[column.name]).to_numpy()
 
     def file_notes(self, notes: Iterable[str]) -> FileNotes:
         """Notes on this part."""
