@@ -33,13 +33,14 @@ def imported_names(path):
 
 
 def imported_packages(path):
-    """The packages that a file reaches. The top level stands for all that it exports."""
+    """The packages that a file reaches. The top level stands for the names that it exports."""
     for name in imported_names(path):
         top, package, *_ = *name.split("."), None
-        if top == "medoidal":
-            yield from (
-                [package] if package in PACKAGES else imported_packages(SOURCE / "__init__.py")
-            )
+        if top == "medoidal" and package in PACKAGES:
+            yield package
+        elif top == "medoidal":
+            homes = (name.split(".") for name in imported_names(SOURCE / "__init__.py"))
+            yield from (home[1] for home in homes if home[0] == top and home[1].startswith("_"))
 
 
 def test_the_table_lists_every_package():
