@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 from medoidal import KMeans, KMedoids
 from medoidal._data import memmap
 from medoidal._kmeans import parts
-from medoidal._kmedoids.scattered import space
+from medoidal._kmedoids.partitioned import space
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from medoidal import KMedoids
 from medoidal._data.items import take_rows
-from medoidal._kmedoids.scattered import space
+from medoidal._kmedoids.partitioned import space
 
 every_method = pytest.mark.parametrize("method", ["auto", "fames"])
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from medoidal._data.batch import Batch
-from medoidal._data.partitions import FAN_IN, PartitionedRows, Place, results_for
+from medoidal._data.partitions import FAN_IN, Extent, PartitionedRows, results_for
 from medoidal._data.rows import Merge, PerRow
 from medoidal._data.weights import check_weights
 from medoidal._runtime.arrays import Array
@@ -49,34 +49,34 @@ class MappedRows(PartitionedRows):
     def map_rows(self, function: PerRow, *empty: Array) -> tuple[Any, ...]:
         outs = tuple(np.empty((self.n_rows, *each.shape[1:]), each.dtype) for each in empty)
 
-        def fill(place: Place) -> None:
-            values = _block(self.source, place)
-            results = results_for(function, empty, values, place.number, place.first_row)
+        def fill(extent: Extent) -> None:
+            values = _block(self.source, extent)
+            results = results_for(function, empty, values, extent.number, extent.first_row)
             for out, result in zip(outs, results, strict=True):
-                _block(out, place)[:] = result
+                _block(out, extent)[:] = result
 
-        run_pass(fill, self._places)
+        run_pass(fill, self._extents)
         return outs
 
-    def _weigh(self, places: Sequence[Place]) -> list[float]:
-        return [_block(self.sample_weight, place).sum() for place in places]
+    def _weigh(self, extents: Sequence[Extent]) -> list[float]:
+        return [_block(self.sample_weight, extent).sum() for extent in extents]
 
     def _fold(
-        self, function: Callable[[Batch], Result], merge: Merge[Result], places: Sequence[Place]
+        self, function: Callable[[Batch], Result], merge: Merge[Result], extents: Sequence[Extent]
     ) -> Result:
-        def visit(place: Place) -> Result:
-            weights = None if self.sample_weight is None else _block(self.sample_weight, place)
-            return place.visit(function, place.batch(_block(self.source, place), weights))
+        def visit(extent: Extent) -> Result:
+            weights = None if self.sample_weight is None else _block(self.sample_weight, extent)
+            return extent.visit(function, extent.batch(_block(self.source, extent), weights))
 
-        if len(places) <= FAN_IN:
-            return merge(run_pass(visit, places))
-        branches = row_blocks(len(places), max(FAN_IN, -(-len(places) // FAN_IN)))
-        return merge([self._fold(function, merge, places[branch]) for branch in branches])
+        if len(extents) <= FAN_IN:
+            return merge(run_pass(visit, extents))
+        branches = row_blocks(len(extents), max(FAN_IN, -(-len(extents) // FAN_IN)))
+        return merge([self._fold(function, merge, extents[branch]) for branch in branches])
 
     @staticmethod
     def _sizeof(values: Array) -> int:
         return values.nbytes
 
 
-def _block(array: Array, place: Place) -> Array:
-    return np.asarray(array[place.first_row : place.first_row + place.size])
+def _block(array: Array, extent: Extent) -> Array:
+    return np.asarray(array[extent.first_row : extent.first_row + extent.size])

@@ -21,7 +21,7 @@ from dask.utils import is_dataframe_like, is_series_like
 
 from medoidal._data.batch import Batch
 from medoidal._data.items import count_rows, is_dask
-from medoidal._data.partitions import FAN_IN, PartitionedRows, Place, in_turn, results_for
+from medoidal._data.partitions import FAN_IN, Extent, PartitionedRows, in_turn, results_for
 from medoidal._data.rows import Merge, PerRow
 from medoidal._data.weights import check_weights, read_weights
 from medoidal._runtime.arrays import Array
@@ -90,22 +90,24 @@ class DaskRows(PartitionedRows):
     def hold(self) -> Self:
         if self.row_bytes * self.n_rows <= _room():
             graph: Graph = {}
-            kept = _persist(graph, self._visits(graph, partial(in_turn, self._steps), self._places))
-            self._held = dict(zip((place.number for place in self._places), kept, strict=True))
+            kept = _persist(
+                graph, self._visits(graph, partial(in_turn, self._steps), self._extents)
+            )
+            self._held = dict(zip((extent.number for extent in self._extents), kept, strict=True))
             self._steps = ()
         return self
 
-    def _weigh(self, places: Sequence[Place]) -> list[float]:
+    def _weigh(self, extents: Sequence[Extent]) -> list[float]:
         graph, weights = self._weight_pieces
         graph = dict(graph)
-        calls = [(place.weight, weights[place.number]) for place in places]
+        calls = [(extent.weight, weights[extent.number]) for extent in extents]
         return _compute(graph, _add(graph, "weigh", calls))
 
     def _fold(
-        self, function: Callable[[Batch], Result], merge: Merge[Result], places: Sequence[Place]
+        self, function: Callable[[Batch], Result], merge: Merge[Result], extents: Sequence[Extent]
     ) -> Result:
         graph: Graph = {}
-        nodes, merging = self._visits(graph, function, places), _share(graph, merge)
+        nodes, merging = self._visits(graph, function, extents), _share(graph, merge)
         while len(nodes) > FAN_IN:
             groups = (List(*nodes[at : at + FAN_IN]) for at in range(0, len(nodes), FAN_IN))
             nodes = _add(graph, "merge", [(call, merging, group) for group in groups])
@@ -114,30 +116,31 @@ class DaskRows(PartitionedRows):
     _sizeof = staticmethod(sizeof)
 
     def _visits(
-        self, graph: Graph, function: Callable[[Batch], Any], places: Sequence[Place]
+        self, graph: Graph, function: Callable[[Batch], Any], extents: Sequence[Extent]
     ) -> list[TaskRef]:
         """References to the function's results for these partitions, added to the graph."""
-        shared, batches = _share(graph, function), self._batches(graph, places)
-        calls = [(place.visit, shared, at) for place, at in zip(places, batches, strict=True)]
+        shared, batches = _share(graph, function), self._batches(graph, extents)
+        calls = [(extent.visit, shared, at) for extent, at in zip(extents, batches, strict=True)]
         return _add(graph, "visit", calls)
 
-    def _batches(self, graph: Graph, places: Sequence[Place]) -> list[Any]:
+    def _batches(self, graph: Graph, extents: Sequence[Extent]) -> list[Any]:
         """References to these partitions' batches, whose tasks are added to the graph."""
         if self._held:
-            return [self._held[place.number] for place in places]
+            return [self._held[extent.number] for extent in extents]
         weight_graph, weights = self._weight_pieces
         graph |= self._graph | weight_graph
         calls = [
-            (place.batch, self._pieces[place.number], weights[place.number]) for place in places
+            (extent.batch, self._pieces[extent.number], weights[extent.number])
+            for extent in extents
         ]
         return _add(graph, "open", calls)
 
     @cached_property
     def _weight_pieces(self) -> tuple[Graph, dict[int, Any]]:
         """The weights, cut as the rows are."""
-        weights, places = self.sample_weight, self._unweighed_places
+        weights, extents = self.sample_weight, self._unweighed_extents
         if weights is None or isinstance(weights, Real):
-            return {}, {place.number: weights for place in places}
+            return {}, {extent.number: weights for extent in extents}
         if is_dask(weights):
             column = DaskRows(weights, None, self.meter)
             if column.n_rows != self.n_rows:
@@ -149,8 +152,8 @@ class DaskRows(PartitionedRows):
             )
         else:
             weights = dask.array.from_array(check_weights(weights, self.n_rows), -1, name=False)
-        graph, pieces = _pieces(weights.rechunk((tuple(place.size for place in places),)))
-        return graph, {place.number: at for place, at in zip(places, pieces, strict=True)}
+        graph, pieces = _pieces(weights.rechunk((tuple(extent.size for extent in extents),)))
+        return graph, {extent.number: at for extent, at in zip(extents, pieces, strict=True)}
 
 
 def _pieces(X: Any) -> tuple[Graph, list[TaskRef]]:

@@ -26,7 +26,7 @@ _LEAST_ROWS_PER_CLUSTER = 40
 _EVEN_SHARE = 0.1  # Of a sample, so that a light partition far from all others is seen too.
 
 
-class Place(NamedTuple):
+class Extent(NamedTuple):
     """Where a partition lies among the others."""
 
     number: int
@@ -81,32 +81,32 @@ class PartitionedRows(Rows):
         """The number of rows in each partition. Finding out may take a pass."""
 
     @abstractmethod
-    def _weigh(self, places: Sequence[Place]) -> list[float]:
+    def _weigh(self, extents: Sequence[Extent]) -> list[float]:
         """The total weight of each of these partitions, if the rows have weights."""
 
     @abstractmethod
     def _fold(
-        self, function: Callable[[Batch], Result], merge: Merge[Result], places: Sequence[Place]
+        self, function: Callable[[Batch], Result], merge: Merge[Result], extents: Sequence[Extent]
     ) -> Result:
         """A pass over some of the partitions."""
 
     def fold(self, function: Callable[[Partition], Result], merge: Merge[Result]) -> Result:
-        return self._fold(partial(in_turn, (*self._steps, function)), merge, self._weighted_places)
+        return self._fold(partial(in_turn, (*self._steps, function)), merge, self._weighted_extents)
 
     def map(self, function: Callable[[Partition], Partition]) -> Rows:
-        head, row_bytes = self._glimpse
+        head, row_bytes = self._preview
         mapped = copy(self)
-        mapped._steps, mapped._glimpse = (*self._steps, function), (function(head), row_bytes)
+        mapped._steps, mapped._preview = (*self._steps, function), (function(head), row_bytes)
         return mapped
 
     def take(self, numbers: Indices) -> Batch:
         """Only the partitions that hold the rows are read."""
         holders = np.searchsorted(running_starts(np.array(self.sizes)), numbers, side="right") - 1
-        places = [place for place in self._places if place.number in holders]
-        if not places:
+        extents = [extent for extent in self._extents if extent.number in holders]
+        if not extents:
             return self.head.take(NO_ROWS)
         steps: list[Callable[[Any], Any]] = [*self._steps, partial(_numbered, numbers)]
-        return self._fold(partial(in_turn, steps), joined, places)
+        return self._fold(partial(in_turn, steps), joined, extents)
 
     @property
     def n_rows(self) -> int:
@@ -118,19 +118,21 @@ class PartitionedRows(Rows):
 
     @property
     def head(self) -> Partition:
-        return self._glimpse[0]
+        return self._preview[0]
 
     @property
     def row_bytes(self) -> float:
         """About how much memory a row takes."""
-        return self._glimpse[1]
+        return self._preview[1]
 
     def affordable(self, size: int, n_clusters: int, n_bytes: int) -> int:
         return min(size, max(int(n_bytes / self.row_bytes), _LEAST_ROWS_PER_CLUSTER * n_clusters))
 
     @cached_property
-    def _glimpse(self) -> tuple[Batch, float]:
-        return self._fold(partial(_glimpse, self._sizeof), itemgetter(0), self._weighted_places[:1])
+    def _preview(self) -> tuple[Batch, float]:
+        return self._fold(
+            partial(_preview, self._sizeof), itemgetter(0), self._weighted_extents[:1]
+        )
 
     @staticmethod
     @abstractmethod
@@ -139,30 +141,30 @@ class PartitionedRows(Rows):
 
     @cached_property
     def _weights(self) -> Floats:
-        places = self._unweighed_places
-        if not places:
+        extents = self._unweighed_extents
+        if not extents:
             raise ValueError("X holds no rows.")
         if self.sample_weight is None:
-            return np.array([place.size for place in places], np.float64)
-        return check_some_weight(np.array(self._weigh(places)))
+            return np.array([extent.size for extent in extents], np.float64)
+        return check_some_weight(np.array(self._weigh(extents)))
 
     @cached_property
-    def _unweighed_places(self) -> list[Place]:
+    def _unweighed_extents(self) -> list[Extent]:
         starts = running_starts(np.array(self.sizes, np.intp)).tolist()
-        return [Place(at, starts[at], size) for at, size in enumerate(self.sizes) if size]
+        return [Extent(at, starts[at], size) for at, size in enumerate(self.sizes) if size]
 
     @cached_property
-    def _places(self) -> list[Place]:
+    def _extents(self) -> list[Extent]:
         """The partitions that have rows."""
         by_weight = self._weights / self.weight
         evenly = (self._weights > 0) / np.count_nonzero(self._weights)
         shares = ((1 - _EVEN_SHARE) * by_weight + _EVEN_SHARE * evenly).tolist()
-        pairs = zip(self._unweighed_places, shares, strict=True)
-        return [place._replace(share=share) for place, share in pairs]
+        pairs = zip(self._unweighed_extents, shares, strict=True)
+        return [extent._replace(share=share) for extent, share in pairs]
 
     @property
-    def _weighted_places(self) -> list[Place]:
-        return [place for place in self._places if place.share]
+    def _weighted_extents(self) -> list[Extent]:
+        return [extent for extent in self._extents if extent.share]
 
 
 def in_turn(steps: Sequence[Callable[[Any], Any]], value: Any) -> Any:
@@ -184,7 +186,7 @@ def _numbered(numbers: Indices, batch: Batch) -> Batch:
     return batch.take(np.flatnonzero(np.isin(batch.numbers, numbers)))
 
 
-def _glimpse(sizeof: Callable[[Any], int], batch: Batch) -> tuple[Batch, float]:
+def _preview(sizeof: Callable[[Any], int], batch: Batch) -> tuple[Batch, float]:
     head = batch.take(np.arange(min(batch.size, _HEAD_ROWS)))
     n_cells = 0 if issparse(batch.values) else prod(getattr(batch.values, "shape", ()))
     n_bytes = max(sizeof(batch.values), 4 * n_cells)  # Narrower cells are widened to float32.

@@ -10,7 +10,7 @@ from medoidal._data.frames import with_columns_of
 from medoidal._data.notices import warn
 from medoidal._data.rows import Rows
 from medoidal._fuzzy.collapse import label_and_inspect
-from medoidal._fuzzy.memberships import Exponents, Pulling, memberships
+from medoidal._fuzzy.memberships import Exponents, SoftIteration, memberships
 from medoidal._kmeans.base import MeansEstimator, warn_of_empty_clusters
 from medoidal._kmeans.inputs import check_cluster_count
 from medoidal._kmeans.lloyd import Clustering
@@ -120,7 +120,7 @@ class SoftMeans(MeansEstimator):
         """The best start's fit under the first power that keeps the centres apart, or the last."""
         for power in powers:
             exponents = self._exponents(power)
-            runs = (Pulling(rows, start, exponents, self.tol, spread) for start in starts)
+            runs = (SoftIteration(rows, start, exponents, self.tol, spread) for start in starts)
             ends = ((*run.finish(self.max_iter), run) for run in runs)
             centres, loss, run = min(ends, key=lambda end: end[2].loss)
             labelled, collapsed = label_and_inspect(rows, centres, spread)

@@ -13,7 +13,7 @@ import numpy as np
 
 from medoidal._data.rows import Rows, Statistics
 from medoidal._distances.kernels.row_tiles import PITCH, TILE, aligned
-from medoidal._kmeans.driver import Method
+from medoidal._kmeans.driver import IterativeMethod
 from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.far_sums import FAR
 from medoidal._kmeans.kernels.part import Part
@@ -44,7 +44,7 @@ class Exponents(NamedTuple):
     of_sum: float
 
 
-class Pulling(Method):
+class SoftIteration(IterativeMethod):
     """Centres move to the mean of the rows, weighted by their pulls."""
 
     def __init__(
@@ -59,8 +59,8 @@ class Pulling(Method):
         self._best = self._target = self.centres
         self._step = 1.0
 
-    def survey(self) -> Callable[[Part], Statistics]:
-        return partial(_survey, self.centres, self._exponents, self._unit)
+    def accumulator(self) -> Callable[[Part], Statistics]:
+        return partial(_accumulate_pulls, self.centres, self._exponents, self._unit)
 
     def update(self, statistics: Statistics) -> bool:
         totals, loss = statistics
@@ -98,7 +98,7 @@ def memberships(part: Part, centres: Floats, exponents: Exponents) -> Floats:
     return out
 
 
-def _survey(centres: Floats, exponents: Exponents, unit: float, part: Part) -> Statistics:
+def _accumulate_pulls(centres: Floats, exponents: Exponents, unit: float, part: Part) -> Statistics:
     def add_block(start: int, stop: int, totals: Floats) -> float:
         task = part.values, part.weights, centres, *exponents, unit
         return _pull(*task, start, stop, totals, _NOTHING)

@@ -24,7 +24,7 @@ _ROUNDING = 1e-7  # A smaller gain is the same clustering, perhaps with its labe
 _TRANSFER_CELLS = 2**23
 
 
-class Breaths(NamedTuple):
+class BreathingLimits(NamedTuple):
     """How long to breathe."""
 
     patience: int  # Fruitless breaths before the search ends.
@@ -37,10 +37,12 @@ class Breather:
 
     best: Clustering
 
-    def __init__(self, rows: MemoryRows, rules: Rules, breaths: Breaths, rng: np.random.Generator):
-        self._rows, self._rules, self._breaths, self._rng = rows, rules, breaths, rng
+    def __init__(
+        self, rows: MemoryRows, rules: Rules, limits: BreathingLimits, rng: np.random.Generator
+    ):
+        self._rows, self._rules, self._limits, self._rng = rows, rules, limits, rng
         self._part = rows.head
-        self._budget = rows.meter.n_distances + breaths.distances
+        self._budget = rows.meter.n_distances + limits.distances
         self._seen: dict[float, Floats] = {}
 
     def search(self, starts: Sequence[Floats]) -> None:
@@ -55,11 +57,11 @@ class Breather:
                 self._try(start)
         depth = min(n_clusters, max(4, n_clusters // 8))
         failures = 0
-        while failures < self._breaths.patience and self._can_go_on():
+        while failures < self._limits.patience and self._can_go_on():
             afresh = failures % 3 == 2
             gain = self._try(self._breath(depth, afresh, shaken=failures > 0))
-            if gain <= self._breaths.precision:
-                confirmed = afresh and gain > -self._breaths.precision
+            if gain <= self._limits.precision:
+                confirmed = afresh and gain > -self._limits.precision
                 failures += _CONFIRMED if confirmed else 1
                 depth = max(depth * 2 // 3, 2)
 
@@ -67,7 +69,7 @@ class Breather:
         """The best centres, then those of the different clusterings that came close."""
         errors = [self.best.error]
         for error in sorted(self._seen):
-            if errors[-1] * (1 + 3 * self._breaths.precision) < error < errors[0] * (1 + _CLOSE):
+            if errors[-1] * (1 + 3 * self._limits.precision) < error < errors[0] * (1 + _CLOSE):
                 errors.append(error)
         return [self._seen[error] for error in errors[:count]]
 
@@ -125,7 +127,7 @@ class Breather:
         self._seen[clustering.error] = clustering.centres
 
     def _least_gain(self, error: float, n_clusters: int) -> float:
-        return self._breaths.precision * error / np.sqrt(n_clusters)
+        return self._limits.precision * error / np.sqrt(n_clusters)
 
     def _lloyd(self, centres: Floats, least_gain: float) -> Lloyd:
         rules = self._rules._replace(tol=0, least_gain=least_gain, stop_early=False)

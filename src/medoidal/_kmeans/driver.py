@@ -1,4 +1,4 @@
-"""The loop that every method runs: survey the parts, merge their statistics, update the model."""
+"""The loop that every method runs: sum up the parts, merge their statistics, update the model."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from medoidal._data.rows import Rows, Statistics
 from medoidal._kmeans.kernels.part import Part
 
 
-class Method(ABC):
+class IterativeMethod(ABC):
     """A model that improves from sums over the rows."""
 
     def __init__(self, rows: Rows) -> None:
@@ -17,7 +17,7 @@ class Method(ABC):
         self.converged = False
 
     @abstractmethod
-    def survey(self) -> Callable[[Part], Statistics]:
+    def accumulator(self) -> Callable[[Part], Statistics]:
         """A function that sums up a part under the current model. It holds no rows."""
 
     @abstractmethod
@@ -25,8 +25,8 @@ class Method(ABC):
         """Improve the model from the sums over all parts, and say whether it has converged."""
 
     def take_round(self) -> bool:
-        """Survey and update once, and say whether the model has converged."""
-        return self.update(self.rows.total(self.survey()))
+        """Take one pass, update, and say whether the model has converged."""
+        return self.update(self.rows.total(self.accumulator()))
 
     def run(self, max_iter: int) -> Self:
         """Take rounds until the model converges or `max_iter` have been taken in all."""

@@ -14,7 +14,7 @@ from medoidal._kmeans.inputs import check_cluster_count, check_width, is_auto
 from medoidal._kmeans.lloyd import ALGORITHMS, Clustering, Lloyd, Rules
 from medoidal._kmeans.parts import held
 from medoidal._kmeans.robust import Median, Trimmed
-from medoidal._kmeans.search import EFFORTS, Plan, search
+from medoidal._kmeans.search import EFFORTS, SearchSettings, search
 from medoidal._kmeans.training import Geometry, Training, read_training
 from medoidal._runtime.checks import check_choice, check_count, check_number
 from medoidal._runtime.memory import check_memory
@@ -158,7 +158,7 @@ class KMeans(MeansEstimator):
         check_choice("metric", self.metric, ("euclidean", "cosine"))
         return Geometry(accept_sparse=True, spherical=self.metric == "cosine")
 
-    def _plan(self, init: Any, n_features: int) -> Plan:
+    def _settings(self, init: Any, n_features: int) -> SearchSettings:
         check_count("max_iter", self.max_iter)
         check_number("tol", self.tol, 0)
         check_choice("algorithm", self.algorithm, ALGORITHMS)
@@ -180,7 +180,7 @@ class KMeans(MeansEstimator):
         )
         seeding, n_starts = resolve_seeding(init, self.n_init, self.n_clusters, n_features)
         method = methods[self.update]
-        return Plan(
+        return SearchSettings(
             self.n_clusters, seeding, rules, self.effort, self._breathes(), method, n_starts
         )
 
@@ -193,14 +193,14 @@ class KMeans(MeansEstimator):
         return isinstance(self.init, str) and choices == ("k-means++", "mean", "converged")
 
     def _search(self, rows: Rows, init: Any) -> Clustering:
-        plan = self._plan(init, rows.head.n_features)
+        settings = self._settings(init, rows.head.n_features)
         n_bytes = _BYTES_PER_CENTRE_CELL * self.n_clusters * rows.head.n_features
         if n_bytes > 2**30:  # Asking for the free memory would slow small fits.
             subject = (
                 f"Fitting {self.n_clusters} dense centres of {rows.head.n_features:,} features"
             )
             check_memory(n_bytes, subject, "Use fewer features or clusters.")
-        return search(rows, plan, self.random_state)
+        return search(rows, settings, self.random_state)
 
     def _keep(self, best: Clustering, training: Training) -> None:
         super()._keep(best, training)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medoidal._data.rows import Rows, Statistics
-from medoidal._kmeans.driver import Method
+from medoidal._kmeans.driver import IterativeMethod
 from medoidal._kmeans.kernels.part import Assignment, HalfDistance, Part
 from medoidal._kmeans.parts import variance
 from medoidal._runtime import simd
@@ -47,7 +47,7 @@ class Clustering(NamedTuple):
         return Clustering(*self[:4], rows.head.assignment.labels, rows.head.errors)
 
 
-class Lloyd(Method):
+class Lloyd(IterativeMethod):
     """Rounds of k-means from given centres. The parts' assignments belong to the latest one."""
 
     def __init__(self, rows: Rows, centres: Floats, rules: Rules) -> None:
@@ -57,13 +57,13 @@ class Lloyd(Method):
         self.mass: Floats = np.zeros(len(centres))
         self._drift = np.zeros(len(centres))
         self._starting = True
-        self._labelled_by, self._surveyed_error = self.centres, np.nan
+        self._labelled_by, self._last_error = self.centres, np.nan
         self._peaks = np.zeros((2, len(centres)))
         self._shift_limit: float | None = None
         self._error_at_reseeding = np.inf
         self._previous = self.centres, np.inf
 
-    def survey(self, measured: bool = False) -> Callable[[Part], Statistics]:
+    def accumulator(self, measured: bool = False) -> Callable[[Part], Statistics]:
         algorithm = self.rules.algorithm if self._starting else None
         self._starting = False
         if self.rows.in_memory:
@@ -72,7 +72,7 @@ class Lloyd(Method):
         return partial(_tally, self._labelled_by)
 
     def update(self, statistics: Statistics) -> bool:
-        sums, mass, n_moved, n_distances, self._surveyed_error = statistics
+        sums, mass, n_moved, n_distances, self._last_error = statistics
         self.rows.meter.count(n_distances)
         if self.rules.stop_early and self._error_rose():
             return True
@@ -115,7 +115,7 @@ class Lloyd(Method):
         """Take the rounds, then label the rows by the final centres."""
         self.run(self.rules.max_iter)
         if self._starting or self._drift.any():
-            sums, mass, _, n_distances, error = self.rows.total(self.survey(measured=True))
+            sums, mass, _, n_distances, error = self.rows.total(self.accumulator(measured=True))
             self.rows.meter.count(n_distances)
             self._take_totals(sums, mass)
             self._drift[:] = 0
@@ -127,7 +127,7 @@ class Lloyd(Method):
         """For rows that are not in memory: save a pass by dropping the last round's small move."""
         if not self.run(self.rules.max_iter).converged or self._starting:
             return self.finish()
-        return Clustering(self._labelled_by, self._surveyed_error, self.mass, self.n_iter)
+        return Clustering(self._labelled_by, self._last_error, self.mass, self.n_iter)
 
     def _take_totals(self, sums: Floats, mass: Floats) -> tuple[Floats, bool]:
         """Set `mass`. Return the sums, recounted if need be, and whether a cluster is empty."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from medoidal._data.rows import MemoryRows, Rows
-from medoidal._kmeans.breathing import Breather, Breaths
+from medoidal._kmeans.breathing import Breather, BreathingLimits
 from medoidal._kmeans.init import SEEDINGS, Seeding, directions, plus_plus, resolve_seeding, summary
 from medoidal._kmeans.lloyd import Clustering, Lloyd, Rules, label_rows
 from medoidal._kmeans.parts import affordable, gathered, sampled
@@ -22,7 +22,7 @@ _SPARSE_FACTOR = 2  # A sparse row says less about a centre than a dense one.
 _TYPICAL_ROUNDS = 12  # A start's distances, in rounds without bounds: a guess for the progress bar.
 
 
-class Effort(NamedTuple):
+class SearchBudget(NamedTuple):
     """How much of the data the search sees, and for how long."""
 
     rows_per_cluster: int
@@ -34,15 +34,15 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort(192, 2048, patience=1, precision=1e-2, rounds=6, spare_work=0),
-    "normal": Effort(256, 8192, patience=18, precision=1e-4, rounds=10, spare_work=4e10),
-    "thorough": Effort(1024, 32768, patience=72, precision=2e-5, rounds=100, spare_work=4e11),
+    "fast": SearchBudget(192, 2048, patience=1, precision=1e-2, rounds=6, spare_work=0),
+    "normal": SearchBudget(256, 8192, patience=18, precision=1e-4, rounds=10, spare_work=4e10),
+    "thorough": SearchBudget(1024, 32768, patience=72, precision=2e-5, rounds=100, spare_work=4e11),
 }
 # A soft method moves the centres anyway, so its start need only have one in each group.
-_FOR_A_START = Effort(256, 8192, patience=3, precision=1e-3, rounds=4, spare_work=4e9)
+_FOR_A_START = SearchBudget(256, 8192, patience=3, precision=1e-3, rounds=4, spare_work=4e9)
 
 
-class Plan(NamedTuple):
+class SearchSettings(NamedTuple):
     """Everything that decides a start, except for chance."""
 
     n_clusters: int
@@ -54,13 +54,15 @@ class Plan(NamedTuple):
     n_starts: int = 1
 
 
-def search(rows: Rows, plan: Plan, random_state: Seed) -> Clustering:
+def search(rows: Rows, settings: SearchSettings, random_state: Seed) -> Clustering:
     """The best start's clustering of all rows."""
-    rows.meter.expect(plan.n_starts * _TYPICAL_ROUNDS * rows.n_rows * plan.n_clusters)
-    if not (callable(plan.seeding) or plan.breathing or plan.effort == "fast"):
-        return plan.method(rows, directions(plan.seeding, plan.rules), plan.rules).finish()
+    rows.meter.expect(settings.n_starts * _TYPICAL_ROUNDS * rows.n_rows * settings.n_clusters)
+    if not (callable(settings.seeding) or settings.breathing or settings.effort == "fast"):
+        return settings.method(
+            rows, directions(settings.seeding, settings.rules), settings.rules
+        ).finish()
     rng = make_generator(random_state)
-    starts = (_start(rows, plan, rng) for _ in range(plan.n_starts))
+    starts = (_start(rows, settings, rng) for _ in range(settings.n_starts))
     return min(starts, key=lambda start: start.error)
 
 
@@ -78,13 +80,13 @@ def starting_centres(
     rng = make_generator(random_state)
     for start in range(n_starts):
         rows.meter.expect((n_starts - start) * 3 * _TYPICAL_ROUNDS * rows.n_rows * n_clusters)
-        plan = Plan(n_clusters, seeding, Rules(tol=1e-4))
+        settings = SearchSettings(n_clusters, seeding, Rules(tol=1e-4))
         if not from_kmeans:
-            yield _distinct(rows, _seeds(rows, plan, rng))
+            yield _distinct(rows, _seeds(rows, settings, rng))
         elif start == 0:
-            yield _distinct(rows, _breathe(rows, plan, _FOR_A_START, rng).centres)
+            yield _distinct(rows, _breathe(rows, settings, _FOR_A_START, rng).centres)
         else:
-            yield _start(rows, plan, rng).centres
+            yield _start(rows, settings, rng).centres
 
 
 def _distinct(rows: Rows, centres: Floats) -> Floats:
@@ -97,95 +99,105 @@ def _distinct(rows: Rows, centres: Floats) -> Floats:
     return reseeded
 
 
-def _start(rows: Rows, plan: Plan, rng: np.random.Generator) -> Clustering:
-    effort = EFFORTS[plan.effort]
-    if plan.effort == "fast":
-        size = affordable(rows, _sample_size(rows, plan, effort), plan.n_clusters)
-        return _fast_start(rows, size, plan, rng)
-    if plan.breathing:
-        return _finish(rows, _breathe(rows, plan, effort, rng), plan)
-    return plan.method(rows, _seeds(rows, plan, rng), plan.rules).finish()
+def _start(rows: Rows, settings: SearchSettings, rng: np.random.Generator) -> Clustering:
+    budget = EFFORTS[settings.effort]
+    if settings.effort == "fast":
+        size = affordable(rows, _sample_size(rows, settings, budget), settings.n_clusters)
+        return _fast_start(rows, size, settings, rng)
+    if settings.breathing:
+        return _finish(rows, _breathe(rows, settings, budget, rng), settings)
+    return settings.method(rows, _seeds(rows, settings, rng), settings.rules).finish()
 
 
-def _sample_size(rows: Rows, plan: Plan, effort: Effort) -> int:
-    size = max(effort.rows_per_cluster * plan.n_clusters, effort.least_rows)
+def _sample_size(rows: Rows, settings: SearchSettings, budget: SearchBudget) -> int:
+    size = max(budget.rows_per_cluster * settings.n_clusters, budget.least_rows)
     return size * _SPARSE_FACTOR if issparse(rows.head.values) else size
 
 
-def _breathe(rows: Rows, plan: Plan, effort: Effort, rng: np.random.Generator) -> Clustering:
+def _breathe(
+    rows: Rows, settings: SearchSettings, budget: SearchBudget, rng: np.random.Generator
+) -> Clustering:
     """The best clustering of a sample."""
-    size, rules = _sample_size(rows, plan, effort), plan.rules
+    size, rules = _sample_size(rows, settings, budget), settings.rules
     # A larger sample costs less than the pass over partitions that it saves.
-    large = summary(rows, _GROWTH * size * (1 if rows.in_memory else 2), plan.n_clusters, rng)
-    small = summary(large, size, plan.n_clusters, rng)
+    large = summary(rows, _GROWTH * size * (1 if rows.in_memory else 2), settings.n_clusters, rng)
+    small = summary(large, size, settings.n_clusters, rng)
     distances = max(
-        effort.rounds * large.n_rows * plan.n_clusters,
-        effort.spare_work / large.head.distance_work(),
+        budget.rounds * large.n_rows * settings.n_clusters,
+        budget.spare_work / large.head.distance_work(),
     )
-    breaths = Breaths(effort.patience, effort.precision, distances)
-    breather = Breather(small, rules, breaths, rng)
-    breather.search([_seeds(small if plan.seeding is plus_plus else rows, plan, rng)])
+    limits = BreathingLimits(budget.patience, budget.precision, distances)
+    breather = Breather(small, rules, limits, rng)
+    breather.search([_seeds(small if settings.seeding is plus_plus else rows, settings, rng)])
     if small.n_rows < large.n_rows and len(finalists := breather.finalists(4)) > 1:
         # The small sample's noise may have decided a close race.
-        breaths = breaths._replace(patience=effort.patience // 6, distances=distances / 2)
-        breather = Breather(large, rules, breaths, rng)
+        limits = limits._replace(patience=budget.patience // 6, distances=distances / 2)
+        breather = Breather(large, rules, limits, rng)
         breather.search(finalists)
     if len(breather.best.labels) == rows.n_rows:
-        breather.transfer(effort.patience // 3)
+        breather.transfer(budget.patience // 3)
     if rows.in_memory:
         return breather.best
-    return _finish(large, breather.best, plan)
+    return _finish(large, breather.best, settings)
 
 
-def _finish(rows: Rows, best: Clustering, plan: Plan) -> Clustering:
+def _finish(rows: Rows, best: Clustering, settings: SearchSettings) -> Clustering:
     """Aim at full convergence, but settle for less once that has taken many passes."""
     if not rows.in_memory:  # With no bounds, the last rounds cost as much as the first.
-        rules = plan.rules._replace(tol=0, least_gain=plan.rules.tol * best.error)
+        rules = settings.rules._replace(tol=0, least_gain=settings.rules.tol * best.error)
         # A first round that only undoes the sample's noise leaves nothing for a second.
-        noise = 0 if plan.effort == "thorough" else 10 * rules.least_gain
-        run = plan.method(rows, best.centres, rules._replace(least_gain=noise)).run(1)
+        noise = 0 if settings.effort == "thorough" else 10 * rules.least_gain
+        run = settings.method(rows, best.centres, rules._replace(least_gain=noise)).run(1)
         run.rules = rules
         return run.finish_unmoved()
-    least_gain = plan.rules.tol * best.error / 100
-    run = plan.method(rows, best.centres, plan.rules._replace(tol=0, least_gain=least_gain / 100))
-    run.run(min(plan.rules.max_iter, _EAGER_ROUNDS))
+    least_gain = settings.rules.tol * best.error / 100
+    run = settings.method(
+        rows, best.centres, settings.rules._replace(tol=0, least_gain=least_gain / 100)
+    )
+    run.run(min(settings.rules.max_iter, _EAGER_ROUNDS))
     run.rules = run.rules._replace(least_gain=least_gain)
     return run.finish()
 
 
-def _fast_start(rows: Rows, size: int, plan: Plan, rng: np.random.Generator) -> Clustering:
+def _fast_start(
+    rows: Rows, size: int, settings: SearchSettings, rng: np.random.Generator
+) -> Clustering:
     if rows.n_rows <= size:
-        trained = _train(rows, gathered(rows), plan, rng)
+        trained = _train(rows, gathered(rows), settings, rng)
         return trained if rows.in_memory else _labelled(rows, trained)
-    trained = _train(rows, sampled(rows, size, rng), plan, rng)
+    trained = _train(rows, sampled(rows, size, rng), settings, rng)
     labelled = _labelled(rows, trained)
     if labelled.error > _SURPRISE * trained.error:
-        again = _labelled(rows, _train(rows, sampled(rows, size, rng, trained.centres), plan, rng))
+        again = _labelled(
+            rows, _train(rows, sampled(rows, size, rng, trained.centres), settings, rng)
+        )
         labelled = min(labelled, again, key=lambda each: each.error)
     if not labelled.mass.all():  # The sample had too few distinct rows.
-        return plan.method(rows, labelled.centres, plan.rules).finish()
+        return settings.method(rows, labelled.centres, settings.rules).finish()
     return labelled
 
 
-def _train(rows: Rows, sample: MemoryRows, plan: Plan, rng: np.random.Generator) -> Clustering:
-    effort, rules = EFFORTS["fast"], plan.rules
-    centres = _seeds(sample if plan.seeding is plus_plus else rows, plan, rng)
-    if plan.breathing:
-        distances = effort.rounds * sample.n_rows * plan.n_clusters
-        breaths = Breaths(effort.patience, effort.precision, distances)
-        breather = Breather(gathered(sample), rules, breaths, rng)
+def _train(
+    rows: Rows, sample: MemoryRows, settings: SearchSettings, rng: np.random.Generator
+) -> Clustering:
+    budget, rules = EFFORTS["fast"], settings.rules
+    centres = _seeds(sample if settings.seeding is plus_plus else rows, settings, rng)
+    if settings.breathing:
+        distances = budget.rounds * sample.n_rows * settings.n_clusters
+        limits = BreathingLimits(budget.patience, budget.precision, distances)
+        breather = Breather(gathered(sample), rules, limits, rng)
         breather.search([centres])
         centres = breather.best.centres
         rules = rules._replace(tol=0, least_gain=rules.tol * breather.best.error)
-    return plan.method(sample, centres, rules).finish()
+    return settings.method(sample, centres, rules).finish()
 
 
 def _labelled(rows: Rows, trained: Clustering) -> Clustering:
     return label_rows(rows, trained.centres)._replace(n_iter=trained.n_iter)
 
 
-def _seeds(rows: Rows, plan: Plan, rng: np.random.Generator) -> Floats:
-    seeding, rules = plan.seeding, plan.rules
+def _seeds(rows: Rows, settings: SearchSettings, rng: np.random.Generator) -> Floats:
+    seeding, rules = settings.seeding, settings.rules
     return directions(
-        seeding(rows, plan.n_clusters, rules, rng) if callable(seeding) else seeding, rules
+        seeding(rows, settings.n_clusters, rules, rng) if callable(seeding) else seeding, rules
     )

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medoidal._distances.space import Space
+from medoidal._kmedoids.partitioned.space import PartitionedSpace
 from medoidal._kmedoids.sampling import top_up
-from medoidal._kmedoids.scattered.space import ScatteredSpace
 from medoidal._runtime.arrays import Indices
 
 
@@ -58,7 +58,7 @@ def read_start(
     init: Any,
     fixed_medoids: Any,
     n_clusters: int,
-    space: Space | ScatteredSpace,
+    space: Space | PartitionedSpace,
     rng: np.random.Generator,
 ) -> Start:
     """Check an estimator's `init` and `fixed_medoids` against its rows."""
@@ -77,7 +77,7 @@ def _starting_rows(
     init: Any,
     fixed: Indices,
     n_clusters: int,
-    space: Space | ScatteredSpace,
+    space: Space | PartitionedSpace,
     rng: np.random.Generator,
 ) -> Indices:
     """All starting medoids, fixed ones first, from row indices or from items like the rows."""

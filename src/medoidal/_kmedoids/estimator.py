@@ -23,11 +23,11 @@ from medoidal._kmedoids.classic.pam import pam
 from medoidal._kmedoids.finish import label_rows
 from medoidal._kmedoids.fullness import with_fuller_medoids
 from medoidal._kmedoids.init import SEEDINGS, starting_medoids
+from medoidal._kmedoids.partitioned.fames import fames_on_partitions
+from medoidal._kmedoids.partitioned.search import first_sample, search_partitions
+from medoidal._kmedoids.partitioned.space import PartitionedSpace
 from medoidal._kmedoids.problem import Problem, Solution
 from medoidal._kmedoids.repeats import on_distinct_rows
-from medoidal._kmedoids.scattered.fames import fames_on_partitions
-from medoidal._kmedoids.scattered.search import first_sample, search_partitions
-from medoidal._kmedoids.scattered.space import ScatteredSpace
 from medoidal._kmedoids.search.plan import EFFORTS
 from medoidal._kmedoids.search.stages import search
 from medoidal._runtime.arrays import Floats, Indices
@@ -218,7 +218,7 @@ class KMedoids(MedoidEstimator):
         self.inertia_ = self._loss(weights, nearest.distances)
 
     def _fit_partitions(self, given: Rows, rng: np.random.Generator) -> None:
-        whole = ScatteredSpace.fitted(self.metric, self.metric_params, given)
+        whole = PartitionedSpace.fitted(self.metric, self.metric_params, given)
         init = with_columns_of(given.source, self.init, "init")
         start = read_start(init, self.fixed_medoids, int(self.n_clusters), whole, rng)
         whole = replace(whole, squared=bool(self.squared))

@@ -36,15 +36,17 @@ def with_fuller_medoids(
         return medoids
     gaps, searched, k = space.count_gaps(), space.charging_gaps(weights), len(medoids)
     for _ in range(_MOST_ROUNDS):
-        slots, heirs = _heirs(space, weights, gaps, medoids, n_fixed)
+        slots, replacements = _replacements(space, weights, gaps, medoids, n_fixed)
         if len(slots) == 0:
             break
-        # An heir is judged by the rows that the search meant the medoid for.
+        # A replacement is judged by the rows that the search meant the medoid for.
         labels = searched.assign(medoids).labels
         labels[medoids] = np.arange(k)
         rows = np.flatnonzero(np.isin(labels, slots) & (weights > 0))
         served = Sample(rows, weights[rows]), slots.searchsorted(labels[rows]), len(slots)
-        best = shortlist(searched, heirs, References.shuffled(*served, rng), 1, _FIRST_REFERENCES)
+        best = shortlist(
+            searched, replacements, References.shuffled(*served, rng), 1, _FIRST_REFERENCES
+        )
         medoids = medoids.copy()
         medoids[slots] = best.members
         medoids = ordered(medoids)
@@ -56,14 +58,14 @@ def _usual_gaps(gaps: Indices, weights: Floats) -> int:
     return int(totals.searchsorted(totals[-1] / 2))
 
 
-def _heirs(
+def _replacements(
     space: Space, weights: Floats, gaps: Indices, medoids: Indices, n_fixed: int
 ) -> tuple[Indices, Groups]:
     """The slots whose medoids must go, and for each the members that could take its place."""
     k = len(medoids)
     near = space.nearest(medoids, min(k, 2))
     labels, is_clear = near.labels[:, 0], (near.distances[:, -1] > 0) | (k == 1)
-    is_heir, is_medoid = np.zeros(len(space), bool), np.isin(np.arange(len(space)), medoids)
+    is_replacement, is_medoid = np.zeros(len(space), bool), np.isin(np.arange(len(space)), medoids)
     rows = np.flatnonzero(weights)
     for slot, members in enumerate(Groups.by_label(labels[rows], k, rows).split()):
         if slot < n_fixed or len(members) == 0:
@@ -72,9 +74,9 @@ def _heirs(
         fuller = members[(gaps[members] <= usual) & ~is_medoid[members]]
         clear = fuller[is_clear[fuller]]
         if gaps[medoids[slot]] > usual:
-            is_heir[clear if len(clear) else fuller] = True
+            is_replacement[clear if len(clear) else fuller] = True
         elif labels[medoids[slot]] != slot:
-            is_heir[clear] = True
-    rows = np.flatnonzero(is_heir)
+            is_replacement[clear] = True
+    rows = np.flatnonzero(is_replacement)
     slots, groups = np.unique(labels[rows], return_inverse=True)
     return slots, Groups.by_label(groups, len(slots), rows)

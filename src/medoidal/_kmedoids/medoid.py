@@ -11,7 +11,7 @@ from medoidal._distances.space import Space
 from medoidal._kmedoids.classic.fames import fames_medoids
 from medoidal._kmedoids.fullness import is_full_enough, with_fuller_medoids
 from medoidal._kmedoids.repeats import has_many_repeats, merge_repeats
-from medoidal._kmedoids.sampling import survey
+from medoidal._kmedoids.sampling import order_by_pivots
 from medoidal._kmedoids.search.halving import References, central_members, shortlist
 from medoidal._kmedoids.search.outsiders import heaviest_rows
 from medoidal._runtime.arrays import Floats, Indices
@@ -119,7 +119,7 @@ def find_medoid(
 
 def _central_candidates(space: Space, weights: Floats, rng: np.random.Generator) -> Indices:
     n = len(space)
-    population, to_pivots = survey(space, weights, rng, _N_PIVOTS)
+    population, to_pivots = order_by_pivots(space, weights, rng, _N_PIVOTS)
     sample = population.sample(population.importance(to_pivots), min(n, _MAX_REFERENCES), rng)
     references = References.shuffled(sample, np.zeros(len(sample.rows), np.intp), 1, rng)
 

@@ -88,7 +88,7 @@ def _scale_for(shares: Floats, size: int) -> float:
     return 1 / levels[largest <= levels][-1]
 
 
-def survey(
+def order_by_pivots(
     space: Space, weights: Floats, rng: np.random.Generator, n_pivots: int = N_PIVOTS
 ) -> tuple[Population, Nearest]:
     """The rows ordered by their nearest few of some random pivots, and each row's nearest pivot."""

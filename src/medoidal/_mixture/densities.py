@@ -60,7 +60,7 @@ class Components(NamedTuple):
         return 2 * n_rows * (self.factors.size + 64 * len(self.means))
 
 
-def survey_moments(components: Components, part: Part) -> Statistics:
+def accumulate_moments(components: Components, part: Part) -> Statistics:
     """Each component's weight, first and second moments about its mean; and the log-likelihood."""
     n_components, n_features = components.means.shape
     is_full = components.factors.shape[1] > 1

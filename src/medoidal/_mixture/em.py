@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from medoidal._data.rows import Rows, Statistics
-from medoidal._kmeans.driver import Method
+from medoidal._kmeans.driver import IterativeMethod
 from medoidal._kmeans.kernels.part import Part
-from medoidal._mixture.densities import Components, survey_moments
+from medoidal._mixture.densities import Components, accumulate_moments
 from medoidal._mixture.units import Units
 from medoidal._runtime.arrays import Floats
 
@@ -110,7 +110,7 @@ def around(rows: Rows, centres: Floats, kind: str, units: Units) -> tuple[Mixtur
     factor = np.diag(scales) if has_matrices(kind) else scales if kind == "diag" else scales[0]
     sharp = np.broadcast_to(factor, covariance_shape(kind, n_components, n_features))
     start = Mixture(kind, np.ones(n_components), centres.astype(np.float64), sharp, sharp)
-    return start, rows.total(partial(survey_moments, start.components()))
+    return start, rows.total(partial(accumulate_moments, start.components()))
 
 
 def spreads(statistics: Statistics) -> tuple[Floats, Floats]:
@@ -131,7 +131,7 @@ def automatic_ridge(units: Units, weights: Floats, variances: Floats) -> Floats:
     return np.minimum(_RIDGE * units.variances, harmless)
 
 
-class ExpectationMaximisation(Method):
+class ExpectationMaximisation(IterativeMethod):
     """Rounds of EM, until the mean log-likelihood changes by less than `tol`."""
 
     def __init__(
@@ -142,8 +142,8 @@ class ExpectationMaximisation(Method):
         self.likelihoods = [likelihood]  # Before the start, and at the beginning of each round.
         self._tol, self.reg_covar = tol, reg_covar
 
-    def survey(self) -> Callable[[Part], Statistics]:
-        return partial(survey_moments, self.mixture.components())
+    def accumulator(self) -> Callable[[Part], Statistics]:
+        return partial(accumulate_moments, self.mixture.components())
 
     def update(self, statistics: Statistics) -> bool:
         self.rows.meter.count(self.rows.n_rows * len(self.mixture.means))

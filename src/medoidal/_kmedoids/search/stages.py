@@ -14,7 +14,7 @@ from medoidal._kmedoids.classic.fasterpam import fasterpam
 from medoidal._kmedoids.init import starting_medoids
 from medoidal._kmedoids.problem import Problem, Solution
 from medoidal._kmedoids.repeats import on_distinct_rows
-from medoidal._kmedoids.sampling import N_PIVOTS, Population, survey, top_up
+from medoidal._kmedoids.sampling import N_PIVOTS, Population, order_by_pivots, top_up
 from medoidal._kmedoids.search.outsiders import (
     direction_matters,
     swap_in_cheap_columns,
@@ -80,7 +80,7 @@ def _run_stages(problem: Problem) -> Solution:
     n, k, meter = len(problem.space), problem.n_clusters, problem.space.meter
     stages = plan_stages(n, k, problem.effort)
     meter.expect(n * (N_PIVOTS + k) + sum(stage.n_distances(k) for stage in stages))
-    all_rows, importance = _surveyed(problem)
+    all_rows, importance = _ordered_by_pivots(problem)
     solutions = (
         [] if isinstance(problem.init, str) else [TrialSolution(problem.init, problem.fixed)]
     )
@@ -110,8 +110,8 @@ def _is_small(problem: Problem) -> bool:
     return len(problem.space) <= max(_MATRIX_ROWS[problem.effort], at_large_k)
 
 
-def _surveyed(problem: Problem) -> tuple[Population, Floats]:
-    all_rows, to_pivots = survey(problem.space, problem.weights, problem.rng)
+def _ordered_by_pivots(problem: Problem) -> tuple[Population, Floats]:
+    all_rows, to_pivots = order_by_pivots(problem.space, problem.weights, problem.rng)
     return all_rows, all_rows.importance(to_pivots)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from medoidal._distances.space import Space
-from medoidal._kmedoids.sampling import Population, survey
+from medoidal._kmedoids.sampling import Population, order_by_pivots
 from medoidal._runtime.arrays import Floats, Indices
 
 SMALL = 2000  # Up to this many rows, a scan with a fast metric measures every pair.
@@ -61,7 +61,7 @@ def draw_sample(
         kept = weights[rows]
     else:
         size = min(size, n_weighted)
-        population, nearest = survey(space, weights, rng)
+        population, nearest = order_by_pivots(space, weights, rng)
         rows, kept = population.sample(population.importance(nearest), size, rng, fixed)
     kept[kept == 0] = 1e-9 * kept[kept > 0].min()  # A fixed medoid may have no weight.
     return Sample(space.subset(rows), kept, rows, np.flatnonzero(np.isin(rows, fixed)))

@@ -8,7 +8,7 @@ from medoidal._data.rows import Rows
 from medoidal._distances.registry import fit_metric
 from medoidal._distances.space import Space
 from medoidal._kmedoids.arguments import row_indices
-from medoidal._kmedoids.scattered.space import ScatteredSpace
+from medoidal._kmedoids.partitioned.space import PartitionedSpace
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_count
 from medoidal._selection.choose_k.estimators import metric_of
@@ -36,7 +36,7 @@ def draw_source(
         return Source(X, Space(metric, items, items), weights, _fixed_rows(estimator, len(items)))
     if sample_size is not None:
         check_count("sample_size", sample_size)
-    whole = ScatteredSpace.fitted(*metric_of(estimator), given)
+    whole = PartitionedSpace.fitted(*metric_of(estimator), given)
     fixed = _fixed_rows(estimator, len(whole))
     rows = whole.sample(_SURPLUS * (sample_size or largest_size(largest_k)), rng, fixed)
     return Source(rows.values, whole.space_of(rows), rows.weights, rows.positions_of(fixed))

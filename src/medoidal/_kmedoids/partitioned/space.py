@@ -14,7 +14,7 @@ from medoidal._distances.base import Items, Metric
 from medoidal._distances.kernels.nearest import Nearest
 from medoidal._distances.registry import MetricChoice, fit_metric_to_partitions
 from medoidal._distances.space import Space
-from medoidal._kmedoids.sampling import Population, survey
+from medoidal._kmedoids.sampling import Population, order_by_pivots
 from medoidal._kmedoids.search.plan import is_most
 from medoidal._runtime.arrays import NO_ROWS, Indices
 from medoidal._runtime.passes import thread_count, threads
@@ -23,21 +23,21 @@ from medoidal._runtime.seeds import seed_from
 _SAMPLE_BYTES = 2**26  # A search holds several samples, each as given and as prepared.
 
 
-class Haul(NamedTuple):
+class PassResult(NamedTuple):
     """What a pass brings back."""
 
-    nominees: Batch  # Rows that stand out. Merging sifts them, so they stay few.
+    candidates: Batch  # Rows that stand out. Each merge keeps the best, so they stay few.
     sample: Batch  # Rows whose weights stand for all.
     loss: float = 0.0
     n_distances: int = 0
 
 
-Look = Callable[[Space, Batch], Haul]
-Sift = Callable[[Space], Indices]
+Collect = Callable[[Space, Batch], PassResult]
+Select = Callable[[Space], Indices]
 
 
 @dataclass(frozen=True)
-class ScatteredSpace:
+class PartitionedSpace:
     """The counterpart of `Space` for rows that are not in memory together."""
 
     metric: Metric
@@ -73,13 +73,15 @@ class ScatteredSpace:
         """The size of a sample, lowered if so many rows would take too much memory."""
         return self.rows.affordable(size, n_clusters, _SAMPLE_BYTES)
 
-    def visit(self, look: Look, sift: Sift | None = None) -> Haul:
-        """One pass. `look` sees each partition's rows of positive weight."""
+    def visit(self, collect: Collect, select: Select | None = None) -> PassResult:
+        """One pass. `collect` sees each partition's rows of positive weight."""
         local = partial(_local_space, self.metric, self.squared)
         with threads(thread_count() if self.metric.threaded else 1):
-            haul = self.rows.fold(partial(_look, local, look), partial(_merge, local, sift))
-        self.rows.meter.count(haul.n_distances)
-        return haul
+            result = self.rows.fold(
+                partial(_collect, local, collect), partial(_merge, local, select)
+            )
+        self.rows.meter.count(result.n_distances)
+        return result
 
     def sample(self, size: int, rng: np.random.Generator, named: Indices) -> Batch:
         """The named rows and about `size` others, in order. Few rows come whole."""
@@ -95,8 +97,8 @@ class ScatteredSpace:
 
     def nearest_rows(self, centres: Any) -> Indices:
         """The row nearest to each of some items."""
-        sift = partial(Space.nearest_rows, centres=centres)
-        return self.visit(partial(_nominate, sift), sift).nominees.numbers
+        select = partial(Space.nearest_rows, centres=centres)
+        return self.visit(partial(_collect_selected, select), select).candidates.numbers
 
 
 def assign_to(medoids: Items, space: Space) -> Nearest:
@@ -127,32 +129,38 @@ def _local_space(metric: Metric, squared: bool, batch: Batch) -> Space:
     return Space(metric, items, items, squared=squared)
 
 
-def _look(local_space: Callable[[Batch], Space], look: Look, batch: Batch) -> Haul:
+def _collect(local_space: Callable[[Batch], Space], collect: Collect, batch: Batch) -> PassResult:
     space, weighted = local_space(batch), batch.weighted()
     if weighted is not batch:  # All were prepared, so that errors name the right row.
         space = space.subset(np.flatnonzero(batch.weights))
-    return look(space, weighted)._replace(n_distances=space.meter.n_distances)
+    return collect(space, weighted)._replace(n_distances=space.meter.n_distances)
 
 
-def _merge(local_space: Callable[[Batch], Space], sift: Sift | None, hauls: list[Haul]) -> Haul:
-    nominees, samples, losses, counts = zip(*hauls, strict=True)
-    haul = Haul(joined(nominees), joined(samples), sum(losses), sum(counts))
-    if sift is None or len(hauls) == 1 or not haul.nominees.size:
-        return haul
-    space = local_space(haul.nominees)
-    kept = haul.nominees.take(sift(space))
-    return haul._replace(nominees=kept, n_distances=haul.n_distances + space.meter.n_distances)
+def _merge(
+    local_space: Callable[[Batch], Space], select: Select | None, results: list[PassResult]
+) -> PassResult:
+    candidates, samples, losses, counts = zip(*results, strict=True)
+    result = PassResult(joined(candidates), joined(samples), sum(losses), sum(counts))
+    if select is None or len(results) == 1 or not result.candidates.size:
+        return result
+    space = local_space(result.candidates)
+    kept = result.candidates.take(select(space))
+    return result._replace(
+        candidates=kept, n_distances=result.n_distances + space.meter.n_distances
+    )
 
 
-def _draw_by_pivots(size: int, seed: int, space: Space, batch: Batch) -> Haul:
+def _draw_by_pivots(size: int, seed: int, space: Space, batch: Batch) -> PassResult:
     rng = batch.generator(seed)
-    drawn = draw_share(batch, size, *survey(space, batch.weights, rng), rng)
-    return Haul(nothing_of(batch), drawn)
+    drawn = draw_share(batch, size, *order_by_pivots(space, batch.weights, rng), rng)
+    return PassResult(nothing_of(batch), drawn)
 
 
-def _loss(medoids: Items, space: Space, batch: Batch) -> Haul:
-    return Haul(nothing_of(batch), nothing_of(batch), loss_of(batch, assign_to(medoids, space)))
+def _loss(medoids: Items, space: Space, batch: Batch) -> PassResult:
+    return PassResult(
+        nothing_of(batch), nothing_of(batch), loss_of(batch, assign_to(medoids, space))
+    )
 
 
-def _nominate(sift: Sift, space: Space, batch: Batch) -> Haul:
-    return Haul(batch.take(sift(space)), nothing_of(batch))
+def _collect_selected(select: Select, space: Space, batch: Batch) -> PassResult:
+    return PassResult(batch.take(select(space)), nothing_of(batch))

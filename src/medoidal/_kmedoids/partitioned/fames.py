@@ -12,13 +12,19 @@ from medoidal._distances.space import Space
 from medoidal._kmedoids.classic.alternate import FAMES_MAX_ROUNDS, best_of_rounds
 from medoidal._kmedoids.classic.fames import Axis, find_axes, most_central
 from medoidal._kmedoids.init import starting_medoids
+from medoidal._kmedoids.partitioned.space import (
+    PartitionedSpace,
+    PassResult,
+    assign_to,
+    loss_of,
+    nothing_of,
+)
 from medoidal._kmedoids.problem import Problem
-from medoidal._kmedoids.scattered.space import Haul, ScatteredSpace, assign_to, loss_of, nothing_of
 from medoidal._runtime.arrays import Indices, Mask
 
 
 def fames_on_partitions(
-    problem: Problem, sample: Batch, whole: ScatteredSpace
+    problem: Problem, sample: Batch, whole: PartitionedSpace
 ) -> tuple[Batch, int]:
     """A pass per round. The sample gives the axes, on which every row is then placed."""
     k, n_fixed = problem.n_clusters, len(problem.fixed)
@@ -33,12 +39,12 @@ def fames_on_partitions(
         if is_last:
             return whole.loss(medoids), numbers
         axes = _Axes.of(problem, whole.items_of(medoids))
-        nominees, _, loss, _ = whole.visit(axes.look, axes.sift)
-        seen, chosen = seen.including(nominees), numbers.copy()
-        labels = assign_to(axes.medoids, whole.space_of(nominees)).labels
+        candidates, _, loss, _ = whole.visit(axes.collect, axes.select)
+        seen, chosen = seen.including(candidates), numbers.copy()
+        labels = assign_to(axes.medoids, whole.space_of(candidates)).labels
         # A cluster that the sample missed has no axes, and keeps its medoid.
-        moves = (labels >= n_fixed) & axes.is_known[labels] & ~np.isin(nominees.numbers, numbers)
-        chosen[labels[moves]] = nominees.numbers[moves]
+        moves = (labels >= n_fixed) & axes.is_known[labels] & ~np.isin(candidates.numbers, numbers)
+        chosen[labels[moves]] = candidates.numbers[moves]
         return loss, chosen
 
     numbers, n_iter = best_of_rounds(take_round, start, max_iter)
@@ -72,12 +78,12 @@ class _Axes(NamedTuple):
         ]
         return cls(medoids, space.metric.keep(space.items, rows), axes, np.isin(range(k), present))
 
-    def look(self, space: Space, batch: Batch) -> Haul:
+    def collect(self, space: Space, batch: Batch) -> PassResult:
         own = assign_to(self.medoids, space)
-        nominees = batch.take(self._most_central(space, own.labels))
-        return Haul(nominees, nothing_of(batch), loss_of(batch, own))
+        candidates = batch.take(self._most_central(space, own.labels))
+        return PassResult(candidates, nothing_of(batch), loss_of(batch, own))
 
-    def sift(self, space: Space) -> Indices:
+    def select(self, space: Space) -> Indices:
         return self._most_central(space, assign_to(self.medoids, space).labels)
 
     def _most_central(self, space: Space, labels: Indices) -> Indices:
