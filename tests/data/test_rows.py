@@ -2,16 +2,21 @@
 
 import pickle
 
+import dask
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from partition_cases import scattered, sorted_blobs
 from scipy import sparse
 
-from medoidal import FuzzyCMeans, KMeans, KMedoids
+from medoidal import FuzzyCMeans, KHarmonicMeans, KMeans, KMedoids
 from medoidal._data import memmap
+from medoidal._data.items import DelayedParts
+from medoidal._data.on_dask import fold_delayed
 from medoidal._data.sampling import draw_by_importance
 from medoidal._data.sources import rows_of
+from medoidal._fuzzy.base import SoftMeans
 
 X, _ = sorted_blobs(3000)
 X[7] = 0
@@ -83,3 +88,33 @@ def test_a_sample_stands_for_all_rows(n_offsets):
         rows, divisors = draw_by_importance(shares, 10 / shares.sum(), offsets, None, None, 0.0)
         estimates[rows] += shares[rows] / divisors / 5000
     assert_allclose(estimates, shares, atol=0.003 * shares.sum())
+
+
+@pytest.mark.parametrize("sizes", [None, [150] * 20])
+def test_delayed_parts_are_rows_like_any_others(sizes):
+    frame = pl.DataFrame(X, list("abc")).with_columns(kind=(pl.col("a") > 0).cast(str))
+    parts = [dask.delayed(part) for part in frame.iter_slices(150)]
+    weights = DelayedParts(dask.persist(*map(dask.delayed, np.split(WEIGHTS, 20))), sizes)
+    model = KMedoids(4, random_state=0).fit(DelayedParts(parts, sizes), sample_weight=weights)
+    assert_array_equal(model.labels_.compute(), model.predict(frame))
+    assert model.inertia_ == pytest.approx(WEIGHTS @ model.distances_.compute())
+    assert fold_delayed(parts, len, sum) == len(X)
+
+
+@pytest.mark.parametrize("kind", [FuzzyCMeans, KHarmonicMeans])
+def test_powers_that_collapse_on_a_sample_take_no_pass(kind, monkeypatch):
+    rows = np.random.default_rng(0).random((16_000, 12))
+    tried = []
+    softest = SoftMeans._softest
+
+    def spy(self, rows, starts, powers, spread):
+        tried.append((rows.n_rows, powers))
+        return softest(self, rows, starts, powers, spread)
+
+    monkeypatch.setattr(SoftMeans, "_softest", spy)
+    model = kind(3, random_state=0).fit(rows)
+    (n_sampled, all_powers), (_, left) = tried
+    assert n_sampled < 1100
+    assert len(left) < len(all_powers)
+    monkeypatch.setattr(SoftMeans, "_worth_trying", lambda self, *arguments: all_powers)
+    assert_array_equal(kind(3, random_state=0).fit(rows).cluster_centers_, model.cluster_centers_)

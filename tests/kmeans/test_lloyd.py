@@ -1,5 +1,7 @@
 """From given centres, every fast path is Lloyd's algorithm."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 import sklearn.cluster
@@ -10,12 +12,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from medoidal import KMeans
-from medoidal._kmeans.lloyd import ALGORITHMS, Lloyd, Rules
+from medoidal._kmeans.lloyd import Algorithm, Lloyd, Rules
 from medoidal._kmeans.parts import held
 from medoidal._runtime.progress import Meter
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", get_args(Algorithm))
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_rounds_match_the_textbook(layout, algorithm):
     dense, X = in_layout(layout)

@@ -1,5 +1,7 @@
 """Gaussian mixtures, against scikit-learn's."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 import sklearn.mixture
@@ -11,9 +13,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from medoidal import GaussianMixture, choose_k
 from medoidal._mixture import densities, wide_densities
-from medoidal._mixture.em import COVARIANCE_TYPES
+from medoidal._mixture.em import CovarianceType
 
-kinds = pytest.mark.parametrize("kind", COVARIANCE_TYPES)
+kinds = pytest.mark.parametrize("kind", get_args(CovarianceType))
 FITTED = ["weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_"]
 
 

@@ -1,6 +1,7 @@
 """The base of every estimator, which alone asks where the rows lie.
 
-A subclass writes its methods for rows in memory. The base runs them on any holder of rows.
+A subclass is a dataclass of its parameters, and writes its methods for rows in memory. The base
+runs them on any holder of rows.
 """
 
 from abc import ABC, abstractmethod
@@ -16,6 +17,7 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from medoidal._base.options import check_options
 from medoidal._data.batch import Batch
 from medoidal._data.frames import fitted_columns
 from medoidal._data.items import is_dask
@@ -65,6 +67,7 @@ class RowEstimator(BaseEstimator, ABC):
     @contextmanager
     def _fitting(self, X: Any, sample_weight: Any) -> Iterator[Rows]:
         """The rows of a fit, on the estimator's threads and with its progress bar."""
+        check_options(self)
         with threads(self.n_jobs), metered(type(self).__name__, self.verbose) as meter:
             yield rows_of(X, sample_weight, meter)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medoidal._data.items import join_rows, take_rows
-from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
 
 
 class Batch(NamedTuple):
@@ -47,6 +47,9 @@ class Batch(NamedTuple):
     def positions_of(self, numbers: Indices) -> Indices:
         """Where the rows with these numbers stand. The batch must be in order."""
         return np.searchsorted(self.numbers, numbers)
+
+
+NO_BATCH = Batch(None, np.empty(0), NO_ROWS)
 
 
 def joined(batches: Sequence[Batch]) -> Batch:

@@ -1,6 +1,7 @@
 """Taking and joining rows, in whichever container the user keeps them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -11,9 +12,19 @@ from scipy import sparse
 from medoidal._runtime.arrays import Indices
 
 
+@dataclass(frozen=True)
+class DelayedParts:
+    """Rows, or their weights, as one of Dask's `Delayed` for each partition."""
+
+    parts: Sequence[Any]
+    sizes: Sequence[int] | None = None  # Without them, counting takes a pass.
+
+
 def is_dask(X: Any) -> bool:
     """Whether X is one of Dask's collections. Asking Dask itself would import it."""
-    return any(kind.__module__.startswith("dask.") for kind in type(X).__mro__)
+    return type(X) is DelayedParts or any(
+        kind.__module__.startswith("dask.") for kind in type(X).__mro__
+    )
 
 
 def count_rows(values: Any) -> int:
@@ -43,7 +54,7 @@ def take_rows(values: Any, positions: Indices) -> Any:
 
 
 def join_rows(pieces: Sequence[Any]) -> Any:
-    """Arrays, lists or pandas objects end to end. The result is sparse if any piece is."""
+    """Arrays, lists or frames end to end. The result is sparse if any piece is."""
     if len(pieces) == 1:
         return pieces[0]
     if any(map(sparse.issparse, pieces)):
@@ -52,6 +63,8 @@ def join_rows(pieces: Sequence[Any]) -> Any:
         return np.concatenate(pieces)
     if isinstance(pieces[0], list):
         return list(chain.from_iterable(pieces))
+    if nw.dependencies.is_polars_dataframe(pieces[0]):
+        return nw.concat(map(nw.from_native, pieces)).to_native()
     import pandas
 
     return pandas.concat(pieces)

@@ -9,7 +9,7 @@ from medoidal._runtime.passes import row_blocks, run_pass
 from medoidal._runtime.simd import WIDTH
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
-_BLOCK_CELLS = 2**20
+_BLOCK_CELLS = 2**20  # Reading fewer takes less time than starting a thread.
 
 
 def is_float_table(X: object) -> bool:

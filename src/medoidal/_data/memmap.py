@@ -15,7 +15,7 @@ from medoidal._runtime.arrays import Array
 from medoidal._runtime.passes import Result, row_blocks, run_pass
 from medoidal._runtime.progress import Meter
 
-BLOCK_CELLS = 2**22
+BLOCK_CELLS = 2**22  # 16 MB as float32: enough to hide a block's overhead, for each thread.
 _ARRAY_BYTES = 2**28  # As floats. The blocks and samples of a fit on partitions take as much.
 _JOBLIB_FOLDER = "joblib_memmapping_folder_"
 

@@ -20,7 +20,7 @@ from dask.task_spec import DataNode, List, Task, TaskRef
 from dask.utils import is_dataframe_like, is_series_like
 
 from medoidal._data.batch import Batch
-from medoidal._data.items import count_rows, is_dask
+from medoidal._data.items import DelayedParts, count_rows, is_dask
 from medoidal._data.partitions import FAN_IN, Extent, PartitionedRows, in_turn, results_for
 from medoidal._data.rows import Merge, PerRow
 from medoidal._data.weights import check_weights, read_weights
@@ -32,7 +32,7 @@ from medoidal._runtime.progress import Meter
 Graph = dict[Any, Any]
 
 _WORKER_FILL = 0.5  # Of its limit. Dask starts to spill at 0.6.
-_MOST_LOCAL_BYTES = 2**30
+_MOST_LOCAL_BYTES = 2**30  # Users turn to Dask to bound their memory, so more is read again.
 
 # Samples travel inside the graph on purpose: scattered data would be lost with its worker.
 _LARGE_GRAPHS = {"distributed.admin.large-graph-warning-threshold": "4GB"}
@@ -53,8 +53,8 @@ class DaskRows(PartitionedRows):
 
     @cached_property
     def sizes(self) -> Sequence[int]:
-        if isinstance(self.source, dask.array.Array) and not np.isnan(self.source.shape[0]):
-            return self.source.chunks[0]
+        if not np.isnan(self._stated_sizes).any():
+            return self._stated_sizes
         graph = dict(self._graph)
         return _compute(graph, _add(graph, "count", [(count_rows, at) for at in self._pieces]))
 
@@ -76,14 +76,16 @@ class DaskRows(PartitionedRows):
         for number, piece in enumerate(self._pieces):
             key = (name, number, *[0] * len(row_shape))
             graph[key] = Task(key, call, shared, piece, number)
-        chunks = self._heights(), *((size,) for size in row_shape)
+        heights = vars(self).get("sizes") or self._stated_sizes  # Counting would not be lazy.
+        chunks = tuple(heights), *((size,) for size in row_shape)
         layers = HighLevelGraph.from_collections(name, graph)
         return dask.array.Array(layers, name, chunks, meta=empty)
 
-    def _heights(self) -> tuple[float, ...]:
-        """The sizes as far as they are known without a pass."""
-        if "sizes" in vars(self):
-            return tuple(self.sizes)
+    @property
+    def _stated_sizes(self) -> Sequence[Any]:
+        """The sizes that the source knows, with NaN for the others."""
+        if isinstance(self.source, DelayedParts) and self.source.sizes is not None:
+            return self.source.sizes
         is_array = isinstance(self.source, dask.array.Array)
         return self.source.chunks[0] if is_array else (np.nan,) * len(self._pieces)
 
@@ -107,11 +109,7 @@ class DaskRows(PartitionedRows):
         self, function: Callable[[Batch], Result], merge: Merge[Result], extents: Sequence[Extent]
     ) -> Result:
         graph: Graph = {}
-        nodes, merging = self._visits(graph, function, extents), _share(graph, merge)
-        while len(nodes) > FAN_IN:
-            groups = (List(*nodes[at : at + FAN_IN]) for at in range(0, len(nodes), FAN_IN))
-            nodes = _add(graph, "merge", [(call, merging, group) for group in groups])
-        return merge(_compute(graph, nodes))
+        return _merged(graph, self._visits(graph, function, extents), merge)
 
     _sizeof = staticmethod(sizeof)
 
@@ -156,8 +154,29 @@ class DaskRows(PartitionedRows):
         return graph, {extent.number: at for extent, at in zip(extents, pieces, strict=True)}
 
 
+def fold_delayed(
+    parts: Sequence[Delayed], function: Callable[[Any], Result], merge: Merge[Result]
+) -> Result:
+    """As `Rows.fold`, for parts of any kind."""
+    graph, pieces = _pieces(DelayedParts(parts))
+    shared = _share(graph, function)
+    return _merged(graph, _add(graph, "visit", [(call, shared, at) for at in pieces]), merge)
+
+
+def _merged(graph: Graph, nodes: list[TaskRef], merge: Merge[Result]) -> Result:
+    """Compute the results, and merge them along a tree."""
+    shared = _share(graph, merge)
+    while len(nodes) > FAN_IN:
+        groups = (List(*nodes[at : at + FAN_IN]) for at in range(0, len(nodes), FAN_IN))
+        nodes = _add(graph, "merge", [(call, shared, group) for group in groups])
+    return merge(_compute(graph, nodes))
+
+
 def _pieces(X: Any) -> tuple[Graph, list[TaskRef]]:
     """A collection's graph, and its partitions, each with whole rows."""
+    if isinstance(X, DelayedParts):
+        graph = {key: task for part in X.parts for key, task in part.dask.items()}
+        return graph, [TaskRef(part.key) for part in X.parts]
     if isinstance(X, Delayed) or not hasattr(X, "to_delayed") or getattr(X, "ndim", 1) == 0:
         raise TypeError(f"Expected a Dask array, frame, series or bag of rows, not {X!r}.")
     if isinstance(X, dask.array.Array):

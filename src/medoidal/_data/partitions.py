@@ -21,8 +21,8 @@ from medoidal._runtime.passes import Result
 
 FAN_IN = 16  # The results that are merged at once.
 
-_HEAD_ROWS = 256
-_LEAST_ROWS_PER_CLUSTER = 40
+_HEAD_ROWS = 256  # Enough to tell the columns' kinds, and cheap to fetch.
+_LEAST_ROWS_PER_CLUSTER = 40  # A smaller sample cannot place the centres, whatever it would save.
 _EVEN_SHARE = 0.1  # Of a sample, so that a light partition far from all others is seen too.
 
 

@@ -2,8 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from medoidal._data.frames import with_columns_of
@@ -12,9 +14,10 @@ from medoidal._data.rows import Rows
 from medoidal._fuzzy.collapse import label_and_inspect
 from medoidal._fuzzy.memberships import Exponents, SoftIteration, memberships
 from medoidal._kmeans.base import MeansEstimator, warn_of_empty_clusters
+from medoidal._kmeans.init import GivenCentres, SeedingName
 from medoidal._kmeans.inputs import check_cluster_count
-from medoidal._kmeans.lloyd import Clustering
-from medoidal._kmeans.parts import variance
+from medoidal._kmeans.lloyd import Clustering, label_rows
+from medoidal._kmeans.parts import sampled, variance
 from medoidal._kmeans.search import starting_centres
 from medoidal._kmeans.training import read_training
 from medoidal._runtime.arrays import Floats
@@ -24,6 +27,10 @@ from medoidal._runtime.seeds import Seed
 # Centres that are stopped after fewer rounds, or by a looser tol, may be about to part again.
 _ROUNDS_TO_JUDGE, _TOL_TO_JUDGE = 50, 1e-2
 
+# The sample that rules out powers places a centre to a tenth of its cluster's spread, where a
+# collapse closes two thirds of a gap. It costs a few percent if it is a sixteenth of the rows.
+_ROWS_PER_CLUSTER, _LEAST_ROWS, _LEAST_SAVING = 100, 1000, 16
+
 
 class _SoftFit(NamedTuple):
     clustering: Clustering
@@ -32,31 +39,22 @@ class _SoftFit(NamedTuple):
     has_collapsed: bool
 
 
+@dataclass(eq=False, repr=False)
 class SoftMeans(MeansEstimator):
     """Centres on which every row pulls, by a power of its distance."""
 
-    _power_name: str  # The parameter that sets how soft the memberships are,
-    _cure: str  # and which way it must go to keep centres apart.
+    _power_name: ClassVar[str]  # The parameter that sets how soft the memberships are,
+    _cure: ClassVar[str]  # and which way it must go to keep centres apart.
 
-    def __init__(
-        self,
-        n_clusters: int,
-        init: Any,
-        n_init: int,
-        max_iter: int,
-        tol: float,
-        random_state: Seed,
-        n_jobs: int | None,
-        verbose: bool | int,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Literal["k-means"] | SeedingName | GivenCentres = "k-means"
+    n_init: int = 1
+    max_iter: int = 300
+    tol: float = 1e-6
+    random_state: Seed = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     @abstractmethod
     def _powers(self) -> Sequence[float]:
@@ -70,7 +68,22 @@ class SoftMeans(MeansEstimator):
         return loss
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Find the centres, and label the rows."""
+        """Find the centres, and label the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, as finite numbers.
+            It may also be a memory map, or a Dask array, frame or bag.
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            Each row's weight. A row of weight 0 gets a label, and takes no other part.
+
+        Returns
+        -------
+        self : estimator
+            The fitted estimator.
+        """
         powers = self._powers()
         check_count("max_iter", self.max_iter)
         check_number("tol", self.tol, 0)
@@ -82,7 +95,9 @@ class SoftMeans(MeansEstimator):
             starts = list(
                 starting_centres(rows, self.n_clusters, init, self.n_init, self.random_state)
             )
-            best = self._softest(rows, starts, powers, variance(rows))
+            spread = variance(rows)
+            powers = self._worth_trying(rows, starts[0], powers, spread)
+            best = self._softest(rows, starts, powers, spread)
             setattr(self, f"{self._power_name}_", best.power)
             self.objective_ = self._objective(best.loss)
             self._keep(best.clustering, training)
@@ -113,6 +128,19 @@ class SoftMeans(MeansEstimator):
     def _memberships(self, X: Any) -> Floats:
         part, centres, _ = self._read_new(X)
         return memberships(part, centres, self._exponents(getattr(self, f"{self._power_name}_")))
+
+    def _worth_trying(
+        self, rows: Rows, start: Floats, powers: Sequence[float], spread: float
+    ) -> Sequence[float]:
+        """Without the powers that collapse on a sample, whose noise only helps centres apart."""
+        size = max(_ROWS_PER_CLUSTER * len(start), _LEAST_ROWS)
+        if len(powers) == 1 or rows.n_rows < _LEAST_SAVING * size:
+            return powers
+        centres = np.array(start, rows.head.dtype, order="C")
+        sample = sampled(rows, size, np.random.default_rng(0), centres)
+        # A centre whose few rows the sample has missed would seem to collapse under any power.
+        centres = centres[label_rows(sample, centres).mass > 0]
+        return powers[powers.index(self._softest(sample, [centres], powers, spread).power) :]
 
     def _softest(
         self, rows: Rows, starts: list[Floats], powers: Sequence[float], spread: float

@@ -12,7 +12,7 @@ import numpy as np
 from medoidal._data.rows import MemoryRows
 from medoidal._kmeans.init import directions, plus_plus
 from medoidal._kmeans.kernels.part import Part
-from medoidal._kmeans.lloyd import Clustering, Lloyd, Rules
+from medoidal._kmeans.lloyd import ALONE, Clustering, Lloyd, Rules
 from medoidal._kmeans.parts import as_part
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.jit import kernel
@@ -21,7 +21,8 @@ _SPLIT = 0.05  # How far the two halves of a split start from their centre, towa
 _CLOSE = 0.02  # A clustering this near the best may turn out better, when settled or on more rows.
 _CONFIRMED = 5  # A fresh start that arrives at the best clustering counts as so many failures.
 _ROUNDING = 1e-7  # A smaller gain is the same clustering, perhaps with its labels in another order.
-_TRANSFER_CELLS = 2**23
+_TRANSFER_CELLS = 2**23  # Hartigan's moves hold all n x k squares: at most 64 MB.
+_ROUGH = 10  # Times the least gain. A trial stops there, unless it comes close to the best.
 
 
 class BreathingLimits(NamedTuple):
@@ -101,7 +102,7 @@ class Breather:
         else:
             odds = rng.lognormal(0, 0.5 * shaken, n_clusters)
             centres = _split(self._part, self.best, depth, odds, rng)
-        grown = self._lloyd(centres, 10 * self._least_gain(self.best.error, n_clusters))
+        grown = self._lloyd(centres, _ROUGH * self._least_gain(self.best.error, n_clusters))
         grown.run(self._rules.max_iter)
         odds = rng.lognormal(0, shaken and not afresh, len(centres))
         return _merge(grown.centres, grown.mass * odds, n_clusters)
@@ -110,7 +111,7 @@ class Breather:
         """Settle these centres, keep them if they are the best, and return the relative gain."""
         record = self.best.error
         least_gain = self._least_gain(record, len(centres))
-        run = self._lloyd(centres, 10 * least_gain)
+        run = self._lloyd(centres, _ROUGH * least_gain)
         run.run(self._rules.max_iter)
         error = run.measure()
         if error < record * (1 + _CLOSE / np.sqrt(len(centres))):
@@ -212,7 +213,7 @@ def _transfer(squares: Floats, weights: Floats, mass: Floats, labels: Array) -> 
     """Move each row to where it adds less error than its leaving would save."""
     for row in range(len(labels)):
         home, weight = labels[row], weights[row]
-        if mass[home] > 1.001 * weight:
+        if mass[home] > ALONE * weight:
             cheapest = squares[row, home] * mass[home] / (mass[home] - weight)
             for other in range(len(mass)):
                 cost = squares[row, other] * mass[other]

@@ -1,30 +1,32 @@
 """The k-means estimator."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
+from medoidal._base.options import Effort, is_auto
 from medoidal._data.frames import with_columns_of
 from medoidal._data.items import is_dask, join_rows
 from medoidal._data.rows import MemoryRows, Rows
 from medoidal._kmeans.base import MeansEstimator, warn_of_empty_clusters
-from medoidal._kmeans.init import resolve_seeding
-from medoidal._kmeans.inputs import check_cluster_count, check_width, is_auto
-from medoidal._kmeans.lloyd import ALGORITHMS, Clustering, Lloyd, Rules
+from medoidal._kmeans.init import GivenCentres, SeedingName, resolve_seeding
+from medoidal._kmeans.inputs import check_cluster_count, check_width
+from medoidal._kmeans.lloyd import DEFAULT_TOL, Algorithm, Clustering, Lloyd, Rules
 from medoidal._kmeans.parts import held
 from medoidal._kmeans.robust import Median, Trimmed
-from medoidal._kmeans.search import EFFORTS, SearchSettings, search
+from medoidal._kmeans.search import Search
 from medoidal._kmeans.training import Geometry, Training, read_training
-from medoidal._runtime.checks import check_choice, check_count, check_number
+from medoidal._runtime.checks import check_count, check_number
 from medoidal._runtime.memory import check_memory
-from medoidal._runtime.passes import threads
-from medoidal._runtime.progress import metered
 from medoidal._runtime.seeds import Seed
 
 _BYTES_PER_CENTRE_CELL = 64  # Centres, their sums and the candidates of a breath.
+_BYTES_TO_CHECK = 2**30  # Asking for the free memory would slow smaller fits.
 
 
+@dataclass(eq=False, repr=False)
 class KMeans(MeansEstimator):
     """k-means for dense or sparse rows, with scikit-learn's interface.
 
@@ -33,7 +35,8 @@ class KMeans(MeansEstimator):
     Parameters
     ----------
     n_clusters : int, default=8
-    init : str, array of shape (n_clusters, n_features) or callable, default="k-means++"
+        The number of clusters.
+    init : str, array-like of shape (n_clusters, n_features) or callable, default="k-means++"
         "k-means++", "random" (rows), "random-partition" (the means of a random partition),
         "partition" (the means of consecutive runs of rows), "refined" (Bradley and Fayyad), the
         centres themselves, or `init(X, n_clusters, random_state)`.
@@ -41,7 +44,7 @@ class KMeans(MeansEstimator):
         Starts, of which the best is kept. "auto" is 10 for "random" or a callable, otherwise 1.
     max_iter : int, default=300
         The most rounds in one run of Lloyd's algorithm.
-    tol : float, default=1e-4
+    tol : float, default=0.0001
         A run ends when the centres' squared shifts sum to this share of the mean variance of the
         features. After breathing, it ends when a round gains `tol / 100` of the inertia.
     algorithm : {"auto", "lloyd", "elkan", "half-distance"}, default="auto"
@@ -55,7 +58,8 @@ class KMeans(MeansEstimator):
     update : {"mean", "trimmed", "median"}, default="mean"
         Where a centre goes: to its members' mean, to the mean of those within `trim` times the
         largest distance among them, or to their geometric median.
-    trim : float in (0, 1], default=0.9
+    trim : float, default=0.9
+        For `update="trimmed"`: the share of a cluster's radius that counts, above 0 and up to 1.
     stop : {"converged", "early"}, default="converged"
         "early" also stops when the inertia rises, and returns the round before.
     breathing : bool or "auto", default="auto"
@@ -63,64 +67,88 @@ class KMeans(MeansEstimator):
         and `stop`.
     copy_x : bool, default=True
         Accepted for scikit-learn's sake. X is never modified.
-    random_state : int, RandomState, Generator or None, default=None
-    n_jobs : int or None, default=None
-        Threads; None is every core, within OpenMP's limit. Results do not depend on it.
+    random_state : int, RandomState or Generator, default=None
+        One seed gives one result, on any number of threads.
+    n_jobs : int, default=None
+        The number of threads. None is every core, within OpenMP's limit, and -2 is all but one.
     verbose : bool, default=False
-        Show progress on standard error.
+        Show progress and the time left on standard error.
 
     Attributes
     ----------
-    cluster_centers_ : array of shape (n_clusters, n_features)
-    labels_ : array of shape (n_samples,)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The centres: float32 if that holds the rows exactly, and otherwise float64.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest centre. Ties go to the lowest label. After a fit on Dask they are lazy,
+        and are left out of pickles and saved models.
+    distances_ : ndarray of shape (n_samples,)
+        Each row's distance to that centre, in the units of `transform`. Lazy where `labels_` is.
     inertia_ : float
         The weighted sum over all rows of the squared distance to the nearest centre, or of
         1 - cosine with `metric="cosine"`.
-    cluster_weights_ : array of shape (n_clusters,)
+    cluster_weights_ : ndarray of shape (n_clusters,)
         The weight in each cluster, over all batches after `partial_fit`.
     n_iter_ : int
         Rounds in the last run of the best start.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names, if X was a frame whose labels are strings.
+
+    References
+    ----------
+    Arthur and Vassilvitskii, "k-means++: The Advantages of Careful Seeding", SODA 2007.
+
+    Fritzke, "Breathing K-Means", arXiv 2006.15666.
+
+    Yadav and Sharma, "Advanced Methods to Improve Performance of K-Means Algorithm: A Review",
+    Global Journal of Computer Science and Technology 12(9), 2012.
+
+    Examples
+    --------
+    >>> X = [[1, 2], [1, 4], [1, 0], [9, 2], [9, 4], [9, 0]]
+    >>> model = KMeans(2, random_state=0).fit(X)
+    >>> sorted(model.cluster_centers_.tolist()), model.inertia_
+    ([[1.0, 2.0], [9.0, 2.0]], 16.0)
+    >>> model.distances_.tolist()
+    [0.0, 2.0, 2.0, 0.0, 2.0, 2.0]
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        algorithm: str = "auto",
-        effort: str = "normal",
-        metric: str = "euclidean",
-        update: str = "mean",
-        trim: float = 0.9,
-        stop: str = "converged",
-        breathing: bool | str = "auto",
-        copy_x: bool = True,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.algorithm = algorithm
-        self.effort = effort
-        self.metric = metric
-        self.update = update
-        self.trim = trim
-        self.stop = stop
-        self.breathing = breathing
-        self.copy_x = copy_x
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: SeedingName | GivenCentres = "k-means++"
+    n_init: int | Literal["auto"] = "auto"
+    max_iter: int = 300
+    tol: float = DEFAULT_TOL
+    algorithm: Algorithm = "auto"
+    effort: Effort = "normal"
+    metric: Literal["euclidean", "cosine"] = "euclidean"
+    update: Literal["mean", "trimmed", "median"] = "mean"
+    trim: float = 0.9
+    stop: Literal["converged", "early"] = "converged"
+    breathing: bool | Literal["auto"] = "auto"
+    copy_x: bool = True
+    random_state: Seed = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Find the centres, and label the rows."""
+        """Find the centres, and label the rows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, as finite numbers.
+            It may also be a memory map, or a Dask array, frame or bag.
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            Each row's weight. A row of weight 0 gets a label, and takes no other part.
+
+        Returns
+        -------
+        self : estimator
+            The fitted estimator.
+        """
         with self._fitting(X, sample_weight) as rows:
             training = read_training(self, rows, self._geometry())
             check_cluster_count("n_clusters", self.n_clusters, training.rows.n_rows)
@@ -130,10 +158,23 @@ class KMeans(MeansEstimator):
         return self
 
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Learn from one more batch. `labels_` and `inertia_` then describe that batch.
+        """Learn from one more batch. `labels_`, `distances_` and `inertia_` then describe it.
 
         The batch is clustered together with the centres so far, each weighing as much as the rows
         it stands for. So a group that first appears late in the stream still gets a centre.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, as finite numbers.
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            Each row's weight. A row of weight 0 gets a label, and takes no other part.
+
+        Returns
+        -------
+        self : estimator
+            The fitted estimator.
         """
         if is_dask(X):
             raise TypeError("partial_fit takes a batch in memory. Pass a Dask collection to fit.")
@@ -141,10 +182,10 @@ class KMeans(MeansEstimator):
             return self.fit(X, sample_weight=sample_weight)
         if self.n_clusters != len(self.cluster_centers_):
             raise ValueError("n_clusters has changed since the last batch. Call fit to start anew.")
-        with threads(self.n_jobs), metered("KMeans", self.verbose) as meter:
-            batch = read_training(
-                self, MemoryRows(X, sample_weight, meter), self._geometry(), False
-            )
+        with self._fitting(X, sample_weight) as given:
+            meter = given.meter
+            rows = MemoryRows(X, sample_weight, meter)  # A batch is read whole, from a map too.
+            batch = read_training(self, rows, self._geometry(), reset=False)
             centres, part = self.cluster_centers_, batch.rows.head
             check_width(part.values, centres)
             weights = np.concatenate([self.cluster_weights_, part.weights])
@@ -155,22 +196,22 @@ class KMeans(MeansEstimator):
         return self
 
     def _geometry(self) -> Geometry:
-        check_choice("metric", self.metric, ("euclidean", "cosine"))
         return Geometry(accept_sparse=True, spherical=self.metric == "cosine")
 
-    def _settings(self, init: Any, n_features: int) -> SearchSettings:
+    def _search(self, rows: Rows, init: Any) -> Clustering:
         check_count("max_iter", self.max_iter)
         check_number("tol", self.tol, 0)
-        check_choice("algorithm", self.algorithm, ALGORITHMS)
-        check_choice("effort", self.effort, EFFORTS)
-        check_choice("stop", self.stop, ("converged", "early"))
         check_number("trim", self.trim, 0, most=1, strict=True)
+        k, n_features = self.n_clusters, rows.head.n_features
+        seeding, n_starts = resolve_seeding(init, self.n_init, k, n_features)
+        if (n_bytes := _BYTES_PER_CENTRE_CELL * k * n_features) > _BYTES_TO_CHECK:
+            subject = f"Fitting {k} dense centres of {n_features:,} features"
+            check_memory(n_bytes, subject, "Use fewer features or clusters.")
         methods: dict[str, Any] = {
             "mean": Lloyd,
             "trimmed": partial(Trimmed, trim=self.trim),
             "median": Median,
         }
-        check_choice("update", self.update, methods)
         rules = Rules(
             max_iter=self.max_iter,
             algorithm=self.algorithm,
@@ -178,11 +219,10 @@ class KMeans(MeansEstimator):
             tol=self.tol,
             stop_early=self.stop == "early",
         )
-        seeding, n_starts = resolve_seeding(init, self.n_init, self.n_clusters, n_features)
-        method = methods[self.update]
-        return SearchSettings(
-            self.n_clusters, seeding, rules, self.effort, self._breathes(), method, n_starts
+        search = Search(
+            rows, k, seeding, rules, self.effort, self._breathes(), methods[self.update]
         )
+        return search.best_of(n_starts, self.random_state)
 
     def _breathes(self) -> bool:
         if isinstance(self.breathing, bool | np.bool_):
@@ -191,16 +231,6 @@ class KMeans(MeansEstimator):
             raise ValueError(f"breathing must be True, False or 'auto', not {self.breathing!r}.")
         choices = (self.init, self.update, self.stop)
         return isinstance(self.init, str) and choices == ("k-means++", "mean", "converged")
-
-    def _search(self, rows: Rows, init: Any) -> Clustering:
-        settings = self._settings(init, rows.head.n_features)
-        n_bytes = _BYTES_PER_CENTRE_CELL * self.n_clusters * rows.head.n_features
-        if n_bytes > 2**30:  # Asking for the free memory would slow small fits.
-            subject = (
-                f"Fitting {self.n_clusters} dense centres of {rows.head.n_features:,} features"
-            )
-            check_memory(n_bytes, subject, "Use fewer features or clusters.")
-        return search(rows, settings, self.random_state)
 
     def _keep(self, best: Clustering, training: Training) -> None:
         super()._keep(best, training)

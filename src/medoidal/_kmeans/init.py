@@ -1,14 +1,16 @@
 """Starting centres."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from medoidal._base.options import is_auto
 from medoidal._data.rows import MemoryRows, Rows
-from medoidal._kmeans.inputs import is_auto, read_centres
+from medoidal._kmeans.inputs import read_centres
 from medoidal._kmeans.kernels.part import Part
-from medoidal._kmeans.lloyd import Lloyd, Rules
+from medoidal._kmeans.lloyd import DEFAULT_TOL, Lloyd, Rules
 from medoidal._kmeans.parts import affordable, gathered, held, sampled
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices
@@ -18,8 +20,11 @@ from medoidal._runtime.seeds import seed_from
 from medoidal._runtime.simd import WIDTH
 
 Seeding = Callable[[Rows, int, Rules, np.random.Generator], Floats]
+SeedingName = Literal["k-means++", "random", "random-partition", "partition", "refined"]
+GivenCentres = ArrayLike | Callable[..., ArrayLike]
 
-_N_REFINING_SAMPLES = 10
+_N_REFINING_SAMPLES = 10  # As in Bradley and Fayyad's paper.
+_N_RANDOM_STARTS = 10  # scikit-learn's.
 
 
 def resolve_seeding(
@@ -31,7 +36,9 @@ def resolve_seeding(
         check_count("n_init, unless it is 'auto',", n_init)
     if isinstance(init, str):
         check_choice("init", init, SEEDINGS)
-        return SEEDINGS[init], (10 if init == "random" else 1) if automatic else n_init
+        return SEEDINGS[init], (
+            _N_RANDOM_STARTS if init == "random" else 1
+        ) if automatic else n_init
     if not callable(init):
         return read_centres("init", init, n_clusters, n_features), 1
 
@@ -40,7 +47,12 @@ def resolve_seeding(
         given = init(rows.source, n_clusters, random_state=seed)
         return read_centres("init", given, n_clusters, n_features)
 
-    return ask_user, 10 if automatic else n_init
+    return ask_user, _N_RANDOM_STARTS if automatic else n_init
+
+
+def _pilot_size(n_clusters: int) -> int:
+    """Eight rows per cluster miss one of average weight with a chance of exp(-8), or 0.03%."""
+    return max(8 * n_clusters, 512)
 
 
 def summary(rows: Rows, size: int, n_clusters: int, rng: np.random.Generator) -> MemoryRows:
@@ -48,13 +60,14 @@ def summary(rows: Rows, size: int, n_clusters: int, rng: np.random.Generator) ->
     size = affordable(rows, size, n_clusters)
     if rows.n_rows <= 2 * size:
         return gathered(rows)
-    pilot = greedy_seeds(sampled(rows, max(8 * n_clusters, 512), rng), n_clusters, rng)
+    pilot = greedy_seeds(sampled(rows, _pilot_size(n_clusters), rng), n_clusters, rng)
     return sampled(rows, size, rng, pilot)
 
 
 def plus_plus(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
     """k-means++, on a summary if the rows are many."""
-    return greedy_seeds(summary(rows, max(32 * n_clusters, 2048), n_clusters, rng), n_clusters, rng)
+    size = 4 * _pilot_size(n_clusters)
+    return greedy_seeds(summary(rows, size, n_clusters, rng), n_clusters, rng)
 
 
 def greedy_seeds(rows: MemoryRows, n_clusters: int, rng: np.random.Generator) -> Floats:
@@ -83,7 +96,7 @@ def greedy_seeds(rows: MemoryRows, n_clusters: int, rng: np.random.Generator) ->
 
 def random_rows(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
     """Different rows, drawn by weight."""
-    size = max(8 * n_clusters, 512)
+    size = _pilot_size(n_clusters)
     part = (gathered(rows) if rows.n_rows <= size else sampled(rows, size, rng)).head
     count = min(n_clusters, int(np.count_nonzero(part.weights)))
     picked = rng.choice(part.n_rows, count, replace=False, p=part.weights / part.weights.sum())
@@ -122,7 +135,7 @@ def _partition_means(rows: Rows, n_clusters: int, seed: int | None) -> Floats:
 def refined(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
     """Bradley and Fayyad: cluster small samples, then cluster their centres from each solution."""
     size = min(max(rows.n_rows // 100, 20 * n_clusters), max(rows.n_rows // 2, n_clusters))
-    plain = Rules(spherical=rules.spherical, tol=1e-4)
+    plain = Rules(spherical=rules.spherical, tol=DEFAULT_TOL)
     solutions = []
     for _ in range(_N_REFINING_SAMPLES):
         sample = sampled(rows, affordable(rows, size, n_clusters), rng)
@@ -143,7 +156,7 @@ def directions(centres: Floats, rules: Rules) -> Floats:
     return np.divide(centres, lengths, out=first_axis, where=lengths > 0)
 
 
-SEEDINGS = {
+SEEDINGS: dict[str, Seeding] = {
     "k-means++": plus_plus,
     "random": random_rows,
     "random-partition": random_partition,

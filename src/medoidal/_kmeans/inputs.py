@@ -96,11 +96,6 @@ def read_centres(name: str, given: Any, n_clusters: int, n_features: int) -> Flo
     return centres.toarray() if sparse.issparse(centres) else centres
 
 
-def is_auto(value: Any) -> bool:
-    """Whether a parameter is left to the estimator. It may be an array, which `==` would spread."""
-    return isinstance(value, str) and value == "auto"
-
-
 def check_width(values: Any, centres: Floats) -> None:
     """Kernels trust that rows and centres match, which a failed refit or an edit could undo."""
     if values.shape[1:] != centres.shape[1:]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,14 +16,18 @@ from medoidal._runtime.jit import kernel
 from medoidal._runtime.passes import Result
 from medoidal._runtime.simd import WIDTH
 
-ALGORITHMS = ("auto", "lloyd", "elkan", "half-distance")
+Algorithm = Literal["auto", "lloyd", "elkan", "half-distance"]
+
+DEFAULT_TOL = 1e-4  # scikit-learn's.
+ALONE = 1.001  # A cluster of at most so many times a row's weight is that row, but for rounding.
+_FALLEN = 1e-4  # Of a running total's peak. It has then lost four of float64's sixteen digits.
 
 
 class Rules(NamedTuple):
     """How rounds are taken, and when they end."""
 
     max_iter: int = 300
-    algorithm: str = "auto"
+    algorithm: Algorithm = "auto"
     spherical: bool = False  # Rows and centres have length 1.
     tol: float = 0.0  # Stop when the squared shifts sum to this share of a feature's variance.
     least_gain: float = 0.0  # Stop when moving the centres lowers the error by no more.
@@ -160,7 +164,7 @@ class Lloyd(IterativeMethod):
         errors, points, weights, donors = map(np.concatenate, found)
         for cluster, row in zip(empty, np.argsort(-errors, kind="stable"), strict=False):
             sums[cluster], mass[cluster] = weights[row] * points[row].astype(float), weights[row]
-            if donate and mass[donors[row]] > 1.001 * weights[row]:
+            if donate and mass[donors[row]] > ALONE * weights[row]:
                 sums[donors[row]] -= sums[cluster]
                 mass[donors[row]] -= mass[cluster]
         return sums, mass
@@ -244,7 +248,7 @@ def _inspect(sums: Floats, mass: Floats, peaks: Floats) -> tuple[bool, bool]:
             values = simd.load(sums, cluster * n_features + feature, n_features - feature)
             sizes = sizes + abs(values)
         for kind, size in enumerate((simd.total(sizes), mass[cluster])):
-            fallen = size < 1e-4 * peaks[kind, cluster]
+            fallen = size < _FALLEN * peaks[kind, cluster]
             peaks[kind, cluster] = 0.0 if fallen else max(size, peaks[kind, cluster])
             lost |= fallen
         empty |= mass[cluster] == 0

@@ -20,7 +20,7 @@ from medoidal._runtime.jit import kernel
 from medoidal._runtime.progress import Meter
 from medoidal._runtime.seeds import seed_from
 
-_WIDEST_NARROW = 48
+_WIDEST_NARROW = 48  # From three vectors' width on, a row fills the lanes without being transposed.
 _SAMPLE_BYTES = 2**27  # A sample and the bounds on it stay within a few hundred MB.
 _FIRST_ROW = np.zeros(1, np.intp)
 

@@ -1,23 +1,26 @@
 """One start of k-means from beginning to end: sample, seed, breathe, and finish on all rows."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 
+from medoidal._base.options import Effort
 from medoidal._data.rows import MemoryRows, Rows
 from medoidal._kmeans.breathing import Breather, BreathingLimits
 from medoidal._kmeans.init import SEEDINGS, Seeding, directions, plus_plus, resolve_seeding, summary
-from medoidal._kmeans.lloyd import Clustering, Lloyd, Rules, label_rows
+from medoidal._kmeans.lloyd import DEFAULT_TOL, Clustering, Lloyd, Rules, label_rows
 from medoidal._kmeans.parts import affordable, gathered, sampled
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.checks import check_choice, check_count
 from medoidal._runtime.seeds import Seed, make_generator
 
 _GROWTH = 4  # From the sample that is searched to the one that judges close races.
-_EAGER_ROUNDS = 20
+_EAGER_ROUNDS = 20  # Most runs converge fully within so many, and bounds make them cheap.
 _SURPRISE = 1.05  # All rows fit this much worse than a sample that missed a far group.
+_N_FINALISTS = 4  # Clusterings of the small sample that are tried again on the large one.
 _SPARSE_FACTOR = 2  # A sparse row says less about a centre than a dense one.
 _TYPICAL_ROUNDS = 12  # A start's distances, in rounds without bounds: a guess for the progress bar.
 
@@ -33,7 +36,9 @@ class SearchBudget(NamedTuple):
     spare_work: float  # or this work if that is more.
 
 
-EFFORTS = {
+# A centre's sampling error adds about 1 / rows_per_cluster to the inertia, until the rounds on all
+# rows undo it. Work is in products of two cells, of which a core does some 4e10 in a second.
+EFFORTS: dict[Effort, SearchBudget] = {
     "fast": SearchBudget(192, 2048, patience=1, precision=1e-2, rounds=6, spare_work=0),
     "normal": SearchBudget(256, 8192, patience=18, precision=1e-4, rounds=10, spare_work=4e10),
     "thorough": SearchBudget(1024, 32768, patience=72, precision=2e-5, rounds=100, spare_work=4e11),
@@ -42,28 +47,107 @@ EFFORTS = {
 _FOR_A_START = SearchBudget(256, 8192, patience=3, precision=1e-3, rounds=4, spare_work=4e9)
 
 
-class SearchSettings(NamedTuple):
+@dataclass(frozen=True)
+class Search:
     """Everything that decides a start, except for chance."""
 
+    rows: Rows
     n_clusters: int
     seeding: Seeding | Floats
     rules: Rules
-    effort: str = "normal"
+    effort: Effort = "normal"
     breathing: bool = False
     method: Callable[[Rows, Floats, Rules], Lloyd] = Lloyd
-    n_starts: int = 1
 
+    def best_of(self, n_starts: int, random_state: Seed) -> Clustering:
+        """The best start's clustering of all rows."""
+        self.rows.meter.expect(n_starts * _TYPICAL_ROUNDS * self.rows.n_rows * self.n_clusters)
+        if not (callable(self.seeding) or self.breathing or self.effort == "fast"):
+            return self._converge(directions(self.seeding, self.rules))
+        rng = make_generator(random_state)
+        return min((self.start(rng) for _ in range(n_starts)), key=lambda start: start.error)
 
-def search(rows: Rows, settings: SearchSettings, random_state: Seed) -> Clustering:
-    """The best start's clustering of all rows."""
-    rows.meter.expect(settings.n_starts * _TYPICAL_ROUNDS * rows.n_rows * settings.n_clusters)
-    if not (callable(settings.seeding) or settings.breathing or settings.effort == "fast"):
-        return settings.method(
-            rows, directions(settings.seeding, settings.rules), settings.rules
-        ).finish()
-    rng = make_generator(random_state)
-    starts = (_start(rows, settings, rng) for _ in range(settings.n_starts))
-    return min(starts, key=lambda start: start.error)
+    def start(self, rng: np.random.Generator) -> Clustering:
+        """One start's clustering of all rows."""
+        if self.effort == "fast":
+            return self._fast_start(rng)
+        if self.breathing:
+            return self._finish(self.rows, self.breathe(EFFORTS[self.effort], rng))
+        return self._converge(self.seeds(self.rows, rng))
+
+    def seeds(self, sample: Rows, rng: np.random.Generator) -> Floats:
+        """Starting centres. Those of k-means++ come from the sample, and others from all rows."""
+        seeding, rows = self.seeding, sample if self.seeding is plus_plus else self.rows
+        centres = seeding(rows, self.n_clusters, self.rules, rng) if callable(seeding) else seeding
+        return directions(centres, self.rules)
+
+    def breathe(self, budget: SearchBudget, rng: np.random.Generator) -> Clustering:
+        """The best clustering of a sample."""
+        rows, k, size = self.rows, self.n_clusters, self._sample_size(budget)
+        # A larger sample costs less than the pass over partitions that it saves.
+        large = summary(rows, _GROWTH * size * (1 if rows.in_memory else 2), k, rng)
+        small = summary(large, size, k, rng)
+        spare_distances = budget.spare_work / large.head.distance_work()
+        distances = max(budget.rounds * large.n_rows * k, spare_distances)
+        limits = BreathingLimits(budget.patience, budget.precision, distances)
+        breather = Breather(small, self.rules, limits, rng)
+        breather.search([self.seeds(small, rng)])
+        if small.n_rows < large.n_rows and len(finalists := breather.finalists(_N_FINALISTS)) > 1:
+            # The small sample's noise may have decided a close race. Breaths here cost more.
+            limits = limits._replace(patience=budget.patience // 6, distances=distances / 2)
+            breather = Breather(large, self.rules, limits, rng)
+            breather.search(finalists)
+        if len(breather.best.labels) == rows.n_rows:
+            breather.transfer(budget.patience // 3)
+        return breather.best if rows.in_memory else self._finish(large, breather.best)
+
+    def _converge(self, centres: Floats) -> Clustering:
+        return self.method(self.rows, centres, self.rules).finish()
+
+    def _sample_size(self, budget: SearchBudget) -> int:
+        size = max(budget.rows_per_cluster * self.n_clusters, budget.least_rows)
+        return size * _SPARSE_FACTOR if issparse(self.rows.head.values) else size
+
+    def _finish(self, rows: Rows, best: Clustering) -> Clustering:
+        """Aim at full convergence, but settle for less once that has taken many passes."""
+        gain = self.rules.tol * best.error
+        if rows.in_memory:  # Bounds make late rounds cheap, so they may gain far less.
+            first_gain, last_gain = gain / 100 / 100, gain / 100
+            n_first = min(self.rules.max_iter, _EAGER_ROUNDS)
+        else:  # A first round that only undoes the sample's noise leaves nothing for a second.
+            first_gain, last_gain, n_first = 0 if self.effort == "thorough" else 10 * gain, gain, 1
+        run = self.method(rows, best.centres, self.rules._replace(tol=0, least_gain=first_gain))
+        run.run(n_first)
+        run.rules = run.rules._replace(least_gain=last_gain)
+        return run.finish() if rows.in_memory else run.finish_unmoved()
+
+    def _fast_start(self, rng: np.random.Generator) -> Clustering:
+        rows = self.rows
+        size = affordable(rows, self._sample_size(EFFORTS["fast"]), self.n_clusters)
+        if rows.n_rows <= size:
+            trained = self._train(gathered(rows), rng)
+            return trained if rows.in_memory else self._labelled(trained)
+        trained = self._train(sampled(rows, size, rng), rng)
+        labelled = self._labelled(trained)
+        if labelled.error > _SURPRISE * trained.error:
+            again = self._labelled(self._train(sampled(rows, size, rng, trained.centres), rng))
+            labelled = min(labelled, again, key=lambda each: each.error)
+        # A cluster is empty if the sample had too few distinct rows.
+        return labelled if labelled.mass.all() else self._converge(labelled.centres)
+
+    def _train(self, sample: MemoryRows, rng: np.random.Generator) -> Clustering:
+        budget, rules, centres = EFFORTS["fast"], self.rules, self.seeds(sample, rng)
+        if self.breathing:
+            distances = budget.rounds * sample.n_rows * self.n_clusters
+            limits = BreathingLimits(budget.patience, budget.precision, distances)
+            breather = Breather(gathered(sample), rules, limits, rng)
+            breather.search([centres])
+            centres = breather.best.centres
+            rules = rules._replace(tol=0, least_gain=rules.tol * breather.best.error)
+        return self.method(sample, centres, rules).finish()
+
+    def _labelled(self, trained: Clustering) -> Clustering:
+        return label_rows(self.rows, trained.centres)._replace(n_iter=trained.n_iter)
 
 
 def starting_centres(
@@ -77,16 +161,16 @@ def starting_centres(
     seeding, n_starts = resolve_seeding(
         "k-means++" if from_kmeans else init, n_init, n_clusters, rows.head.n_features
     )
+    search = Search(rows, n_clusters, seeding, Rules(tol=DEFAULT_TOL))
     rng = make_generator(random_state)
     for start in range(n_starts):
         rows.meter.expect((n_starts - start) * 3 * _TYPICAL_ROUNDS * rows.n_rows * n_clusters)
-        settings = SearchSettings(n_clusters, seeding, Rules(tol=1e-4))
         if not from_kmeans:
-            yield _distinct(rows, _seeds(rows, settings, rng))
+            yield _distinct(rows, search.seeds(rows, rng))
         elif start == 0:
-            yield _distinct(rows, _breathe(rows, settings, _FOR_A_START, rng).centres)
+            yield _distinct(rows, search.breathe(_FOR_A_START, rng).centres)
         else:
-            yield _start(rows, settings, rng).centres
+            yield search.start(rng).centres
 
 
 def _distinct(rows: Rows, centres: Floats) -> Floats:
@@ -97,107 +181,3 @@ def _distinct(rows: Rows, centres: Floats) -> Floats:
     reseeded = Lloyd(rows, centres, Rules(tol=1e-2)).finish().centres
     reseeded[firsts] = centres[firsts]
     return reseeded
-
-
-def _start(rows: Rows, settings: SearchSettings, rng: np.random.Generator) -> Clustering:
-    budget = EFFORTS[settings.effort]
-    if settings.effort == "fast":
-        size = affordable(rows, _sample_size(rows, settings, budget), settings.n_clusters)
-        return _fast_start(rows, size, settings, rng)
-    if settings.breathing:
-        return _finish(rows, _breathe(rows, settings, budget, rng), settings)
-    return settings.method(rows, _seeds(rows, settings, rng), settings.rules).finish()
-
-
-def _sample_size(rows: Rows, settings: SearchSettings, budget: SearchBudget) -> int:
-    size = max(budget.rows_per_cluster * settings.n_clusters, budget.least_rows)
-    return size * _SPARSE_FACTOR if issparse(rows.head.values) else size
-
-
-def _breathe(
-    rows: Rows, settings: SearchSettings, budget: SearchBudget, rng: np.random.Generator
-) -> Clustering:
-    """The best clustering of a sample."""
-    size, rules = _sample_size(rows, settings, budget), settings.rules
-    # A larger sample costs less than the pass over partitions that it saves.
-    large = summary(rows, _GROWTH * size * (1 if rows.in_memory else 2), settings.n_clusters, rng)
-    small = summary(large, size, settings.n_clusters, rng)
-    distances = max(
-        budget.rounds * large.n_rows * settings.n_clusters,
-        budget.spare_work / large.head.distance_work(),
-    )
-    limits = BreathingLimits(budget.patience, budget.precision, distances)
-    breather = Breather(small, rules, limits, rng)
-    breather.search([_seeds(small if settings.seeding is plus_plus else rows, settings, rng)])
-    if small.n_rows < large.n_rows and len(finalists := breather.finalists(4)) > 1:
-        # The small sample's noise may have decided a close race.
-        limits = limits._replace(patience=budget.patience // 6, distances=distances / 2)
-        breather = Breather(large, rules, limits, rng)
-        breather.search(finalists)
-    if len(breather.best.labels) == rows.n_rows:
-        breather.transfer(budget.patience // 3)
-    if rows.in_memory:
-        return breather.best
-    return _finish(large, breather.best, settings)
-
-
-def _finish(rows: Rows, best: Clustering, settings: SearchSettings) -> Clustering:
-    """Aim at full convergence, but settle for less once that has taken many passes."""
-    if not rows.in_memory:  # With no bounds, the last rounds cost as much as the first.
-        rules = settings.rules._replace(tol=0, least_gain=settings.rules.tol * best.error)
-        # A first round that only undoes the sample's noise leaves nothing for a second.
-        noise = 0 if settings.effort == "thorough" else 10 * rules.least_gain
-        run = settings.method(rows, best.centres, rules._replace(least_gain=noise)).run(1)
-        run.rules = rules
-        return run.finish_unmoved()
-    least_gain = settings.rules.tol * best.error / 100
-    run = settings.method(
-        rows, best.centres, settings.rules._replace(tol=0, least_gain=least_gain / 100)
-    )
-    run.run(min(settings.rules.max_iter, _EAGER_ROUNDS))
-    run.rules = run.rules._replace(least_gain=least_gain)
-    return run.finish()
-
-
-def _fast_start(
-    rows: Rows, size: int, settings: SearchSettings, rng: np.random.Generator
-) -> Clustering:
-    if rows.n_rows <= size:
-        trained = _train(rows, gathered(rows), settings, rng)
-        return trained if rows.in_memory else _labelled(rows, trained)
-    trained = _train(rows, sampled(rows, size, rng), settings, rng)
-    labelled = _labelled(rows, trained)
-    if labelled.error > _SURPRISE * trained.error:
-        again = _labelled(
-            rows, _train(rows, sampled(rows, size, rng, trained.centres), settings, rng)
-        )
-        labelled = min(labelled, again, key=lambda each: each.error)
-    if not labelled.mass.all():  # The sample had too few distinct rows.
-        return settings.method(rows, labelled.centres, settings.rules).finish()
-    return labelled
-
-
-def _train(
-    rows: Rows, sample: MemoryRows, settings: SearchSettings, rng: np.random.Generator
-) -> Clustering:
-    budget, rules = EFFORTS["fast"], settings.rules
-    centres = _seeds(sample if settings.seeding is plus_plus else rows, settings, rng)
-    if settings.breathing:
-        distances = budget.rounds * sample.n_rows * settings.n_clusters
-        limits = BreathingLimits(budget.patience, budget.precision, distances)
-        breather = Breather(gathered(sample), rules, limits, rng)
-        breather.search([centres])
-        centres = breather.best.centres
-        rules = rules._replace(tol=0, least_gain=rules.tol * breather.best.error)
-    return settings.method(sample, centres, rules).finish()
-
-
-def _labelled(rows: Rows, trained: Clustering) -> Clustering:
-    return label_rows(rows, trained.centres)._replace(n_iter=trained.n_iter)
-
-
-def _seeds(rows: Rows, settings: SearchSettings, rng: np.random.Generator) -> Floats:
-    seeding, rules = settings.seeding, settings.rules
-    return directions(
-        seeding(rows, settings.n_clusters, rules, rng) if callable(seeding) else seeding, rules
-    )

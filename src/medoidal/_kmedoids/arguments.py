@@ -1,10 +1,10 @@
 """From the rows that a user names in `init` and `fixed_medoids` to checked indices."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from medoidal._data.notices import warn
 from medoidal._distances.space import Space
 from medoidal._kmedoids.partitioned.space import PartitionedSpace
 from medoidal._kmedoids.sampling import top_up
@@ -93,10 +93,7 @@ def _starting_rows(
     else:
         rows = space.nearest_rows(init)
         if len(rows) != n_clusters and len(fixed) == 0:  # As scikit-learn-extra does.
-            warnings.warn(
-                f"init has {len(rows)} centres, which overrides n_clusters={n_clusters}.",
-                stacklevel=5,
-            )
+            warn(f"init has {len(rows)} centres, which overrides n_clusters={n_clusters}.")
             n_clusters = len(rows)
 
     medoids = np.concatenate([fixed, rows[~np.isin(rows, fixed)]])

@@ -1,12 +1,14 @@
 """`KMedoids`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from medoidal._base.options import Effort
 from medoidal._data.frames import with_columns_as_rows, with_columns_of
 from medoidal._data.items import is_dask
 from medoidal._data.rows import Rows
@@ -22,21 +24,24 @@ from medoidal._kmedoids.classic.fasterpam import fasterpam
 from medoidal._kmedoids.classic.pam import pam
 from medoidal._kmedoids.finish import label_rows
 from medoidal._kmedoids.fullness import with_fuller_medoids
-from medoidal._kmedoids.init import SEEDINGS, starting_medoids
+from medoidal._kmedoids.init import starting_medoids
 from medoidal._kmedoids.partitioned.fames import fames_on_partitions
 from medoidal._kmedoids.partitioned.search import first_sample, search_partitions
 from medoidal._kmedoids.partitioned.space import PartitionedSpace
 from medoidal._kmedoids.problem import Problem, Solution
 from medoidal._kmedoids.repeats import on_distinct_rows
-from medoidal._kmedoids.search.plan import EFFORTS
 from medoidal._kmedoids.search.stages import search
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_choice, check_count
 from medoidal._runtime.seeds import Seed, make_generator
 
+MethodName = Literal["auto", "fasterpam", "pam", "alternate", "fames", "clara", "clarans"]
+InitName = Literal["auto", "random", "k-medoids++", "build", "heuristic", "fames"]
+
 _ON_PARTITIONS = {"auto": search_partitions, "fames": fames_on_partitions}
 
 
+@dataclass(eq=False, repr=False)
 class KMedoids(MedoidEstimator):
     """Cluster around k of the data's own items, under any distance.
 
@@ -44,105 +49,142 @@ class KMedoids(MedoidEstimator):
 
     Parameters
     ----------
-    n_clusters : int
-    metric : str or callable
-        The distance. "auto" is Euclidean for numbers, Levenshtein for strings and Gower for a
-        frame with other columns than numbers. With "precomputed", `X[i, j]` is the cost from row
-        i to medoid j.
-    metric_params : dict, optional
-        The metric's options, such as `{"p": 3}` for "minkowski".
-    method : {"auto", "fasterpam", "pam", "alternate", "fames", "clara", "clarans"}
+    n_clusters : int, default=8
+        The number of medoids.
+    metric : str or callable, default="auto"
+        "auto" is "euclidean" for numbers, "gower" for a frame with other columns, "levenshtein"
+        for strings and token lists, and "jaccard" for sets. The names are:
+
+        - for dense or sparse rows: "euclidean" ("l2"), "sqeuclidean", "manhattan" ("cityblock",
+          "l1") and "cosine";
+        - for dense rows: "correlation", "chebyshev", "minkowski", "nan-euclidean",
+          "jensenshannon", "braycurtis", "canberra", "seuclidean" and "mahalanobis";
+        - for bits, counts and sets: "jaccard" and "tanimoto";
+        - for dense bits: "dice", "rogerstanimoto", "russellrao", "sokalsneath" and "yule";
+        - for strings: "levenshtein", "damerau-levenshtein", "indel", "jaro-winkler",
+          "kmer-jaccard" and "hamming", which takes rows too;
+        - for mixed tables, "gower"; for time series, "dtw"; for latitude and longitude,
+          "haversine"; for images, "metric-histogram"; and for a matrix, "precomputed".
+
+        With "precomputed", `X[i, j]` is the cost from row i to medoid j. A function takes a row
+        and a medoid, and returns their distance.
+    metric_params : dict, default=None
+        The metric's options: `p` for "minkowski"; `column_types` and `column_weights` for
+        "gower"; `normalized` for edit distances; `k` for "kmer-jaccard"; `band` and
+        `channels_first` for "dtw"; `longitude_first` and `radians` for "haversine"; `base` for
+        "jensenshannon"; and SciPy's `w`, `V` and `VI`. For a function, `symmetric` and `batched`
+        describe it, and the rest go to it as keywords.
+    method : {"auto", "fasterpam", "pam", "alternate", "fames", "clara", "clarans"}, default="auto"
         "auto" comes within a fraction of a percent of PAM's loss, in time and memory linear in n.
-        "fasterpam" and "pam" need the n x n matrix.
-    effort : {"fast", "normal", "thorough"}
+        "fasterpam" and "pam" need the n x n matrix. Only "auto" and "fames" run on Dask.
+    effort : {"fast", "normal", "thorough"}, default="normal"
         Trades time for loss in "auto". "thorough" also takes "fasterpam" past its local optimum.
-    init : {"auto", "random", "k-medoids++", "build", "heuristic", "fames"} or array-like
-        How to start. A list of row indices starts from those rows, and an array of centres from
-        the rows nearest to them.
-    n_axes : int
+    init : str or array-like, default="auto"
+        How to start: "auto", "random", "k-medoids++", "build", "heuristic" or "fames". A list of
+        row indices starts from those rows, and an array of centres from the rows nearest to them.
+    n_axes : int, default=4
         For FAMES, as a method or a start: 1 is FAMES, and more is M-FAMES.
-    squared : bool
+    squared : bool, default=False
         Minimise the sum of squared distances.
-    fixed_medoids : list of int, optional
+    fixed_medoids : list of int, default=None
         Rows that must stay medoids. They count towards `n_clusters`, and take the first labels.
-    max_iter : int, optional
-        The most rounds to run; 0 returns the start. By default "fames" runs 20, and the other
+    max_iter : int, default=None
+        The most rounds to run; 0 returns the start. With None, "fames" runs 20, and the other
         methods run to their end.
-    n_samples, sample_size : int
-        For "clara": the number of samples, and their size (by default 40 + 2k).
-    n_local, max_neighbors : int
-        For "clarans": the number of searches, and the failed swaps in a row that end one (by
-        default 1.25% of k(n - k), and at least 250).
-    random_state : int, RandomState or Generator, optional
+    n_samples : int, default=5
+        For "clara": the number of samples.
+    sample_size : int, default=None
+        For "clara": the rows in each sample. None is 40 + 2k.
+    n_local : int, default=2
+        For "clarans": the number of searches.
+    max_neighbors : int, default=None
+        For "clarans": the failed swaps in a row that end a search. None is 1.25% of k(n - k), and
+        at least 250.
+    random_state : int, RandomState or Generator, default=None
         One seed gives one result, on any number of threads.
-    n_jobs : int, optional
-        The number of threads. By default every core, within OpenMP's limit.
-    verbose : bool
+    n_jobs : int, default=None
+        The number of threads. None is every core, within OpenMP's limit, and -2 is all but one.
+    verbose : bool, default=False
         Show progress and the time left on standard error.
 
     Attributes
     ----------
-    labels_ : ndarray of shape (n,)
-        Each row's nearest medoid. Ties go to the lowest label.
     medoid_indices_ : ndarray of shape (n_clusters,)
-    cluster_centers_ : the medoids, as the kind of data that `fit` was given
-        None for "precomputed".
+        The medoids' positions among the rows, in the order of their labels.
+    cluster_centers_ : data of the kind that `fit` was given
+        The medoids. None for "precomputed".
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest medoid. Ties go to the lowest label. After a fit on Dask they are lazy,
+        and are left out of pickles and saved models.
+    distances_ : ndarray of shape (n_samples,)
+        Each row's distance to that medoid, in the units of `transform`. Lazy where `labels_` is.
     inertia_ : float
         The weighted sum of all rows' distances to their medoids (squared, with `squared`).
     metric_ : str or callable
         The metric that was used.
     n_iter_ : int
+        The rounds that the method ran.
     n_distances_ : int
         How many distances the fit asked of the metric.
+    n_features_in_ : int
+        The number of columns, if the metric takes a table.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names, if X was a frame whose labels are strings.
+
+    References
+    ----------
+    Kaufman and Rousseeuw, "Finding Groups in Data", Wiley, 1990.
+
+    Schubert and Rousseeuw, "Fast and Eager k-Medoids Clustering", Information Systems 101, 2021.
+
+    Paterlini, Nascimento and Traina, "Using Pivots to Speed-Up k-Medoids Clustering", Journal of
+    Information and Data Management 2(2), 2011.
 
     Examples
     --------
     >>> model = KMedoids(2).fit([[1, 2], [1, 4], [1, 0], [9, 2], [9, 4], [9, 0]])
     >>> model.medoid_indices_.tolist(), model.inertia_
     ([0, 3], 8.0)
+    >>> KMedoids(2).fit(["cat", "cart", "bat", "house", "mouse", "horse"]).cluster_centers_
+    ['cat', 'house']
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        metric: MetricChoice = "auto",
-        *,
-        metric_params: Mapping[str, Any] | None = None,
-        method: str = "auto",
-        effort: str = "normal",
-        init: Any = "auto",
-        n_axes: int = 4,
-        squared: bool = False,
-        fixed_medoids: Any = None,
-        max_iter: int | None = None,
-        n_samples: int = 5,
-        sample_size: int | None = None,
-        n_local: int = 2,
-        max_neighbors: int | None = None,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.metric_params = metric_params
-        self.method = method
-        self.effort = effort
-        self.init = init
-        self.n_axes = n_axes
-        self.squared = squared
-        self.fixed_medoids = fixed_medoids
-        self.max_iter = max_iter
-        self.n_samples = n_samples
-        self.sample_size = sample_size
-        self.n_local = n_local
-        self.max_neighbors = max_neighbors
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_clusters: int = 8
+    metric: MetricChoice = "auto"
+    _: KW_ONLY
+    metric_params: Mapping[str, Any] | None = None
+    method: MethodName = "auto"
+    effort: Effort = "normal"
+    init: InitName | ArrayLike = "auto"
+    n_axes: int = 4
+    squared: bool = False
+    fixed_medoids: ArrayLike | None = None
+    max_iter: int | None = None
+    n_samples: int = 5
+    sample_size: int | None = None
+    n_local: int = 2
+    max_neighbors: int | None = None
+    random_state: Seed = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the medoids. A row of weight 0 gets a label, and takes no other part."""
+        """Find the medoids, and label the rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, frame or list of n_samples items
+            Data of any kind that the metric takes. It may also be a memory map, or a Dask array,
+            frame, series or bag.
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            Each row's weight. A row of weight 0 gets a label, and takes no other part.
+
+        Returns
+        -------
+        self : estimator
+            The fitted estimator.
+        """
         self._check_parameters()
         rng = make_generator(self.random_state)
         X = with_columns_as_rows(X) if self._takes_matrix else X
@@ -171,10 +213,8 @@ class KMedoids(MedoidEstimator):
         }
 
     def _check_parameters(self) -> None:
-        check_choice("method", self.method, self._methods())
-        check_choice("effort", self.effort, EFFORTS)
         if isinstance(self.init, str):
-            check_choice("init", self.init, ["auto", *SEEDINGS])
+            check_choice("init", self.init, get_args(InitName))
         if not isinstance(self.squared, bool | np.bool_):
             raise ValueError(f"squared must be True or False, not {self.squared!r}.")
         for name in ("n_clusters", "n_axes", "n_samples", "n_local"):

@@ -1,10 +1,9 @@
 """What holds for the result of every method."""
 
-import warnings
-
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from medoidal._data.notices import warn
 from medoidal._distances.kernels.nearest import Nearest
 from medoidal._distances.space import Space
 from medoidal._runtime.arrays import Floats, Indices
@@ -39,11 +38,10 @@ def label_rows(
         medoids, nearest = moved, after
 
     if is_idle.any():
-        warnings.warn(
+        warn(
             f"Only {len(medoids) - is_idle.sum()} of the {len(medoids)} medoids are needed, "
             "as with duplicate rows. Each of the others is alone in its cluster.",
             ConvergenceWarning,
-            stacklevel=5,
         )
     nearest.labels[medoids] = slots
     return medoids, nearest

@@ -15,7 +15,7 @@ from medoidal._kmedoids.search.halving import References, shortlist
 from medoidal._runtime.arrays import Floats, Indices, Mask
 
 _MOST_ROUNDS = 20  # A replacement moves borders, which can call for another. Few rounds settle it.
-_FIRST_REFERENCES = 64
+_FIRST_REFERENCES = 64  # One replacement is picked per cluster, with no swap to correct it.
 
 
 def is_full_enough(gaps: Indices, weights: Floats) -> Mask:

@@ -10,7 +10,7 @@ from medoidal._distances.kernels.nearest import Nearest
 from medoidal._distances.space import Space
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
 
-N_PIVOTS = 16
+N_PIVOTS = 16  # One vector of distances. A row's three nearest then number its cell in 12 bits.
 
 # Shares of a sample that go by distance to the medoid, and equally to each cluster. A sample by
 # weight alone misses small far groups, which can hold much of the loss.

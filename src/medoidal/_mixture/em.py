@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
@@ -14,7 +14,7 @@ from medoidal._mixture.densities import Components, accumulate_moments
 from medoidal._mixture.units import Units
 from medoidal._runtime.arrays import Floats
 
-COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
+CovarianceType = Literal["full", "tied", "diag", "spherical"]
 
 _SHARPNESS = 1e18  # Components this much narrower than the data take only their nearest rows.
 _RIDGE = 1e-6  # Of a column's variance: scikit-learn's default, had the column been standardised.

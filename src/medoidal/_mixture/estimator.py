@@ -1,33 +1,30 @@
 """The Gaussian mixture estimator."""
 
-import warnings
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from medoidal._base.estimator import RowEstimator
+from medoidal._base.options import is_auto
 from medoidal._data.frames import with_columns_of
+from medoidal._data.notices import warn
 from medoidal._data.rows import Rows
 from medoidal._data.weights import check_weights
-from medoidal._kmeans.inputs import (
-    check_cluster_count,
-    check_width,
-    is_auto,
-    read_centres,
-    read_table,
-)
+from medoidal._kmeans.inputs import check_cluster_count, check_width, read_centres, read_table
 from medoidal._kmeans.parts import as_part, transformed
 from medoidal._kmeans.search import starting_centres
 from medoidal._kmeans.training import Geometry, read_training
 from medoidal._mixture.densities import evaluate
 from medoidal._mixture.em import (
-    COVARIANCE_TYPES,
+    CovarianceType,
     ExpectationMaximisation,
     Mixture,
     around,
@@ -40,7 +37,7 @@ from medoidal._mixture.em import (
 from medoidal._mixture.units import Units
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.blas import one_blas_thread
-from medoidal._runtime.checks import check_choice, check_count, check_number
+from medoidal._runtime.checks import check_count, check_number
 from medoidal._runtime.memory import check_memory
 from medoidal._runtime.seeds import Seed, make_generator
 
@@ -53,15 +50,19 @@ _SEEDINGS = {
 _COPIES_OF_MATRICES = 12  # Held at once during a round.
 
 
+@dataclass(eq=False, repr=False)
 class GaussianMixture(DensityMixin, RowEstimator):
     """A mixture of Gaussians fitted by EM, with scikit-learn's interface and row weights.
+
+    X may also be a memory map, or a Dask collection, for which per-row results are lazy.
 
     Parameters
     ----------
     n_components : int, default=1
+        The number of Gaussians.
     covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
         A matrix per component, one for all, a diagonal per component, or a variance per component.
-    tol : float, default=1e-3
+    tol : float, default=0.001
         Stop when the mean log-likelihood changes by less.
     reg_covar : float or "auto", default="auto"
         A number is added to every variance. "auto" adds a millionth of each column's own variance,
@@ -72,68 +73,100 @@ class GaussianMixture(DensityMixin, RowEstimator):
         Starts, of which the likeliest is kept.
     init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
         Where the starting centres come from. Each component starts from the rows nearest to one.
-    weights_init, means_init, precisions_init : array or None, default=None
-        Starting parameters. `means_init` takes the place of `init_params`.
+    weights_init : array-like of shape (n_components,), default=None
+        The starting weights, which sum to 1.
+    means_init : array-like of shape (n_components, n_features), default=None
+        The starting means. They take the place of `init_params`.
+    precisions_init : array-like, default=None
+        The starting inverses of the covariances, shaped as `covariances_` is.
     warm_start : bool, default=False
         Continue from the last fit.
     verbose_interval : int, default=10
         Accepted for scikit-learn's sake.
-    random_state, n_jobs, verbose
-        As in `KMeans`.
+    random_state : int, RandomState or Generator, default=None
+        One seed gives one result, on any number of threads.
+    n_jobs : int, default=None
+        The number of threads. None is every core, within OpenMP's limit, and -2 is all but one.
+    verbose : bool, default=False
+        Show progress and the time left on standard error.
 
     Attributes
     ----------
-    weights_, means_, covariances_, precisions_, precisions_cholesky_ : float64 arrays
-        The parameters, shaped as in scikit-learn.
-    labels_ : array of shape (n_samples,)
-        Each row's likeliest component.
-    reg_covar_ : float or array of shape (n_features,)
+    weights_ : ndarray of shape (n_components,)
+        Each component's share of the mixture.
+    means_ : ndarray of shape (n_components, n_features)
+        The components' means. Like all parameters, they are float64.
+    covariances_ : ndarray
+        Of shape (n_components, n_features, n_features) for "full", (n_features, n_features) for
+        "tied", (n_components, n_features) for "diag" and (n_components,) for "spherical".
+    precisions_ : ndarray
+        The inverses of the covariances, in the same shape.
+    precisions_cholesky_ : ndarray
+        Upper triangular or diagonal factors of the precisions, in the same shape.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's likeliest component. After a fit on Dask they are lazy.
+    reg_covar_ : float or ndarray of shape (n_features,)
         What was added to the variances.
     converged_ : bool
+        Whether the best start met `tol` within `max_iter`.
     n_iter_ : int
-    lower_bounds_ : array of shape (n_iter_,)
+        The rounds of the best start.
+    lower_bounds_ : ndarray of shape (n_iter_,)
         The weighted mean log-likelihood at the beginning of each round of the best start.
     lower_bound_ : float
         The last of those.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names, if X was a frame whose labels are strings.
+
+    References
+    ----------
+    Dempster, Laird and Rubin, "Maximum Likelihood from Incomplete Data via the EM Algorithm",
+    Journal of the Royal Statistical Society B 39(1), 1977.
+
+    Examples
+    --------
+    >>> X = [[0, 1], [1, 0], [2, 2], [20, 21], [21, 20], [22, 22]]
+    >>> model = GaussianMixture(2, random_state=0).fit(X)
+    >>> sorted(model.means_.round(2).tolist())
+    [[1.0, 1.0], [21.0, 21.0]]
     """
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        covariance_type: str = "full",
-        tol: float = 1e-3,
-        reg_covar: float | str = "auto",
-        max_iter: int = 100,
-        n_init: int = 1,
-        init_params: str = "kmeans",
-        weights_init: Any = None,
-        means_init: Any = None,
-        precisions_init: Any = None,
-        random_state: Seed = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-        verbose_interval: int = 10,
-    ) -> None:
-        self.n_components = n_components
-        self.covariance_type = covariance_type
-        self.tol = tol
-        self.reg_covar = reg_covar
-        self.max_iter = max_iter
-        self.n_init = n_init
-        self.init_params = init_params
-        self.weights_init = weights_init
-        self.means_init = means_init
-        self.precisions_init = precisions_init
-        self.random_state = random_state
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.verbose_interval = verbose_interval
+    n_components: int = 1
+    _: KW_ONLY
+    covariance_type: CovarianceType = "full"
+    tol: float = 1e-3
+    reg_covar: float | Literal["auto"] = "auto"
+    max_iter: int = 100
+    n_init: int = 1
+    init_params: Literal["kmeans", "k-means++", "random", "random_from_data"] = "kmeans"
+    weights_init: ArrayLike | None = None
+    means_init: ArrayLike | None = None
+    precisions_init: ArrayLike | None = None
+    random_state: Seed = None
+    warm_start: bool = False
+    n_jobs: int | None = None
+    verbose: bool | int = False
+    verbose_interval: int = 10
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Find the parameters, and label the rows."""
+        """Find the parameters, and label the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, as finite numbers.
+            It may also be a memory map, or a Dask array, frame or bag.
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            Each row's weight. A row of weight 0 gets a label, and takes no other part.
+
+        Returns
+        -------
+        self : estimator
+            The fitted estimator.
+        """
         resuming = self.warm_start and hasattr(self, "means_")
         with self._fitting(X, sample_weight) as given, one_blas_thread():
             rows = read_training(self, given, Geometry(), reset=not resuming).rows
@@ -153,38 +186,121 @@ class GaussianMixture(DensityMixin, RowEstimator):
                 self.labels_ = self._per_row("_labels", rows, self._label_dtype)
         if self.max_iter > 0 and not best.converged:
             message = "The best start did not converge. Raise max_iter or tol, or try other starts."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(message, ConvergenceWarning)
         return self
 
     def fit_predict(self, X: Any, y: None = None, sample_weight: Any = None) -> Array:
-        """Fit, and return each row's likeliest component."""
+        """Fit, and return each row's likeliest component.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            Each row counts as so many rows. None is 1 for all.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            The same as `labels_`.
+        """
         return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability that each row comes from each component."""
+        """The probability that each row comes from each component.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_components)
+            Each row's sum to 1.
+        """
         return self._per_row("_probabilities", self._new_rows(X), float, len(self.means_))
 
     def score_samples(self, X: Any) -> Floats:
-        """The logarithm of the density at each row."""
+        """The logarithm of the density at each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        log_densities : ndarray of shape (n_samples,)
+            Natural logarithms.
+        """
         return self._per_row("_log_densities", self._new_rows(X), float)
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
-        """The weighted mean log-likelihood."""
+        """The weighted mean log-likelihood.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            Each row counts as so many rows. None is 1 for all.
+
+        Returns
+        -------
+        score : float
+            Higher is better.
+        """
         likelihood, weight = self._total("_likelihood", self._new_rows(X, sample_weight))
         return float(likelihood / weight)
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
-        """The Bayesian information criterion; lower is better. A weight counts as so many rows."""
+        """The Bayesian information criterion.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        sample_weight : array-like of shape (n_samples,), default=None
+            Each row counts as so many rows. None is 1 for all.
+
+        Returns
+        -------
+        bic : float
+            Lower is better.
+        """
         likelihood, weight = self._total("_likelihood", self._new_rows(X, sample_weight))
         return float(-2 * likelihood + self._n_parameters() * np.log(weight))
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
-        """Akaike's information criterion; lower is better."""
+        """Akaike's information criterion.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        sample_weight : array-like of shape (n_samples,), default=None
+            Each row counts as so many rows. None is 1 for all.
+
+        Returns
+        -------
+        aic : float
+            Lower is better.
+        """
         likelihood, _ = self._total("_likelihood", self._new_rows(X, sample_weight))
         return float(-2 * likelihood + 2 * self._n_parameters())
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
-        """Rows drawn from the mixture, component by component, and their components."""
+        """Rows drawn from the mixture, component by component, and their components.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            How many rows to draw.
+
+        Returns
+        -------
+        X : ndarray of shape (n_samples, n_features)
+            The rows.
+        labels : ndarray of shape (n_samples,)
+            The component of each.
+        """
         check_is_fitted(self)
         check_count("n_samples", n_samples)
         rng, mixture = make_generator(self.random_state), self._mixture()
@@ -200,8 +316,6 @@ class GaussianMixture(DensityMixin, RowEstimator):
 
     def _check_parameters(self, n_rows: int, n_features: int) -> None:
         check_cluster_count("n_components", self.n_components, n_rows)
-        check_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
-        check_choice("init_params", self.init_params, _SEEDINGS)
         check_count("max_iter", self.max_iter, 0)
         check_count("n_init", self.n_init)
         check_number("tol", self.tol, 0)

@@ -17,7 +17,7 @@ from medoidal._runtime.simd import WIDTH
 
 _STRIP = 64  # Rows that stay in the cache while their columns are summed.
 _GAUSSIAN_KURTOSIS = 3
-_SAMPLE_ROWS = 256
+_SAMPLE_ROWS = 256  # Enough for a median and for the gaps between groups, and quick to sort.
 _WIDEST_STEP = 16  # Times the median step between sorted values. Chance all but never makes one.
 _FEWEST_STEPS = 20  # Among fewer, chance makes any shape.
 _FLATTEST_PEAK = 0.8  # Kurtosis - skew² - 1 of a uniform column.

@@ -17,7 +17,6 @@ from medoidal._kmedoids.partitioned.space import (
     PassResult,
     assign_to,
     loss_of,
-    nothing_of,
 )
 from medoidal._kmedoids.problem import Problem
 from medoidal._runtime.arrays import Indices, Mask
@@ -81,7 +80,7 @@ class _Axes(NamedTuple):
     def collect(self, space: Space, batch: Batch) -> PassResult:
         own = assign_to(self.medoids, space)
         candidates = batch.take(self._most_central(space, own.labels))
-        return PassResult(candidates, nothing_of(batch), loss_of(batch, own))
+        return PassResult(candidates, loss=loss_of(batch, own))
 
     def select(self, space: Space) -> Indices:
         return self._most_central(space, assign_to(self.medoids, space).labels)

@@ -22,7 +22,7 @@ from medoidal._runtime.seeds import seed_from
 
 _N_REFERENCES = 200  # Per cluster. They travel to every worker.
 _FIRST_REFERENCES = 64  # Candidates are all central, so it takes more than usual to rank them.
-_LEAST_SAMPLE = 5000
+_LEAST_SAMPLE = 5000  # Searching so many costs less than one pass over partitions.
 _ALL_ROWS = 2**62  # More than any sample, to plan with.
 
 

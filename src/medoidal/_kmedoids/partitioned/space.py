@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from medoidal._data.batch import Batch, joined
+from medoidal._data.batch import NO_BATCH, Batch, joined
 from medoidal._data.rows import Rows
 from medoidal._distances.base import Items, Metric
 from medoidal._distances.kernels.nearest import Nearest
@@ -16,7 +16,7 @@ from medoidal._distances.registry import MetricChoice, fit_metric_to_partitions
 from medoidal._distances.space import Space
 from medoidal._kmedoids.sampling import Population, order_by_pivots
 from medoidal._kmedoids.search.plan import is_most
-from medoidal._runtime.arrays import NO_ROWS, Indices
+from medoidal._runtime.arrays import Indices
 from medoidal._runtime.passes import thread_count, threads
 from medoidal._runtime.seeds import seed_from
 
@@ -26,8 +26,8 @@ _SAMPLE_BYTES = 2**26  # A search holds several samples, each as given and as pr
 class PassResult(NamedTuple):
     """What a pass brings back."""
 
-    candidates: Batch  # Rows that stand out. Each merge keeps the best, so they stay few.
-    sample: Batch  # Rows whose weights stand for all.
+    candidates: Batch = NO_BATCH  # Rows that stand out. Each merge keeps only the best.
+    sample: Batch = NO_BATCH  # Rows whose weights stand for all.
     loss: float = 0.0
     n_distances: int = 0
 
@@ -111,11 +111,6 @@ def loss_of(batch: Batch, nearest: Nearest) -> float:
     return float(np.sum(batch.weights * nearest.distances))
 
 
-def nothing_of(batch: Batch) -> Batch:
-    """No rows, of the same kind."""
-    return batch.take(NO_ROWS)
-
-
 def draw_share(
     batch: Batch, size: int, population: Population, nearest: Nearest, rng: np.random.Generator
 ) -> Batch:
@@ -153,14 +148,12 @@ def _merge(
 def _draw_by_pivots(size: int, seed: int, space: Space, batch: Batch) -> PassResult:
     rng = batch.generator(seed)
     drawn = draw_share(batch, size, *order_by_pivots(space, batch.weights, rng), rng)
-    return PassResult(nothing_of(batch), drawn)
+    return PassResult(sample=drawn)
 
 
 def _loss(medoids: Items, space: Space, batch: Batch) -> PassResult:
-    return PassResult(
-        nothing_of(batch), nothing_of(batch), loss_of(batch, assign_to(medoids, space))
-    )
+    return PassResult(loss=loss_of(batch, assign_to(medoids, space)))
 
 
 def _collect_selected(select: Select, space: Space, batch: Batch) -> PassResult:
-    return PassResult(batch.take(select(space)), nothing_of(batch))
+    return PassResult(batch.take(select(space)))

@@ -12,8 +12,6 @@ from typing import NamedTuple
 
 from medoidal._kmedoids.search.refine import CandidateCounts
 
-EFFORTS = ("fast", "normal", "thorough")
-
 # With few medoids the loss hangs on which local optimum they reach, so several starts compete.
 # With more, luck averages out, and the distances are better spent on one.
 _FEW_CLUSTERS = 30

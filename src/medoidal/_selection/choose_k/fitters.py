@@ -111,7 +111,7 @@ class MeanFitter(Fitter):
 
     def fit(self, k: int, weights: Floats, finer: Fit | None = None) -> Fit:
         table = self._table
-        metric = mean_metric(self.estimator)
+        metric: Any = mean_metric(self.estimator)
         means = partial(KMeans, k, metric=metric, random_state=self.rng, n_jobs=1)
         if finer is None:
             rivals = [means()]
