@@ -5,7 +5,6 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from medoidal._data.rows import chained
 from medoidal._persistence.models import save
@@ -63,8 +62,6 @@ def find_clusters(
         estimator, choice = method.fit(
             estimator, X, weights, len(X) if sample.is_complete else n_rows
         )
-    if recipe.layout == "frame" and not sample.is_complete:  # A saved model needs no pandas.
-        estimator.cluster_centers_ = pl.DataFrame(estimator.cluster_centers_)
     fit_notes += [_choice_note(choice)] if choice else []
 
     with stage("Describing the clusters"):

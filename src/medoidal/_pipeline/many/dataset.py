@@ -11,7 +11,7 @@ import dask
 from dask.delayed import Delayed, delayed
 
 from medoidal._base.estimator import for_tasks
-from medoidal._data.partitions import FAN_IN
+from medoidal._data.on_dask import fold_delayed
 from medoidal._pipeline.dataset import Dataset, WritePart
 from medoidal._pipeline.many.sampling import sample_files
 from medoidal._pipeline.options import Options, Outputs
@@ -53,12 +53,9 @@ class ManyFiles(Dataset):
     def fold(
         self, function: Callable[[TablePart], Result], merge: Callable[[list[Result]], Result]
     ) -> Result:
-        results = self.map(function)
-        while True:
-            groups = [results[i : i + FAN_IN] for i in range(0, len(results), FAN_IN)]
-            results = list(map(delayed(merge), groups))
-            if len(results) == 1:
-                return results[0].compute()
+        return fold_delayed(
+            self._table_parts, partial(_apply, function, self._parse_options), merge
+        )
 
     def sample(self, options: Options) -> TableSample:
         return sample_files(self, options.parse, options.for_planning())

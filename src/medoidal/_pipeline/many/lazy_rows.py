@@ -1,12 +1,10 @@
-"""Many files' rows as the Dask collection that an estimator takes."""
+"""Many files' rows in the form that an estimator takes."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
-from dask import array, bag
 
+from medoidal._data.items import DelayedParts
 from medoidal._pipeline.dataset import Dataset
 from medoidal._pipeline.many.dataset import ManyFiles
 from medoidal._pipeline.sample import TableSample
@@ -21,33 +19,19 @@ def lazy_rows(
     """The usable rows, in the form of the `encoded` sample, and their weights if they have any."""
     assert isinstance(dataset, ManyFiles)
     recipe, weight = plan.recipe, sample.weight
-    no_rows = encoded.clear().to_pandas() if recipe.layout == "frame" else encoded[:0]
+    no_rows = encoded.clear() if recipe.layout == "frame" else encoded[:0]
 
     def encode(part: TablePart) -> tuple[Any, Floats | None]:
         values = recipe.read(part.parser())
         if not (usable := recipe.usable(values)).any():
             return no_rows, np.empty(0)
         X, weights = recipe.encode(values.filter(usable)), part.weights(weight)
-        X = X.to_pandas() if isinstance(X, pl.DataFrame) else X
         return X, None if weights is None else weights[usable]
 
     pairs = dataset.map(encode)
-    heights = sample.part_sizes.tolist() if _are_all_usable(plan) else [np.nan] * len(pairs)
-
-    def joined(blocks: list[Any], like: Floats) -> Any:
-        shapes = [(height, *like.shape[1:]) for height in heights]
-        chunks = map(partial(array.from_delayed, dtype=like.dtype), blocks, shapes)
-        return array.concatenate(list(chunks), allow_unknown_chunksizes=True)
-
-    blocks = [pair[0] for pair in pairs]
-    weights = joined([pair[1] for pair in pairs], np.empty(0)) if weight else None
-    if recipe.layout == "matrix":
-        return joined(blocks, no_rows), weights
-    if recipe.layout == "frame":
-        from dask import dataframe
-
-        return dataframe.from_delayed(blocks, no_rows, verify_meta=False), weights
-    return bag.from_delayed(blocks), weights
+    sizes = sample.part_sizes.tolist() if _are_all_usable(plan) else None
+    rows, weights = (DelayedParts([pair[side] for pair in pairs], sizes) for side in (0, 1))
+    return rows, weights if weight else None
 
 
 def _are_all_usable(plan: TablePlan) -> bool:
