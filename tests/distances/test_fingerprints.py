@@ -66,3 +66,14 @@ def test_hamming_compares_packed_rows_with_codes():
 def test_hamming_refuses_codes_that_floats_would_merge():
     with pytest.raises(ValueError, match="beyond 2"):
         pairwise_distances([[2**60], [2**60 + 1]], metric="hamming")
+
+
+@pytest.mark.parametrize("metric", ["tanimoto", "hamming"])
+def test_bits_beside_counts_are_unpacked_once(metric, monkeypatch):
+    rng = np.random.default_rng(0)
+    bits, counts = rng.integers(2, size=(3000, 40)), rng.integers(3, size=(200, 40))
+    expected = pairwise_distances(counts, bits, metric=metric).T
+    calls, unpack = [], np.unpackbits
+    monkeypatch.setattr(np, "unpackbits", lambda *a, **k: calls.append(1) or unpack(*a, **k))
+    np.testing.assert_allclose(pairwise_distances(bits, counts, metric=metric), expected)
+    assert len(calls) == 1

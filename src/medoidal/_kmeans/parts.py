@@ -11,6 +11,7 @@ from scipy import sparse
 from medoidal._data.items import join_rows
 from medoidal._data.rows import MemoryRows, Rows, Statistics
 from medoidal._data.sampling import draw_by_importance
+from medoidal._distances.kernels.narrow_rows import WIDEST_NARROW
 from medoidal._kmeans.kernels.narrow import NarrowPart
 from medoidal._kmeans.kernels.part import Part
 from medoidal._kmeans.kernels.sparse import SparsePart
@@ -20,7 +21,6 @@ from medoidal._runtime.jit import kernel
 from medoidal._runtime.progress import Meter
 from medoidal._runtime.seeds import seed_from
 
-_WIDEST_NARROW = 48  # From three vectors' width on, a row fills the lanes without being transposed.
 _SAMPLE_BYTES = 2**27  # A sample and the bounds on it stay within a few hundred MB.
 _FIRST_ROW = np.zeros(1, np.intp)
 
@@ -29,7 +29,7 @@ def as_part(values: Any, weights: Floats) -> Part:
     """The kind of part that is fastest for these checked values."""
     if sparse.issparse(values):
         return SparsePart(values, weights)
-    return (NarrowPart if values.shape[1] <= _WIDEST_NARROW else WidePart)(values, weights)
+    return (NarrowPart if values.shape[1] <= WIDEST_NARROW else WidePart)(values, weights)
 
 
 def held(values: Any, weights: Floats, meter: Meter) -> MemoryRows:

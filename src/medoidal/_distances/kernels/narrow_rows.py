@@ -6,7 +6,7 @@ the order of `folding`, and equal its own to the last bit.
 
 import numpy as np
 
-from medoidal._distances.kernels.row_tiles import PITCH, TILE, aligned, transpose_rows
+from medoidal._distances.kernels.row_tiles import PITCH, TILE, Four, aligned, transpose_rows
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.jit import inlined, kernel
@@ -15,7 +15,8 @@ from medoidal._runtime.simd import WIDTH, SimdVector
 
 WIDEST_NARROW = 48  # A float32 tile of wider rows outgrows a first-level cache of 32 kB.
 
-# The least square so far, the next least, and the former's label.
+# The least square so far, its rival, and its label. The rival is the next least of all, which
+# Hamerly's bounds need, or with `earlier` the least among the centres before it.
 Ranking = tuple[SimdVector, SimdVector, SimdVector]
 
 
@@ -31,21 +32,21 @@ def interleaved(centres: Floats) -> Floats:
 
 
 @inlined
-def _rank(ranking: Ranking, squares: SimdVector, label: SimdVector) -> Ranking:
-    best, second, labels = ranking
-    return (
-        simd.minimum(squares, best),
-        simd.minimum(simd.maximum(squares, best), second),
-        simd.if_less(squares, best, label, labels),
-    )
+def _rank(ranking: Ranking, squares: SimdVector, label: SimdVector, earlier: bool) -> Ranking:
+    best, rival, labels = ranking
+    if earlier:
+        rival = simd.if_less(squares, best, best, rival)
+    else:
+        rival = simd.minimum(simd.maximum(squares, best), rival)
+    return simd.minimum(squares, best), rival, simd.if_less(squares, best, label, labels)
 
 
 @inlined
-def _rank_four(
-    ranking: Ranking, a: SimdVector, b: SimdVector, c: SimdVector, d: SimdVector, label: SimdVector
-) -> Ranking:
-    ranking = _rank(_rank(ranking, a, label), b, label + 1.0)
-    return _rank(_rank(ranking, c, label + 2.0), d, label + 3.0)
+def _rank_four(ranking: Ranking, squares: Four, label: SimdVector, earlier: bool) -> Ranking:
+    ranking = _rank(ranking, squares[0], label, earlier)
+    ranking = _rank(ranking, squares[1], label + 1.0, earlier)
+    ranking = _rank(ranking, squares[2], label + 2.0, earlier)
+    return _rank(ranking, squares[3], label + 3.0, earlier)
 
 
 @inlined
@@ -58,7 +59,7 @@ def _square_in(
 
 @inlined
 def rank_rows(
-    tile: Floats, slot: int, panel: Floats, n_centres: int, n_features: int
+    tile: Floats, slot: int, panel: Floats, n_centres: int, n_features: int, earlier: bool
 ) -> tuple[Ranking, Ranking]:
     """Two vectors of rows by four centres at a time: eight sums keep the processor busy."""
     zero, far = simd.filled(tile, 0), simd.filled(tile, np.inf)
@@ -74,8 +75,8 @@ def rank_rows(
             b = _square_in(top, bottom, panel[at + np.uintp(1)], b)
             c = _square_in(top, bottom, panel[at + np.uintp(2)], c)
             d = _square_in(top, bottom, panel[at + np.uintp(3)], d)
-        upper = _rank_four(upper, a[0], b[0], c[0], d[0], label)
-        lower = _rank_four(lower, a[1], b[1], c[1], d[1], label)
+        upper = _rank_four(upper, (a[0], b[0], c[0], d[0]), label, earlier)
+        lower = _rank_four(lower, (a[1], b[1], c[1], d[1]), label, earlier)
         label = label + 4.0
     return upper, lower
 
@@ -90,7 +91,7 @@ def _store(ranking: Ranking, out: Floats, at: int) -> None:
 
 @kernel
 def rank_centres(rows: Floats, picked: Indices, centres: Floats) -> Floats:
-    """The picked rows' least squares, their next least and their labels, as three lines."""
+    """The picked rows' least squares, their earlier rivals and their labels, as three lines."""
     n_centres, n_features = centres.shape
     panel, tile = interleaved(centres), aligned(PITCH * simd_padded(n_features), centres, 0.0)
     out = np.empty((3, len(picked)), centres.dtype)
@@ -99,7 +100,7 @@ def rank_centres(rows: Floats, picked: Indices, centres: Floats) -> Floats:
         size = min(TILE, len(picked) - first)
         transpose_rows(rows, picked, first, size, tile, 0, PITCH)
         for slot in range(0, size, 2 * WIDTH if is_roomy else WIDTH):
-            upper, lower = rank_rows(tile, slot, panel, n_centres, n_features)
+            upper, lower = rank_rows(tile, slot, panel, n_centres, n_features, True)
             _store(upper, out, first + slot)
             if is_roomy:
                 _store(lower, out, first + slot + WIDTH)

@@ -32,15 +32,17 @@ def transpose_rows(
 ) -> None:
     """Set `tile[corner + feature * pitch + slot]` from row `picked[first + slot]`, for each slot.
 
-    The tile has room for whole SIMD vectors each way. The last row fills the spare slots, as
+    The tile has room for whole SIMD vectors each way. The spare slots are written too, as
     stale memory may hold denormal numbers, which are slow.
     """
     n_features, last = rows.shape[1], first + size - 1
     if n_features < _LEAST_SHUFFLED:
         for feature in range(n_features):
-            for slot in range(simd_padded(size)):
-                value = rows[np.uintp(picked[np.uintp(min(first + slot, last))]), np.uintp(feature)]
-                tile[np.uintp(corner + feature * pitch + slot)] = value
+            line = corner + feature * pitch
+            simd.store(tile, line + simd_padded(size) - WIDTH, WIDTH, simd.filled(tile, 0))
+            for slot in range(size):
+                value = rows[np.uintp(picked[np.uintp(first + slot)]), np.uintp(feature)]
+                tile[np.uintp(line + slot)] = value
         return
     for slot in range(simd_padded(size)):
         start = np.intp(picked[np.uintp(min(first + slot, last))]) * n_features

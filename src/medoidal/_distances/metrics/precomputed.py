@@ -128,12 +128,16 @@ def _triangle_rows(matrix: Array) -> MatrixRows | None:
 
 @inlined
 def _square_cell(left: Indices, row: int, right: Indices, column: int, state: Any) -> Any:
-    matrix, training, is_triangle = state
-    source, target = left[row], right[column]
-    if is_triangle:
-        source, target = max(source, target), min(source, target)
-    cell = matrix[source, target]
-    return cell ^ cell if training and source == target else cell
+    matrix, training, _ = state
+    cell = matrix[left[row], right[column]]
+    return cell ^ cell if training and left[row] == right[column] else cell
+
+
+@inlined
+def _triangle_cell(left: Indices, row: int, right: Indices, column: int, matrix: Array) -> Any:
+    low, high = min(left[row], right[column]), max(left[row], right[column])
+    cell = matrix[high, low]
+    return cell ^ cell if low == high else cell
 
 
 @inlined
@@ -146,7 +150,11 @@ def _condensed_cell(left: Indices, row: int, right: Indices, column: int, state:
 
 @kernel
 def _gather_square(left: Indices, right: Indices, tiles: Any, out: Array, state: Any) -> None:
-    fill_pairs(_square_cell, left, right, tiles, out, state)
+    matrix, _, is_triangle = state
+    if is_triangle:
+        fill_pairs(_triangle_cell, left, right, tiles, out, matrix)
+    else:
+        fill_pairs(_square_cell, left, right, tiles, out, state)
 
 
 @kernel

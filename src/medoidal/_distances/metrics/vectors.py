@@ -169,7 +169,7 @@ class VectorMetric(TableMetric):
             np.sqrt(ranks[:2], out=ranks[:2])
         elif self.fold == folding.HALF_SQUARES:
             ranks[:2] *= 0.5
-        # Unequal squares can round to one distance, and the first column must then win.
+        # Unequal squares can round to one distance, and the earlier column must then win.
         if len(tied := np.flatnonzero(ranks[0] == ranks[1])):
             values = np.empty((len(tied), len(columns)), left.dtype)
             self.fill(left, right, Tiles.single(rows[tied], columns), values.reshape(-1))

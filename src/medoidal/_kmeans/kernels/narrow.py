@@ -189,7 +189,7 @@ def _scan(
             transpose_rows(rows, due, batch, size, tile, 0, PITCH)
             # With few registers the lower lanes go unused, and the compiler drops their sums.
             for slot in range(0, size, 2 * WIDTH if is_roomy else WIDTH):
-                upper, lower = rank_rows(tile, slot, panel, n_centres, n_features)
+                upper, lower = rank_rows(tile, slot, panel, n_centres, n_features, False)
                 _note(upper, once, margin, found, slot)
                 if is_roomy:
                     _note(lower, once, margin, found, slot + WIDTH)
