@@ -25,7 +25,7 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         planned.add(path.resolve())
 
 
-class _Draft:
+class _StagedFile:
     """A hidden file or folder that is to take the place of the one `named`."""
 
     def __init__(self, named: Path) -> None:
@@ -73,11 +73,11 @@ class Drafts:
     """
 
     def __init__(self) -> None:
-        self._drafts: list[_Draft] = []
+        self._drafts: list[_StagedFile] = []
 
     def __call__(self, path: Path, is_folder: bool = False) -> Path:
         """An empty draft of the file or folder at `path`."""
-        self._drafts.append(draft := _Draft(path))
+        self._drafts.append(draft := _StagedFile(path))
         with errors_naming(path):
             if is_folder:
                 draft.path.mkdir()
