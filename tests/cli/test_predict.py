@@ -82,3 +82,12 @@ def test_the_command_predicts_with_a_model_from_python(folder, estimator, frame,
     found = pl.read_parquet("out.parquet")
     assert np.array_equal(found["cluster"], model.labels_)
     np.testing.assert_allclose(found["distance"], model.transform(convert(frame)).min(1), 1e-6)
+
+
+@pytest.mark.parametrize("method", ["kmedoids", "kmeans", "fuzzy"])
+def test_predict_repeats_the_distances_to_the_last_digit(tmp_path, method):
+    rows, fitted, again, model = (tmp_path / name for name in ("a.csv", "b.csv", "c.csv", "model"))
+    pl.DataFrame(np.random.default_rng(0).lognormal(size=(500, 20))).write_csv(rows)
+    run("cluster", rows, "-k", 3, "--method", method, "-o", fitted, "--save", model)
+    run("predict", model, rows, "-o", again)
+    assert pl.read_csv(again).equals(pl.read_csv(fitted).drop("is_medoid"))

@@ -118,7 +118,8 @@ class TableModel:
             distances = np.empty(len(X))
             for rows in row_blocks(len(X), _BLOCK_CELLS // X.shape[1]):
                 distances[rows] = np.linalg.norm(X[rows] - estimator.means_[labels[rows]], axis=1)
-        elif is_training:
+        elif is_training and hasattr(estimator, "medoid_indices_"):
+            # The k-means family rounds otherwise in a fit, and `predict` must repeat the output.
             labels, distances = estimator.labels_, estimator.distances_
         else:
             with threads(estimator.n_jobs):
