@@ -50,7 +50,7 @@ def test_the_loss_of_a_worker_changes_nothing(name, client, monkeypatch):
     data = da.from_array(X, (4000, 3))
     expected = ESTIMATORS[name](6).fit(data)
     processes = set(client.run(os.getpid).values())
-    fold, n_passes = on_dask.DaskPartitions._fold, 0
+    fold, n_passes = on_dask.DaskRows._fold, 0
 
     def fold_and_kill(partitions, *arguments):
         nonlocal n_passes
@@ -60,7 +60,7 @@ def test_the_loss_of_a_worker_changes_nothing(name, client, monkeypatch):
             os.kill(min(processes), signal.SIGKILL)
         return fold(partitions, *arguments)
 
-    monkeypatch.setattr(on_dask.DaskPartitions, "_fold", fold_and_kill)
+    monkeypatch.setattr(on_dask.DaskRows, "_fold", fold_and_kill)
     found = ESTIMATORS[name](6).fit(data)
     client.wait_for_workers(2)
     assert set(client.run(os.getpid).values()) != processes
