@@ -42,6 +42,7 @@ class Metric(ABC):
     column_scale: ColumnScale = "scaled"
     symmetric = True
     triangle_power: float | None = None
+    absolute_error = 1e-18  # Of that power, at most. Under this, float32's squares vanish.
     tabular = True  # Whether the user's data has a fixed set of columns.
     threaded = True  # Whether `fill` releases the GIL and may run on several threads.
     skips_gaps = False  # If so, its items are a table of floats, with NaN for a missing cell.

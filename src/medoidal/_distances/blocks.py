@@ -4,7 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from medoidal._runtime.arrays import Array, Indices, joined_ranges, running_starts
+from medoidal._runtime.arrays import Array, Indices, joined_ranges, read_only, running_starts
+from medoidal._runtime.jit import kernel
 
 
 class Groups(NamedTuple):
@@ -21,10 +22,11 @@ class Groups(NamedTuple):
     @classmethod
     def by_label(cls, labels: Array, n_groups: int, members: Indices | None = None) -> Self:
         """Sort members (by default the positions in `labels`) into groups, keeping their order."""
-        # NumPy sorts integers of up to 16 bits in linear time.
-        order = np.argsort(labels.astype(np.min_scalar_type(n_groups)), kind="stable")
-        starts = running_starts(np.bincount(labels, minlength=n_groups))
-        return cls(order if members is None else members[order], starts)
+        members = np.arange(len(labels)) if members is None else members
+        groups = cls(np.empty(len(labels), np.intp), np.zeros(n_groups + 1, np.intp))
+        given = (read_only(np.ascontiguousarray(each, np.intp)) for each in (labels, members))
+        _counting_sort(*given, *groups)
+        return groups
 
     @property
     def sizes(self) -> Indices:
@@ -90,3 +92,16 @@ def block_spans(rows: Groups, columns: Groups, max_pairs: int, cut_rows: bool) -
 def span_sizes(spans: Indices) -> Indices:
     """The number of pairs in each span."""
     return (spans[:, 1] - spans[:, 0]) * (spans[:, 3] - spans[:, 2])
+
+
+@kernel
+def _counting_sort(labels: Indices, members: Indices, ordered: Indices, starts: Indices) -> None:
+    for label in labels:
+        if not 0 <= label < len(starts) - 1:
+            raise IndexError("A label is not among the groups.")
+        starts[label] += 1
+    for group in range(1, len(starts)):
+        starts[group] += starts[group - 1]
+    for position in range(len(labels) - 1, -1, -1):
+        starts[labels[position]] -= 1
+        ordered[starts[labels[position]]] = members[position]

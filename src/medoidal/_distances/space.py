@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from medoidal._distances.base import Items, Metric
 from medoidal._distances.blocks import Groups, Tiles, block_spans, span_sizes
 from medoidal._distances.kernels.nearest import Nearest, rank_columns
+from medoidal._distances.pruning import PivotSearch, may_prune
+from medoidal._distances.queries import EXACT, PairQuery, Pairs, Query
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.jit import kernel
 from medoidal._runtime.memory import check_memory
@@ -55,6 +58,19 @@ class Space:
     def stored_matrix(self) -> Floats | None:
         """The contiguous matrix of all distances, if it exists already."""
         return None if self.squared else self.metric.stored_matrix(self.items)
+
+    @cached_property
+    def triangle_power(self) -> float | None:
+        """As `Metric.triangle_power`, for these very items."""
+        power = self.metric.triangle_power
+        if self.metric.skips_gaps and np.isnan(self.items.min() + self.targets.min()):
+            return None
+        return power / 2 if power and self.squared else power
+
+    @property
+    def among_targets(self) -> "Space":
+        """The space whose rows are the targets."""
+        return self if self.items is self.targets else replace(self, items=self.targets)
 
     def check_room(self, way_out: str) -> None:
         """Refuse, before any work, a matrix of all distances that would not fit in memory."""
@@ -140,15 +156,56 @@ class Space:
         self.run(add, self._tasks(block_spans(rows, columns, self._task_pairs, cut_rows=False)))
         return sums
 
-    def nearest(self, columns: Indices, count: int = 1, rows: Indices | None = None) -> Nearest:
-        """The `count` nearest columns of each row (by default, of all). Ties go to the first."""
+    def scan(self, rows: Groups, columns: Indices, visit: Callable[[slice, Floats], None]) -> None:
+        """Measure each group of rows against its own line of the table `columns`.
+
+        `visit` gets a slice of `rows.members` and their matrix, which it may overwrite.
+        """
+        n_groups, width = columns.shape
+        lines = Groups(columns.ravel(), width * np.arange(n_groups + 1))
+        workspace = Workspace(self.dtype)
+
+        def measure(task: Indices) -> None:
+            values = self._compute(Tiles(rows.members, lines.members, task), workspace.borrow)
+            visit(slice(task[0, 0], task[-1, 1]), values.reshape(-1, width))
+
+        spans = block_spans(rows, lines, self._rows_per_task(width) * width, cut_rows=True)
+        self.run(measure, self._tasks(spans))
+
+    def nearest(
+        self,
+        columns: Indices,
+        count: int = 1,
+        rows: Indices | None = None,
+        *,
+        radius: float = np.inf,
+        guess: Indices | None = None,
+        accuracy: float = EXACT,
+    ) -> Nearest:
+        """The `count` nearest columns of each row (by default, of all). Ties go to the first.
+
+        Those beyond `radius` have the label -1, at infinity. `guess`, a label for each row, only
+        saves time. At a lower `accuracy`, a column may stand in for a nearer one.
+        """
+        if may_prune(self, len(self if rows is None else rows), len(columns), accuracy):
+            rows = np.arange(len(self)) if rows is None else rows
+            query = Query(self, rows, columns, count, radius, accuracy)
+            PivotSearch(query).run(np.arange(len(rows)), guess)
+            found = query.found
+        else:
+            found = self.nearest_by_brute_force(columns, count, rows)
+        if radius < np.inf:
+            is_beyond = found.distances > float(radius)
+            found.labels[is_beyond], found.distances[is_beyond] = -1, np.inf
+        return found
+
+    def nearest_by_brute_force(self, columns: Indices, count: int, rows: Indices | None) -> Nearest:
+        """As `nearest`, from the distances to all the columns."""
         n_rows = len(self) if rows is None else len(rows)
         labels = np.empty((n_rows, count), np.intp)
         distances = np.empty((n_rows, count), self.dtype)
-        workspace = Workspace(self.dtype)
-        ranking = self.metric.for_ranking()
-        space = self if ranking is self.metric else replace(self, metric=ranking)
-        is_plain = count == 1 and not self.squared
+        space, workspace = self._for_ranking, Workspace(self.dtype)
+        ranking, is_plain = space.metric, count == 1 and not self.squared
 
         def assign(block: slice) -> None:
             members = np.arange(block.start, block.stop) if rows is None else rows[block]
@@ -159,14 +216,28 @@ class Space:
             values = workspace.borrow(len(members) * len(columns))
             rank_columns(space._tile(members, columns, values), labels[block], distances[block])
 
-        # Kernels rearrange the columns once per block, so a fast one needs many rows to share that.
-        fewest_rows = min(self._task_pairs // _MIN_TASK_PAIRS, 128)
-        self.run(assign, row_blocks(n_rows, max(self._task_pairs // len(columns), fewest_rows)))
+        self.run(assign, row_blocks(n_rows, self._rows_per_task(len(columns))))
         return Nearest(labels, distances)
 
-    def assign(self, columns: Indices) -> Nearest:
+    def assign(
+        self, columns: Indices, *, radius: float = np.inf, guess: Indices | None = None
+    ) -> Nearest:
         """The nearest column of every row, as flat arrays."""
-        return self.nearest(columns).first
+        return self.nearest(columns, radius=radius, guess=guess).first
+
+    def lengths_needed(self, columns: Indices, count: int, accuracy: float) -> Indices:
+        """How many columns `nearest` would have to measure for a few rows, given a good guess."""
+        if not may_prune(self, len(self), len(columns), accuracy):
+            return np.array([len(columns)])
+        rows = np.arange(len(self))
+        return PivotSearch(Query(self, rows, columns, count, np.inf, accuracy)).lengths_needed(rows)
+
+    def within(self, columns: Indices, radius: float, rows: Indices | None = None) -> Pairs:
+        """Every pair of a row (by default, of all) and a column that are at most `radius` apart."""
+        rows = np.arange(len(self)) if rows is None else rows
+        query = PairQuery(self._for_ranking, rows, columns, radius)
+        PivotSearch(query).run(np.arange(len(rows)))
+        return query.pairs()
 
     def nearest_rows(self, centres: Any) -> Indices:
         """The row nearest to each of some items, which are of the user's kind."""
@@ -180,6 +251,15 @@ class Space:
     def run(self, function: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
         """A pass that computes distances: on threads, if the metric allows them."""
         return run_pass(function, blocks) if self.metric.threaded else list(map(function, blocks))
+
+    @property
+    def _for_ranking(self) -> "Space":
+        ranking = self.metric.for_ranking()
+        return self if ranking is self.metric else replace(self, metric=ranking)
+
+    def _rows_per_task(self, n_columns: int) -> int:
+        # Kernels rearrange the columns once per block, so a fast one needs many rows to share that.
+        return max(self._task_pairs // n_columns, min(self._task_pairs // _MIN_TASK_PAIRS, 128))
 
     @property
     def _task_pairs(self) -> int:

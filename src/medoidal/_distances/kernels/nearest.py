@@ -27,8 +27,15 @@ class Nearest(NamedTuple):
 def rank_columns(values: Floats, labels: Indices, distances: Floats) -> None:
     """Fill in each row's lowest values and their columns. This may overwrite `values`."""
     count = labels.shape[1]
-    sifts = 2 < count <= WIDTH and count * values.shape[1] >= _LEAST_SIFTED
-    (_sift if sifts else _take_minima)(values, labels, distances)
+    if count > WIDTH:
+        _select(values, np.partition(values, count - 1)[:, :count], labels)
+        picked = np.take_along_axis(values, labels, axis=1)
+        order = np.argsort(picked, kind="stable")
+        labels[:], distances[:] = (np.take_along_axis(each, order, 1) for each in (labels, picked))
+    elif count > 2 and count * values.shape[1] >= _LEAST_SIFTED:
+        _sift(values, labels, distances)
+    else:
+        _take_minima(values, labels, distances)
 
 
 @inlined
@@ -80,6 +87,26 @@ def _sift(values: Floats, labels: Indices, distances: Floats) -> None:
                 n_found = min(n_found + 1, count)
             if n_found == count:
                 limit = distances[row, count - 1]
+
+
+@kernel
+def _select(values: Floats, lowest: Floats, labels: Indices) -> None:
+    """The first columns that hold each row's `lowest` values, of which the highest comes last."""
+    n_columns, count = values.shape[1], labels.shape[1]
+    for row in range(len(values)):
+        limit, n_ties, n_found = lowest[row, count - 1], 0, 0
+        for rank in range(count):
+            n_ties += lowest[row, rank] == limit
+        for start in range(0, n_columns, WIDTH):
+            passed = simd.at_most(_chunk(values, row, start), limit)
+            passed &= (1 << min(n_columns - start, WIDTH)) - 1
+            while passed and n_found < count:
+                column = start + simd.lowest_bit(passed)
+                passed &= passed - 1
+                is_tie = values[row, column] == limit
+                n_ties -= is_tie
+                labels[row, n_found] = column
+                n_found += not is_tie or n_ties >= 0
 
 
 @inlined

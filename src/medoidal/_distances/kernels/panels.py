@@ -12,6 +12,7 @@ from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.jit import helper, inlined, template
 from medoidal._runtime.scratch import aligned_empty
 from medoidal._runtime.simd import WIDTH, SimdVector
+from medoidal._runtime.simd.prefetch import prefetch
 
 _SCATTER_COST = 1.15  # Of writing results down a column, relative to along a row.
 _TRANSPOSE_COST = 8  # Sixteen rows, copied cell by cell, cost as much as so many streamed ones.
@@ -84,6 +85,10 @@ def fill_table_panels(
     state: Any,
 ) -> None:
     """`fill_panels` for items that are rows of a table. Line i of a panel is their feature i."""
+    rows, _, spans = tiles
+    for row in rows[spans[0, 0] : spans[-1, 1]]:  # A cluster's rows lie far apart in memory.
+        prefetch(left, row * left.shape[1])
+        prefetch(left, row * left.shape[1] + min(left.shape[1], 8) - 1)
     fill_panels(_transposed, _TRANSPOSE_COST, distances, left, right, tiles, out, state)
 
 

@@ -24,6 +24,7 @@ class JensenShannon(WideVectorMetric):
     column_kinds = NUMBER_COLUMNS
     column_scale = "raw"
     triangle_power = 1
+    absolute_error = 1e-6  # It is the root of a difference between sums of about 1.
 
     def __init__(self, base: float = math.e) -> None:
         check_number("The base of the logarithm", base, least=1, strict=True)

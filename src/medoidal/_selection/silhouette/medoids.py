@@ -4,26 +4,25 @@ from typing import Any
 
 import numpy as np
 
+from medoidal._distances.blocks import Groups
 from medoidal._kmedoids.arguments import row_indices
 from medoidal._kmedoids.medoid import find_medoid
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._selection.silhouette.labelled import LabelledRows
-from medoidal._selection.silhouette.sums import sum_blocks
 from medoidal._selection.silhouette.widths import widths_from_means
 
 
 def medoid_widths(data: LabelledRows, given: Any, rng: np.random.Generator) -> Floats:
     """Every row's width. The medoids are found if none are given."""
     medoids = _find_medoids(data, rng) if given is None else _check_medoids(data, given)
-
-    def measure(block: slice) -> Floats:
-        rows, labels = np.arange(block.start, block.stop), data.labels[block, None]
-        distances = data.space.matrix(rows, medoids).astype(np.float64)
-        inside = np.take_along_axis(distances, labels, axis=1)[:, 0]
-        np.put_along_axis(distances, labels, np.inf, axis=1)
-        return widths_from_means(inside, distances[:, data.cluster_weights > 0].min(axis=1))
-
-    return np.concatenate(data.space.run(measure, sum_blocks(len(data.space), len(medoids))))
+    space, clusters = data.space, np.flatnonzero(data.cluster_weights)
+    inside = np.empty(len(space))
+    own_medoids = Groups(medoids, np.arange(len(medoids) + 1))
+    inside[data.groups.members] = space.blocks(data.groups, own_medoids)
+    guess = clusters.searchsorted(data.labels).clip(max=len(clusters) - 1)
+    labels, distances = space.nearest(medoids[clusters], 2, guess=guess)
+    outside = np.where(clusters[labels[:, 0]] == data.labels, distances[:, 1], distances[:, 0])
+    return widths_from_means(inside, outside.astype(np.float64))
 
 
 def _check_medoids(data: LabelledRows, given: Any) -> Indices:
