@@ -9,7 +9,7 @@ from typing import Any
 from docstring_parser import DocstringStyle, parse
 
 import medoidal
-from medoidal import Choice, SilhouetteScore, TableModel, datasets, report
+from medoidal import Choice, SilhouetteScore, TableClustering, TableModel, datasets, report
 
 PAGE = Path(__file__).with_name("api.md")
 
@@ -21,7 +21,12 @@ from `medoidal`. The estimators also have the methods that scikit-learn gives th
 `get_params`, `fit_predict` and `fit_transform`."""
 
 # Users are handed these, and never build them. Each has only the listed methods for them.
-RESULTS = {Choice: ["plot"], SilhouetteScore: [], TableModel: ["predict"]}
+RESULTS = {
+    Choice: ["plot"],
+    SilhouetteScore: [],
+    TableClustering: ["predict", "to_html", "save"],
+    TableModel: ["predict"],
+}
 
 
 def public_entries() -> dict[str, Any]:

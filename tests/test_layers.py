@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import medoidal
+
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src" / "medoidal"
 PACKAGES = sorted(path.parent.name for path in SOURCE.glob("*/__init__.py"))
@@ -33,14 +35,14 @@ def imported_names(path):
 
 
 def imported_packages(path):
-    """The packages that a file reaches. The top level stands for the names that it exports."""
+    """The packages that a file reaches. The top level, which loads estimators by name, is those."""
     for name in imported_names(path):
         top, package, *_ = *name.split("."), None
         if top == "medoidal" and package in PACKAGES:
             yield package
         elif top == "medoidal":
-            homes = (name.split(".") for name in imported_names(SOURCE / "__init__.py"))
-            yield from (home[1] for home in homes if home[0] == top and home[1].startswith("_"))
+            exported = (getattr(medoidal, name) for name in medoidal.__all__)
+            yield from (each.__module__.split(".")[1] for each in exported if hasattr(each, "fit"))
 
 
 def test_the_table_lists_every_package():

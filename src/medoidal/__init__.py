@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from medoidal._mixture.estimator import GaussianMixture as GaussianMixture
     from medoidal._persistence.models import load as load
     from medoidal._persistence.models import save as save
+    from medoidal._pipeline.cluster_table import cluster_table as cluster_table
+    from medoidal._pipeline.result import TableClustering as TableClustering
     from medoidal._selection.choose_k.choice import choose_k as choose_k
     from medoidal._selection.choose_k.result import Choice as Choice
     from medoidal._selection.silhouette.score import SilhouetteScore as SilhouetteScore
@@ -32,6 +34,7 @@ _HOMES = {
     "KMeans": "medoidal._kmeans.estimator",
     "KMedoids": "medoidal._kmedoids.estimator",
     "choose_k": "medoidal._selection.choose_k.choice",
+    "cluster_table": "medoidal._pipeline.cluster_table",
     "load": "medoidal._persistence.models",
     "medoid": "medoidal._kmedoids.medoid",
     "metric_histogram": "medoidal._distances.metrics.histograms",
@@ -42,6 +45,7 @@ _HOMES = {
     # The types of results.
     "Choice": "medoidal._selection.choose_k.result",
     "SilhouetteScore": "medoidal._selection.silhouette.score",
+    "TableClustering": "medoidal._pipeline.result",
     "TableModel": "medoidal._tables.model",
 }
 _SUBMODULES = ["datasets", "report"]

@@ -74,6 +74,12 @@ def cluster(
         list[str] | None, _column_list("Cluster these only: names or numbers.")
     ] = None,
     ignore: Annotated[list[str] | None, _column_list("Leave these out.")] = None,
+    describe: Annotated[
+        list[str] | None, _column_list("Report these by cluster, without clustering on them.")
+    ] = None,
+    label: Annotated[
+        str | None, option("Columns", "The rows' names. -o gains the medoid's.", metavar="COLUMN")
+    ] = None,
     categorical: Annotated[list[str] | None, _column_list("Read these as categories.")] = None,
     numeric: Annotated[list[str] | None, _column_list("Read these as numbers.")] = None,
     ordered: Annotated[

@@ -1,10 +1,12 @@
 """From a sample of a data set to its explained clusters, and from those to the outputs."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
-from os import PathLike
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from medoidal._data.rows import chained
 from medoidal._persistence.models import save
@@ -16,7 +18,6 @@ from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.arrays import running_starts
 from medoidal._tables.gaps import check_usable, count_gaps
 from medoidal._tables.io.atomic import staged
-from medoidal._tables.io.many.file_notes import FileNotes
 from medoidal._tables.io.many.table_parts import TablePart
 from medoidal._tables.model import AssignedTable, TableModel
 from medoidal._tables.notes import gap_notes
@@ -25,23 +26,9 @@ from medoidal._tables.plan import TablePlan, make_plan
 from medoidal.report._findings import ClusteredRows, Findings
 
 
-class TableClustering(Findings):
-    """The pipeline's result: the clusters, what sets them apart, and the model."""
-
-    def to_html(self) -> str:
-        """The report, as one page."""
-        from medoidal.report._page import render_page  # It loads Matplotlib.
-
-        return render_page(self)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model, for `medoidal.load` and `medoidal predict`."""
-        save(self.model, path)
-
-
 def find_clusters(
-    dataset: Dataset, sample: TableSample, options: Options, stage: Stage
-) -> TableClustering:
+    dataset: Dataset, sample: TableSample, options: Options, stage: Stage = nullcontext
+) -> Findings:
     """Plan on the sample, fit all rows, and label them."""
     method = options.method
     with stage("Looking at the columns"):
@@ -77,7 +64,8 @@ def find_clusters(
                 "sizes and the quoted rows come from all rows."
             )
     numbers = numbers_by_size(rows.assignment.labels, rows.totals[0])
-    return TableClustering(
+    label = options.columns.label
+    return Findings(
         source=dataset.title,
         n_rows=n_rows,
         rows=rows.renumbered(numbers),
@@ -85,6 +73,7 @@ def find_clusters(
         method=method.title,
         choice=choice,
         seed=method.seed,
+        label=label and rows.table.resolve_single(label, "--label"),
         notes=[
             *dataset.notes,
             *sample.notes,
@@ -110,30 +99,42 @@ def _choice_note(choice: Any) -> str:
     return f"Chose k = {choice.k}{rivals and f', ahead of {rivals}'} (-k, --k-range, --criterion)."
 
 
+def added_columns(
+    findings: Findings, dataset: Dataset, sample: TableSample
+) -> Callable[[TablePart], tuple[AssignedTable, pl.DataFrame]]:
+    """A function for a pass, which gives a part's clusters, and the columns that its rows gain."""
+    rows = findings.rows
+    medoids = rows.indices[findings.positions[[cluster.medoid for cluster in findings.clusters]]]
+    is_whole = isinstance(dataset, WholeTable)
+    assigned = AssignedTable(rows.assignment, rows.plan.values, rows.gaps) if is_whole else None
+    model, starts = dataset.for_passes(findings.model), running_starts(sample.part_sizes)
+    names = findings.medoid_names()
+
+    def add(part: TablePart) -> tuple[AssignedTable, pl.DataFrame]:
+        own = assigned or model.assign_table(part.table, part.parse_options)
+        indices = starts[part.number] + np.flatnonzero(own.assignment.usable)
+        added = own.assignment.columns(is_medoid=np.isin(indices, medoids))
+        if names is not None:
+            added = added.with_columns(medoid=names.gather(added["cluster"]))
+        return own, added
+
+    return add
+
+
 def write_outputs(
-    result: TableClustering, dataset: Dataset, sample: TableSample, outputs: Outputs
+    findings: Findings, dataset: Dataset, sample: TableSample, outputs: Outputs
 ) -> list[str]:
     """Write all of the outputs or none, and give notes on what had to change."""
-    rows = result.rows
     with staged() as draft_for:
         if outputs.report:
-            draft_for(outputs.report).write_text(result.to_html(), encoding="utf-8")
+            from medoidal.report._page import render_page  # It loads Matplotlib.
+
+            draft_for(outputs.report).write_text(render_page(findings), encoding="utf-8")
         if outputs.model:
-            result.save(draft_for(outputs.model))
+            save(findings.model, draft_for(outputs.model))
         if not outputs.rows:
             return []
-        medoids = rows.indices[result.positions[[cluster.medoid for cluster in result.clusters]]]
-        is_assigned = isinstance(dataset, WholeTable)
-        assigned = (
-            AssignedTable(rows.assignment, rows.plan.values, rows.gaps) if is_assigned else None
-        )
-        model, starts = dataset.for_passes(result.model), running_starts(sample.part_sizes)
+        add, recipe = added_columns(findings, dataset, sample), findings.model.recipe
         with dataset.writer(outputs.rows, draft_for) as write:
-
-            def write_part(part: TablePart) -> FileNotes:
-                own = assigned or model.assign_table(part.table, part.parse_options)
-                indices = starts[part.number] + np.flatnonzero(own.assignment.usable)
-                added = own.assignment.columns(is_medoid=np.isin(indices, medoids))
-                return write(part, model.recipe, own, added)
-
-            return dataset.summarise(dataset.fold(write_part, chained))
+            notes = dataset.fold(lambda part: write(part, recipe, *add(part)), chained)
+            return dataset.summarise(notes)

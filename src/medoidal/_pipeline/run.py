@@ -11,15 +11,15 @@ from medoidal._pipeline.dataset import Dataset
 from medoidal._pipeline.options import Options, Outputs
 
 if TYPE_CHECKING:
-    from medoidal._pipeline.clustering import TableClustering
     from medoidal._pipeline.prediction import Prediction
+    from medoidal.report._findings import Findings
 
 Stage = Callable[[str], AbstractContextManager[object]]  # Shows the title of a step, while it runs.
 
 
 def cluster_dataset(
     dataset: Dataset, options: Options, outputs: Outputs | None = None, stage: Stage = nullcontext
-) -> "TableClustering":
+) -> "Findings":
     """Cluster a data set's rows, explain the clusters, and write the outputs."""
     outputs = outputs or Outputs()
     with stage("Reading"), _loading("medoidal._pipeline.clustering"):

@@ -1,6 +1,6 @@
 """The command's options on columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 
@@ -10,9 +10,11 @@ class ColumnOptions:
 
     columns: Sequence[str] = ()
     ignore: Sequence[str] = ()
+    describe: Sequence[str] = ()
+    label: str | None = None
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
-    ordered: Sequence[str] = ()
+    ordered: Sequence[str] | Mapping[str, list[str]] = ()  # As A=LOW,HIGH, or by column.
     weight: str | None = None
     scale: str = "auto"
     metric: str = "auto"

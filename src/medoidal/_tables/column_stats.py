@@ -14,7 +14,7 @@ from medoidal._tables.parsing.cells import Cells, TableParser
 from medoidal._tables.parsing.dates import is_date
 from medoidal._tables.parsing.numbers import is_number
 from medoidal._tables.recipe import Column
-from medoidal._tables.schema import guess_columns, weight_column
+from medoidal._tables.schema import guess_columns
 
 _LEAST_STEPS = 20  # Fewer steps of 1 may be chance.
 
@@ -53,7 +53,8 @@ class ColumnStats:
         column, objection = guess.column, guess.objection
         if column.name not in self.sums or guess.values is None:
             return guess
-        if column.kind == "number" and not is_asked_for and self._numbers_rows(guess.values):
+        is_candidate = column.kind == "number" and not is_asked_for and objection != "described"
+        if is_candidate and self._numbers_rows(guess.values):
             objection = "identifier"
         measured = self.columns[column.name]
         column = replace(column, notation=measured.notation, unit=measured.unit)
@@ -71,7 +72,8 @@ class ColumnStats:
 def measured_columns(sample: TableParser, column_options: ColumnOptions) -> Sequence[Column]:
     """The columns of numbers and dates, each with the notation that the files share, if any."""
     parser = _MixedParser(sample.table, sample.parse_options)
-    weight_name = column_options.weight and weight_column(parser.table, column_options.weight)
+    weight = column_options.weight
+    weight_name = weight and parser.table.resolve_single(weight, "--weight")
     guesses, _ = guess_columns(parser, column_options, weight_name)
     columns = [guess.column for guess in guesses if guess.column.kind in ("number", "date")]
     if weight_name and all(column.name != weight_name for column in columns):

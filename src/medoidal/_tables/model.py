@@ -1,6 +1,8 @@
 """An estimator together with the recipe that turns a table into its input."""
 
 from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,8 @@ import polars as pl
 from medoidal._runtime.arrays import Array, Floats, Indices, Mask
 from medoidal._runtime.passes import row_blocks, threads
 from medoidal._tables.gaps import Gaps, count_gaps
+from medoidal._tables.io.frames import as_eager_frame, frame_table
+from medoidal._tables.io.reading import ReadOptions, read_table
 from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.recipe import Recipe
 from medoidal._tables.table import Table, spread_rows
@@ -71,11 +75,11 @@ class TableModel:
     numbers: Indices
 
     def predict(self, frame: Any) -> Indices:
-        """The cluster of each row of a frame in its original units, or -1 if it has no values.
+        """The cluster of each row of a table in its original units, or -1 if it has no values.
 
         Parameters
         ----------
-        frame : pandas or Polars DataFrame
+        frame : pandas or Polars DataFrame, or path-like
             The clustered columns are found by name, and others are ignored.
 
         Returns
@@ -83,12 +87,12 @@ class TableModel:
         ndarray of shape (n,)
             The numbers that the command gives its clusters.
         """
-        if hasattr(frame, "map_partitions"):
-            raise TypeError("For a Dask frame, call frame.map_partitions(model.predict).")
-        if hasattr(frame, "iloc"):  # Polars needs PyArrow to convert pandas' own types.
-            frame = {str(name): _plain_cells(frame[name]) for name in frame}
+        is_matrix = getattr(self.estimator, "metric", None) == "precomputed"
         with threads(None):
-            table = Table.of(pl.DataFrame(frame, strict=False))
+            if isinstance(frame, str | PathLike):
+                table = read_table(Path(frame), ReadOptions(is_matrix=is_matrix))
+            else:
+                table = frame_table(as_eager_frame(frame), is_matrix)
             assignment = self.assign_table(table, ParseOptions()).assignment
         return assignment.columns()["cluster"].fill_null(-1).to_numpy()
 
@@ -132,8 +136,3 @@ class TableModel:
         return TableAssignment(
             usable, self.numbers[labels], distances.astype(np.float64), memberships
         )
-
-
-def _plain_cells(column: Any) -> list[Any]:
-    cells = column.astype(object).where(column.notna(), None).tolist()
-    return [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]

@@ -29,6 +29,7 @@ def left_out_notes(left_out: dict[str, str]) -> list[str]:
         "lists": "Left out as lists: {} (--columns clusters one such column).",
         "not needed": "Left out: {} (--columns).",
         "earlier result": "Left out as the results of an earlier run: {} (--columns).",
+        "described": "Described, and not clustered: {}.",
         "weight": "Rows are weighted by {}.",
     }
     return grouped((phrases[why], name) for name, why in left_out.items() if why in phrases)

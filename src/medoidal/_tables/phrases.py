@@ -1,6 +1,10 @@
 """Counts, lists, numbers and users' text, as messages and summaries put them."""
 
+import re
 from collections.abc import Sequence
+
+# The options that end a note, as in "Standardised 3 columns (--scale)."
+OPTION_HINT = re.compile(r" \(-[^()]*\)(?=\.$)")
 
 
 def counted(count: int, noun: str) -> str:

@@ -65,7 +65,7 @@ def make_plan(
     supplementary = [
         (_scaled(guess.column, guess.values, "auto", stats), guess.values)
         for guess in others
-        if guess.values is not None and not guess.objection
+        if guess.values is not None and guess.objection in (None, "described")
     ]
     notes = grouped((note, guess.column.name) for guess in chosen for note in guess.notes)
     columns = [guess.column for guess in chosen]

@@ -1,6 +1,8 @@
 """Reading a table's weights, and inferring the type of each column that the options allow."""
 
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from medoidal._distances.traits import ColumnKind
@@ -10,9 +12,8 @@ from medoidal._tables.column_options import ColumnOptions
 from medoidal._tables.inference import ColumnGuess, guess_column
 from medoidal._tables.parsing.cells import TableParser
 from medoidal._tables.recipe import Column
-from medoidal._tables.table import Table
 
-_OWN_OUTPUT = re.compile(r"(cluster|distance|is_medoid|membership)(_\d+)?")
+_OWN_OUTPUT = re.compile(r"(cluster|distance|is_medoid|medoid|membership)(_\d+)?")
 
 
 class Schema(NamedTuple):
@@ -25,14 +26,6 @@ class Schema(NamedTuple):
     left_out: dict[str, str]
 
 
-def weight_column(table: Table, wanted: str) -> str:
-    """The column that `--weight` names."""
-    names = table.resolve([wanted], "--weight")
-    if len(names) != 1:
-        raise ValueError("--weight takes one column.")
-    return names[0]
-
-
 def infer_schema(parser: TableParser, column_options: ColumnOptions) -> Schema:
     """Read all columns. Neither the metric nor the method bears on this."""
     weight_name, weights = _read_weights(parser, column_options.weight)
@@ -43,7 +36,7 @@ def _read_weights(parser: TableParser, wanted: str | None) -> tuple[str | None, 
     """The name and the values of the column of weights, if one is wanted."""
     if wanted is None:
         return None, None
-    cells = parser[weight_column(parser.table, wanted)]
+    cells = parser[parser.table.resolve_single(wanted, "--weight")]
     weights, _ = cells.numbers()
     if (is_wrong := weights.is_null() | (weights < 0)).any():
         cells.refuse(is_wrong, "is no weight. Each row needs a number of 0 or more.")
@@ -61,7 +54,10 @@ def guess_columns(
         table.resolve(column_options.numeric, "--numeric"), "number"
     )
     kinds |= dict.fromkeys(table.resolve(column_options.categorical, "--categorical"), "category")
-    orders = dict(_parse_order(parser, order) for order in column_options.ordered)
+    orders = {
+        table.resolve_single(name, "--ordered"): levels
+        for name, levels in _orders(column_options.ordered).items()
+    }
     wanted = table.resolve(column_options.columns, "--columns")
     left_out = dict.fromkeys(table.resolve(column_options.ignore, "--ignore"), "ignored")
     if weight_name and weight_name not in wanted:
@@ -69,7 +65,14 @@ def guess_columns(
     positions = {name: position for position, name in enumerate(table.cells.columns)}
     if not wanted and {"cluster", "distance", "is_medoid"} <= positions.keys():
         left_out |= dict.fromkeys(filter(_OWN_OUTPUT.fullmatch, positions), "earlier result")
-    names = [name for name in wanted or positions if name not in left_out]
+    described = table.resolve(column_options.describe, "--describe")
+    left_out = {name: why for name, why in left_out.items() if name not in described}
+    names = [name for name in wanted or positions if name not in left_out and name not in described]
+    if column_options.label is not None:
+        label = table.resolve_single(column_options.label, "--label")
+        if label in names and not wanted and len(names) > 1:
+            left_out[label] = "label"
+            names.remove(label)
 
     def guess_one(name: str) -> ColumnGuess:
         if name in orders:
@@ -79,15 +82,28 @@ def guess_columns(
         kind = kinds.get(name, "number" if table.source == "array" else None)
         return guess_column(parser[name], positions[name], kind, wanted=bool(wanted))
 
-    return run_pass(guess_one, names), left_out
+    def read_described(name: str) -> ColumnGuess:
+        cells, position = parser[name], positions[name]
+        if name in orders:
+            guess = guess_one(name)
+            guess = replace(guess, values=guess.column.read(cells))
+        else:
+            guess = guess_column(cells, position, kinds.get(name), wanted=True)
+        if guess.values is None and guess.objection in ("identifier", "free text"):
+            guess = guess_column(cells, position, "category", wanted=True)
+        if guess.values is None or not guess.values.count():
+            raise ValueError(f"--describe: {name!r} holds no numbers, dates or categories.")
+        return replace(guess, objection="described")
+
+    return run_pass(guess_one, names) + run_pass(read_described, described), left_out
 
 
-def _parse_order(parser: TableParser, order: str) -> tuple[str, list[str]]:
-    name, _, levels = order.partition("=")
-    if "," not in levels:
+def _orders(ordered: Sequence[str] | Mapping[str, list[str]]) -> Mapping[str, list[str]]:
+    if not isinstance(ordered, Mapping):
+        pairs = (order.partition("=") for order in ordered)
+        ordered = {name: list(map(str.strip, levels.split(","))) for name, _, levels in pairs}
+    if any(len(levels) < 2 for levels in ordered.values()):
         raise ValueError(
             "--ordered takes a column and its levels, such as size=small,medium,large."
         )
-    return parser.table.resolve([name], "--ordered")[0], [
-        part.strip() for part in levels.split(",")
-    ]
+    return ordered

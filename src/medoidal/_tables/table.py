@@ -26,6 +26,7 @@ class Table:
     needs_bom: bool = False  # Whether it seems bound for Excel, which wants a mark on UTF-8.
     notes: tuple[str, ...] = ()  # What the reader decided.
     files: Array | None = None  # Each row's file, if the rows come from several.
+    row_labels: Array | None = None  # pandas' index, which stands in for the rows' numbers.
     # All that is under the header, as it is to be written, where that is more than the data or
     # other than `cells`. Totals and footnotes are here.
     verbatim: "Table | None" = None
@@ -63,6 +64,8 @@ class Table:
 
     def row_name(self, position: int) -> str:
         """How the user finds a row, such as "row 7" or "row 7 of may.csv"."""
+        if self.row_labels is not None:
+            return f"row {shortened(str(self.row_labels[position]), 60)}"
         name = f"row {self.row_numbers[position]}"
         return name if self.files is None else f"{name} of {shortened(self.files[position], 200)}"
 
@@ -83,6 +86,13 @@ class Table:
             for part in [choice] if self.find(choice) else filter(str.strip, choice.split(",")):
                 names += self._resolve_one(part.strip(), option)
         return list(dict.fromkeys(names))
+
+    def resolve_single(self, wanted: str, option: str) -> str:
+        """The column that an option names, if it takes just one."""
+        names = self.resolve([wanted], option)
+        if len(names) != 1:
+            raise ValueError(f"{option} takes one column.")
+        return names[0]
 
     def _resolve_one(self, wanted: str, option: str) -> list[str]:
         columns = self.cells.columns

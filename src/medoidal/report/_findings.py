@@ -6,20 +6,23 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from medoidal._distances.blocks import Groups
 from medoidal._distances.registry import make_metric
 from medoidal._distances.space import Space
 from medoidal._runtime.arrays import Floats, Indices, Mask
+from medoidal._runtime.passes import run_pass
 from medoidal._selection.silhouette.labelled import label_space
 from medoidal._selection.silhouette.score import mean_width
 from medoidal._tables.gaps import Gaps
 from medoidal._tables.model import TableAssignment, TableModel
 from medoidal._tables.parsing.text import cell_text, fold
-from medoidal._tables.phrases import shortened
+from medoidal._tables.phrases import counted, shortened
 from medoidal._tables.plan import TablePlan
 from medoidal._tables.table import Table
-from medoidal.report._traits import Trait, find_traits
+from medoidal.report._summaries import Membership, Summary, summarise
+from medoidal.report._traits import LEADING_TRAITS, Trait, find_traits
 
 _LABEL_NAME = re.compile(r"name|title|label|description|^text$|id$")
 _PRIVATE_NAME = re.compile(r"ssn|phone|fax|mail|iban|passport|national|tax")
@@ -93,6 +96,7 @@ class Findings:
     method: str
     choice: Any  # What `choose_k` returned, if k was chosen.
     seed: int
+    label: str | None  # The column that `--label` names.
     notes: list[str]
 
     @cached_property
@@ -133,7 +137,7 @@ class Findings:
     def clusters(self) -> list[Cluster]:
         """The clusters that have members, largest first."""
         sizes, weights, distance_sums = self.rows.totals.tolist()
-        traits, clusters = self._traits(), []
+        traits, clusters = find_traits(self.summaries, len(sizes)), []
         for number, rows in enumerate(_members(self.rows.assignment.labels)):
             own = self.rows.assignment.distances[rows]
             others = np.flatnonzero(own > own.min())
@@ -156,15 +160,44 @@ class Findings:
             )
         return clusters
 
-    def _traits(self) -> list[list[Trait]]:
-        described, is_drawn = self.rows.assignment.usable.copy(), self.rows.is_drawn
-        described[self.positions] = is_drawn
+    @cached_property
+    def summaries(self) -> list[Summary]:
+        """By cluster, each column that was read, on the rows that are a fair sample."""
+        plan, is_drawn = self.rows.plan, self.rows.is_drawn
+        is_fair = self.rows.assignment.usable.copy()
+        is_fair[self.positions] = is_drawn
+        weights = None if plan.weights is None else plan.weights[is_fair]
         labels = self.rows.assignment.labels[is_drawn]
-        columns = [*zip(self.rows.plan.recipe.columns, self.rows.plan.values, strict=True)]
-        columns += self.rows.plan.supplementary
-        if not described.all():
-            columns = [(column, values.filter(described)) for column, values in columns]
-        return find_traits(columns, labels, _members(labels))
+        membership = Membership(labels, weights, len(self.model.numbers))
+        columns = [*zip(plan.recipe.columns, plan.values, strict=True), *plan.supplementary]
+        if not is_fair.all():
+            columns = [(column, values.filter(is_fair)) for column, values in columns]
+        return list(filter(None, run_pass(lambda pair: summarise(*pair, membership), columns)))
+
+    @property
+    def headline(self) -> str:
+        """Such as "344 rows in 3 clusters"."""
+        return f"{counted(self.n_clustered, 'row')} in {counted(len(self.clusters), 'cluster')}"
+
+    def one_line(self, cluster: Cluster) -> str:
+        """A cluster's size and description."""
+        traits = "; ".join(map(str, cluster.traits[:LEADING_TRAITS]))
+        return f"{counted(cluster.size, 'row')}; {traits or self.caption(cluster.medoid)}"
+
+    def medoid_rows(self) -> pl.DataFrame:
+        """The medoids' cells, with the numbers that were read as numbers."""
+        plan, rows = self.rows.plan, self.positions[[each.medoid for each in self.clusters]]
+        columns = [*zip(plan.recipe.columns, plan.values, strict=True), *plan.supplementary]
+        numbers = [values[rows] for column, values in columns if column.kind == "number"]
+        return self.rows.table.cells[rows].with_columns(numbers)
+
+    def medoid_names(self) -> pl.Series | None:
+        """By cluster, the medoid's label, or else its own text if that is what was clustered."""
+        first, table = self.rows.plan.recipe.columns[0], self.rows.table
+        name = self.label or (first.kind == "text" and table.source != "sequences" and first.name)
+        if not name:
+            return None
+        return table.cells[name][self.positions[[cluster.medoid for cluster in self.clusters]]]
 
     @property
     def centre_name(self) -> str:
@@ -177,11 +210,13 @@ class Findings:
         clustered = [
             c.name for c in self.rows.plan.recipe.columns if c.kind not in ("vector", "series")
         ]
-        return self.naming_columns + clustered
+        return list(dict.fromkeys(self.naming_columns + clustered))
 
     @cached_property
     def naming_columns(self) -> list[str]:
         """At most two columns, not clustered, by which a reader can tell a row."""
+        if self.label:
+            return [self.label]
         left_out, first = self.rows.plan.left_out, self.rows.table.cells.columns[0]
         names = [
             name

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import re
 from typing import Any
 
 import jinja2
@@ -15,7 +14,14 @@ from medoidal._distances.space import Space
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._selection.silhouette.labelled import label_space
 from medoidal._selection.silhouette.score import row_widths
-from medoidal._tables.phrases import counted, listed, number_text, share_text, shortened
+from medoidal._tables.phrases import (
+    OPTION_HINT,
+    counted,
+    listed,
+    number_text,
+    share_text,
+    shortened,
+)
 from medoidal.report._findings import Findings, silhouette_verdict
 from medoidal.report._plots import colour, draw_map, draw_silhouette
 from medoidal.report._projection import sample_rows
@@ -23,7 +29,6 @@ from medoidal.report._projection import sample_rows
 _MOST_CARDS = 100  # Nobody reads more, and the page stays small.
 _MOST_FIELDS = 20  # Of a medoid's cells: what a card has room for.
 _SILHOUETTE_ROWS = 10_000  # Far more than the plot has pixels in height.
-_OPTION_HINT = re.compile(r" \(-[^()]*\)(?=\.$)")  # The page's reader may never run the command.
 _STYLE: Any = {
     "font.size": 10,
     "svg.hashsalt": "medoidal",  # With this, one clustering gives one page, byte for byte.
@@ -59,7 +64,8 @@ def render_page(findings: Findings) -> str:
         cards=findings.clusters[:_MOST_CARDS],
         columns=[shortened(column.name, 40) for column in findings.rows.plan.recipe.columns],
         fields=findings.shown_columns[:_MOST_FIELDS],
-        notes=[_OPTION_HINT.sub("", note) for note in findings.notes],
+        # The page's reader may never run the command.
+        notes=[OPTION_HINT.sub("", note) for note in findings.notes],
         pictures=pictures,
     )
 

@@ -1,20 +1,24 @@
 """What sets each cluster apart from the other rows."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-import polars as pl
 
-from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.arrays import Floats
 from medoidal._runtime.passes import run_pass
 from medoidal._tables.parsing.dates import date_text
 from medoidal._tables.phrases import number_text, share_text, shortened
-from medoidal._tables.recipe import Column
+from medoidal.report._summaries import Numbers, Shares, Summary
 
+LEADING_TRAITS = 3  # These describe a cluster in a table, and no two clusters share them all.
 _MOST_TRAITS = 5  # What a card has room for.
 _LEAST_STRENGTH = 0.3  # In deviations. Below this, a difference is hard to see in the rows.
+_VERDICTS = {
+    "number": ("low", "high", "lower", "higher"),
+    "date": ("early", "late", "earlier", "later"),
+}
 
 Span = tuple[float, float]
 
@@ -30,115 +34,112 @@ class Trait:
     overall: str
     span: Span
     overall_span: Span
+    rival: int | None = None  # A cluster that is otherwise alike, and stands in for all rows.
+
+    @property
+    def words(self) -> tuple[str, str, str]:
+        """The trait without its figures: what comes before the verdict, that, and the rest."""
+        than = "" if self.rival is None else f" than cluster {self.rival}"
+        if self.measure == "share":
+            return f"{self.column}: ", self.verdict, than and f", more{than}"
+        return "", self.verdict, f" {self.column}{than}"
 
     def __str__(self) -> str:
-        if self.measure == "share":
-            return f"{self.column}: {self.verdict} ({self.here} vs {self.overall})"
-        return f"{self.verdict} {self.column} ({self.here} vs {self.overall})"
+        measure = "" if self.measure == "share" else f"{self.measure} "
+        return f"{''.join(self.words)} ({measure}{self.here} vs {self.overall})"
 
 
-def find_traits(
-    columns: Sequence[tuple[Column, pl.Series]], labels: Indices, members: list[Indices]
-) -> list[list[Trait]]:
+def find_traits(summaries: Sequence[Summary], k: int) -> list[list[Trait]]:
     """Each cluster's strongest traits, strongest first."""
-
-    def contrast(pair: tuple[Column, pl.Series]) -> "_Categories | _Numbers":
-        kind = _Categories if pair[0].levels else _Numbers
-        return kind(*pair, labels, len(members))
-
-    described = [pair for pair in columns if pair[0].levels or pair[0].kind in ("number", "date")]
-    contrasts = run_pass(contrast, [pair for pair in described if pair[1].count()])
+    if not summaries or k == 1:
+        return [[] for _ in range(k)]
+    strengths = np.column_stack(run_pass(_strengths, summaries)).round(9)
 
     def strongest(cluster: int) -> list[Trait]:
-        strengths = np.array([contrast.strengths[cluster] for contrast in contrasts])
-        ranked = np.argsort(-strengths.round(9), kind="stable")[:_MOST_TRAITS]
-        strong = ranked[strengths[ranked] >= _LEAST_STRENGTH]
-        return [contrasts[position].trait(cluster, members[cluster]) for position in strong]
+        traits: dict[object, Trait] = {}
+        for position in np.argsort(-strengths[cluster], kind="stable"):
+            if strengths[cluster, position] < _LEAST_STRENGTH or len(traits) == _MOST_TRAITS:
+                break
+            trait = _trait(summaries[position], cluster)
+            # A category that several columns repeat, such as "No internet", is said once.
+            repeats = (trait.verdict, trait.span, trait.overall_span)
+            traits.setdefault(repeats if trait.measure == "share" else position, trait)
+        return list(traits.values())
 
-    return run_pass(strongest, range(len(members)))
-
-
-class _Numbers:
-    """How far each cluster's mean lies from that of all rows, in deviations."""
-
-    def __init__(self, column: Column, values: pl.Series, labels: Indices, k: int) -> None:
-        self.column, self.values = column, values
-        scaled = column.capped.scaled(values, filled=False)
-        if values.null_count():
-            present = ~np.isnan(scaled)
-            scaled, labels = scaled[present], labels[present]
-        counts = np.bincount(labels, minlength=k)
-        sums = np.bincount(labels, scaled - scaled.mean(), k)
-        self.shifts = sums / np.maximum(counts, 1) / (scaled.std() or 1)
-        self.strengths = np.abs(self.shifts) * _against_the_rest(counts)
-
-    @cached_property
-    def overall(self) -> Floats:
-        return _quantiles(self.values, [0.25, 0.75, 0.02, 0.98])
-
-    def trait(self, cluster: int, members: Indices) -> Trait:
-        values, is_high = self.values[members], self.shifts[cluster] > 0
-        here, overall = _quantiles(values, [0.25, 0.75]), self.overall
-        measure, figures = "median", [here[0], overall[0]]
-        if here[0] == overall[0] or (here[0] > overall[0]) != is_high:
-            measure, figures = "mean", [values.mean(), self.values.mean()]
-        is_date = self.column.kind == "date"
-        verdict = (("low", "high"), ("early", "late"))[is_date][bool(is_high)]
-        text: Callable[[float], str] = date_text if is_date else number_text
-        low, high = min(overall[3], here[1]), max(overall[4], here[2])
-        spans = [
-            tuple(((ends[1:3] - low) / ((high - low) or 1)).tolist()) for ends in (here, overall)
-        ]
-        name = shortened(self.column.name, 40)
-        return Trait(name, verdict, measure, text(figures[0]), text(figures[1]), *spans)
+    traits = run_pass(strongest, range(k))
+    _tell_apart(traits, summaries)
+    return traits
 
 
-class _Categories:
-    """The category whose share in each cluster most exceeds its share of all rows."""
-
-    def __init__(self, column: Column, values: pl.Series, labels: Indices, k: int) -> None:
-        self.column = column
-        cells = pl.DataFrame({"cluster": labels, "level": values}).drop_nulls()
-        rows = pl.col("len").sum()
-        self.best = {
-            cluster: figures
-            for cluster, *figures in cells.group_by("cluster", "level")
-            .len()
-            .with_columns(
-                here=pl.col("len") / rows.over("cluster"), overall=rows.over("level") / rows
-            )
-            .sort(pl.col("here") - pl.col("overall"), "level")
-            .unique("cluster", keep="last")
-            .select("cluster", "level", "here", "overall")
-            .iter_rows()
-        }
-        gains = np.zeros(k)
-        for cluster, (_, here, overall) in self.best.items():
-            gains[cluster] = here - overall
-        # A share's deviation is at most a half.
-        self.strengths = 2 * gains * _against_the_rest(np.bincount(labels, minlength=k))
-
-    def trait(self, cluster: int, members: Indices) -> Trait:
-        level, here, overall = self.best[cluster]
-        return Trait(
-            shortened(self.column.name, 40),
-            shortened(level, 40) or "(empty)",
-            "share",
-            share_text(here),
-            share_text(overall),
-            (0, here),
-            (0, overall),
-        )
+def _tell_apart(traits: list[list[Trait]], summaries: Sequence[Summary]) -> None:
+    """Give clusters with the same leading traits the one in which they differ most."""
+    alike = defaultdict(list)
+    for cluster, own in enumerate(traits):
+        alike[frozenset(trait.words for trait in own[:LEADING_TRAITS])].append(cluster)
+    for clusters in (group for group in alike.values() if len(group) > 1):
+        for cluster, rival in zip(clusters, [clusters[1], *clusters[:-1]], strict=True):
+            gaps = [_gap(summary, cluster, rival) for summary in summaries]
+            if max(gaps) > 0:
+                telling = _trait(summaries[np.argmax(gaps)], cluster, rival)
+                traits[cluster].insert(LEADING_TRAITS - 1, telling)
+                del traits[cluster][_MOST_TRAITS:]
 
 
-def _quantiles(values: pl.Series, shares: list[float]) -> Floats:
-    """The median, then these quantiles."""
-    ordered = np.sort(values.drop_nulls().to_numpy())
-    return np.interp(
-        np.multiply([0.5, *shares], len(ordered) - 1), np.arange(len(ordered)), ordered
+def _strengths(summary: Summary) -> Floats:
+    """How far each cluster lies from the other rows, in deviations."""
+    sizes = summary.sizes
+    gaps = np.array([_gap(summary, cluster, None) for cluster in range(len(sizes))])
+    rest = sizes.sum() - sizes
+    return np.asarray(gaps * sizes.sum() / np.where(rest > 0, rest, np.inf))
+
+
+def _gap(summary: Summary, cluster: int, rival: int | None) -> float:
+    """How far a cluster lies from a rival or from all rows, in deviations."""
+    if not summary.sizes[cluster] or (rival is not None and not summary.sizes[rival]):
+        return 0.0
+    if isinstance(summary, Numbers):
+        return abs(_shift(summary, cluster, rival))
+    # A share's deviation is at most a half.
+    return 2 * float((summary.of(cluster) - summary.of(rival)).max())
+
+
+def _shift(numbers: Numbers, cluster: int, rival: int | None) -> float:
+    return float(numbers.shifts[cluster] - (0 if rival is None else numbers.shifts[rival]))
+
+
+def _trait(summary: Summary, cluster: int, rival: int | None = None) -> Trait:
+    if isinstance(summary, Numbers):
+        return _number_trait(summary, cluster, rival)
+    level = int((summary.of(cluster) - summary.of(rival)).argmax())
+    return share_trait(summary, level, cluster, rival)
+
+
+def share_trait(shares: Shares, level: int, cluster: int, rival: int | None = None) -> Trait:
+    """One level's share of a cluster."""
+    here, other = float(shares.of(cluster)[level]), float(shares.of(rival)[level])
+    name, verdict = shortened(shares.name, 40), shortened(shares.levels[level], 40) or "(empty)"
+    figures = share_text(here), share_text(other)
+    return Trait(name, verdict, "share", *figures, (0, here), (0, other), rival)
+
+
+def _number_trait(numbers: Numbers, cluster: int, rival: int | None) -> Trait:
+    """The medians are given, unless they hide the difference."""
+    is_high = _shift(numbers, cluster, rival) > 0
+    here, other = numbers.quartiles(cluster), numbers.quartiles(rival)
+    measure, figures = "median", (here[1], other[1])
+    if here[1] == other[1] or (here[1] > other[1]) != is_high:
+        measure, figures = "mean", (numbers.mean(cluster), numbers.mean(rival))
+    verdict = _VERDICTS[numbers.column.kind][is_high + 2 * (rival is not None)]
+    low = min(numbers.overall[0], here[0], other[0])
+    width = max(numbers.overall[-1], here[2], other[2]) - low or 1
+    span, other_span = (tuple(((ends[::2] - low) / width).tolist()) for ends in (here, other))
+    text = value_text(numbers)
+    name = shortened(numbers.name, 40)
+    return Trait(
+        name, verdict, measure, text(figures[0]), text(figures[1]), span, other_span, rival
     )
 
 
-def _against_the_rest(counts: Indices) -> Floats:
-    """What turns a difference from all rows into one from the other rows."""
-    return counts.sum() / np.maximum(counts.sum() - counts, 1)
+def value_text(numbers: Numbers) -> Callable[[float], str]:
+    """How to write this column's values."""
+    return date_text if numbers.column.kind == "date" else number_text

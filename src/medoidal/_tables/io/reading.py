@@ -61,11 +61,16 @@ def read_table(path: Path, options: ReadOptions | None = None, rows: range | Non
         )
     if table.cells.is_empty():
         raise NoRowsError("The file has no rows.")
+    return checked(table, bool(options and options.is_matrix))
+
+
+def checked(table: Table, is_matrix: bool) -> Table:
+    """A table that is within the limits, has usable names, and as a matrix has both halves."""
     check_shape(*table.cells.shape)
     # Polars takes these names for patterns, unless a space follows.
     for cells in table.cells, table.written.cells:
         cells.columns = [re.sub(r"^(\*|\^.*\$)$", r"\1 ", name) for name in cells.columns]
-    return mirrored(table) if options and options.is_matrix else table
+    return mirrored(table) if is_matrix else table
 
 
 def format_by_name(path: Path) -> str | None:

@@ -22,7 +22,7 @@ from medoidal._tables.parsing.numbers import PLAIN_NUMBER
 from medoidal._tables.table import Table, unique_name
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet")
-_MOST_ADDED_COLUMNS = 4  # cluster, distance, is_medoid and membership.
+_MOST_ADDED_COLUMNS = 5  # cluster, distance, is_medoid, membership and medoid.
 _BLOCK_CELLS = 2**21  # Some 20 MB of text: enough for all of Polars' threads.
 _DOUBLE_DIGITS = 17  # No double needs more to be written exactly.
 
