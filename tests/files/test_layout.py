@@ -129,6 +129,20 @@ def test_a_first_row_of_measurements_is_not_taken_for_units(read, first):
     assert len(read(f"lead,zinc\n{first}\n" + "1.5,2\n" * 9 + "ND,3\n")) == 11
 
 
+@pytest.mark.parametrize("source", ["a.csv", "*.csv"])
+def test_a_bound_is_clustered_as_its_number_and_written_as_typed(tmp_path, source):
+    text = "lead,zinc\n<0.01,<0.01\n" + "0.02,0.03\n" * 9 + "7.5,8.5\n" * 5
+    (tmp_path / "a.csv").write_text(text)
+    found = summary("cluster", tmp_path / source, "-k", 2, "-o", out := tmp_path / "out.tsv")
+    assert [each["size"] for each in found["clusters"]] == [10, 5]
+    assert any("bounds" in note and "lead and zinc" in note for note in found["notes"])
+    assert out.read_text().splitlines()[1].startswith("<0.01\t<0.01\t0\t")
+
+
+def test_a_firm_named_total_that_repeats_its_neighbour_is_data(read):
+    assert len(read("brand,litres\nShell,5\nTotal,5\nBP,7\nEni,3\n")) == 4
+
+
 def test_a_row_of_words_does_not_displace_the_data_above_it(read):
     table = read(",x,x\n" + "a,1,2\n" * 3 + "b,absent,late\n" + "c,3,4\n" * 9)
     assert len(table) == 13
@@ -155,7 +169,7 @@ def test_numbers_that_name_columns_are_noted(read):
 
 
 @pytest.mark.parametrize("separator", [",", "\t", " "])
-@pytest.mark.parametrize("names", [("1", "2", "7"), ("Fiat  1", "Audi", "Saab")])
+@pytest.mark.parametrize("names", [("1", "1.1", "1.2"), ("Fiat  1", "Audi", "Saab")])
 def test_a_header_one_cell_short_leaves_the_first_column_to_name_the_rows(read, separator, names):
     rows = [['"kind"', '"mpg"'], *([f'"{name}"', '"car"', "2.5"] for name in names)]
     cells = read("".join(separator.join(row) + "\n" for row in rows)).cells
@@ -192,6 +206,11 @@ def test_rows_between_two_stray_quotes_are_not_swallowed(read, row):
         read("\n".join([row.format(i="n", name="name").replace("2.5", "kg"), *lines]))
 
 
+def test_rows_are_not_swallowed_among_cells_that_have_lines(read):
+    with pytest.raises(ValueError, match="line 2 and closes on line 6"):
+        read('part,n\n"Big,1\n' + "nut,2\n" * 3 + '12",3\n' + '"so\nso",4\n' * 3)
+
+
 def test_two_lines_in_quotes_are_refused_if_numbers_show_rows_and_else_noted(read):
     with pytest.raises(ValueError, match="line 2 and closes on line 3"):
         read('part,n\n"Big pipe,1\npipe 12",2\nnut,3\n')
@@ -220,6 +239,8 @@ def test_a_cell_may_have_lines_and_quotes_of_its_own(read):
         ("Höhe °C;µg", "cp1252"),
         ("Высота;Длина", "cp1251"),
         ("wysokość;długość", "cp1250"),
+        ("Łódź;x", "cp1250"),
+        ("gas (m³);x", "cp1252"),
         ("身長;体重", "cp932"),
     ],
 )

@@ -102,7 +102,7 @@ def test_parquet_s_rarer_types_are_read_or_left_out_with_a_note(tmp_path):
     }
     parquet.write_table(pa.table(columns), path := tmp_path / "types.parquet")
     out = tmp_path / "out.csv"
-    notes = summary("cluster", path, "-k", 2, "--ignore", "tensor", "-o", out)["notes"]
+    notes = summary("cluster", path, "-k", 2, "--ignore", "tensor,huge", "-o", out)["notes"]
     assert all(any(name in note for note in notes) for name in ["zoned", "until", "huge"])
     written = pl.read_csv(out, infer_schema=False).row(-1, named=True)
     assert (written["month"], written["quarter"]) == ("2020-06", "2021Q2")

@@ -29,6 +29,8 @@ def cells(typed, separator=",", beside=None, **spelling):
         ["$1,234.50", "-$7.00"],
         ["1.234,50 €", "-7 €"],
         ["1234.5 kg", "-7kg"],
+        ["Rs. 1,234.50", "Rs. -7"],
+        [">1234.5", "<= -7"],
         ["123450%", "-700 %"],
         ["1,2345E+03", "-7"],
         ["\N{FULLWIDTH DIGIT ONE}234.5", "-7"],
@@ -74,7 +76,7 @@ def test_words_for_missing_values():
     assert cells(typed, missing=["-999", "TBC"]).numbers()[0].to_list() == [1] + [None] * 10
 
 
-@pytest.mark.parametrize("stray", ["ten", "5k", "€3", "1,5", "1.2.3", "inf", "<4"])
+@pytest.mark.parametrize("stray", ["ten", "5k", "€3", "1,5", "1.2.3", "inf", "~4"])
 def test_a_stray_among_numbers_is_named(stray):
     typed = ["$1.5", "$2.5", stray] if stray == "€3" else ["1.5", "2.5", stray]
     with pytest.raises(ValueError, match=f"Column 'x', row 3: '{stray}' .*--missing"):

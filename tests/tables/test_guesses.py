@@ -130,6 +130,16 @@ def test_answers_are_asked_about_and_an_option_settles_them(separator):
     assert plan(sheet(cells, separator=separator, decimal=",")).values["x"][2] == 1.3
 
 
+def test_answers_of_other_shapes_never_become_decimals():
+    assert plan(sheet(["1", "2", "1,3", "2,4", "1,2,3"] * 9)).recipe.columns[0].kind == "category"
+    with pytest.raises(ValueError, match="may be a list"):
+        plan(sheet(["10", "20", "10,30", "20,40"] * 9))
+
+
+def test_bounds_alone_are_categories():
+    assert plan(sheet(["<=50K", ">50K"] * 9)).recipe.columns[0].levels == ["<=50K", ">50K"]
+
+
 @pytest.mark.parametrize(
     ("cells", "separator"),
     [(["1,3", "2,0"], ","), (["1,3", "4,4"], ","), (["1,3", "4,5", "2"], ";")],
@@ -179,7 +189,6 @@ def test_labels_with_digits_are_no_amounts(cells):
         ["{} USD", "{} SEK"],
         ["{} kg", "{} lb"],
         ["{}k", "{}M"],
-        ["{}.5", "{}.5", "<{}"],
         ["{}.5", "{}.5", "see note {}"],
         ["{}h 30m"],
         ["{}%", "{}"],

@@ -9,7 +9,7 @@ import polars as pl
 
 from medoidal._runtime.moments import Moments
 from medoidal._tables.column_options import ColumnOptions
-from medoidal._tables.inference import ColumnGuess, guess_column
+from medoidal._tables.inference import BOUNDS_NOTE, ColumnGuess, guess_column
 from medoidal._tables.parsing.cells import Cells, TableParser
 from medoidal._tables.parsing.dates import is_date
 from medoidal._tables.parsing.numbers import is_number
@@ -25,19 +25,20 @@ class ColumnSums(NamedTuple):
     moments: Moments
     steps: int  # How often one row follows another in a file,
     unit_steps: int  # and how often its value is then greater by 1.
+    has_bounds: bool
 
     @classmethod
-    def of(cls, values: pl.Series) -> Self:
+    def of(cls, values: pl.Series, has_bounds: bool) -> Self:
         """The sums over one file, in which the column has some value."""
         filled = values.drop_nulls().to_numpy()
         moments = Moments.of(filled[:, None], np.ones(len(filled)))
-        return cls(moments, len(values) - 1, int((values.diff() == 1).sum()))
+        return cls(moments, len(values) - 1, int((values.diff() == 1).sum()), has_bounds)
 
     @classmethod
     def merged(cls, parts: Sequence[Self]) -> Self:
         """The sums over several files."""
-        moments, steps, unit_steps = zip(*parts, strict=True)
-        return cls(Moments.merged(moments), sum(steps), sum(unit_steps))
+        moments, steps, unit_steps, has_bounds = zip(*parts, strict=True)
+        return cls(Moments.merged(moments), sum(steps), sum(unit_steps), any(has_bounds))
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class ColumnStats:
             objection = "identifier"
         measured = self.columns[column.name]
         column = replace(column, notation=measured.notation, unit=measured.unit)
-        return replace(guess, column=column, objection=objection)
+        notes = guess.notes + ([BOUNDS_NOTE] if self.sums[column.name].has_bounds else [])
+        return replace(guess, column=column, objection=objection, notes=notes)
 
     def _numbers_rows(self, sample: pl.Series) -> bool:
         """Whether a column counts the rows of each file, or those of all files in any order."""
@@ -85,8 +87,7 @@ class _MixedParser(TableParser):
     """Rows from several files, each of which may have its own decimal mark and order of dates."""
 
     def __getitem__(self, name: str) -> Cells:
-        cells = super().__getitem__(name)
-        return _MixedCells(self, cells.typed, cells.holds_hours)
+        return _MixedCells(self, self.table.cells[name])
 
 
 class _MixedCells(Cells):

@@ -38,6 +38,7 @@ _LONG_CODE = 1e10  # Few measurements have eleven digits in every row.
 _CODE_NAME = re.compile(r"(^|[\W_])(zip|zipcode|postcode|postalcode|plz|(?<!of.)code)$")
 _DATE_NAME = re.compile(r"date|day|datum|time")
 _REGIONS = {"emea", "apac", "latam", "eu"}
+BOUNDS_NOTE = "Read bounds such as <0.01 as the number that they name: {} (--missing)."
 YES, NO = {"yes", "y", "true", "t", "x"}, {"no", "n", "false", "f", ""}
 
 
@@ -82,6 +83,7 @@ def guess_column(cells: Cells, position: int, kind: ColumnKind | None, wanted: b
             cells.refuse_answers()
         if cells.unit is None and are_whole(values):
             objection, notes = _guess_identifier(values, name)
+    notes += [BOUNDS_NOTE] if cells.has_bounds else []
     column = replace(column, kind=kind, notation=mark, unit=cells.unit)
     return ColumnGuess(column, values, objection, notes)
 
@@ -117,6 +119,8 @@ def _guess_kind(cells: Cells, name: str) -> tuple[ColumnKind, str | None]:
     words = None
     if sample.plain_numbers is None or not sample.plain_numbers.count():
         words = sample.words.drop_nulls() if sample.words.count() else cells.words.drop_nulls()
+        if may_be_answers(words) and not is_number(words).all():  # Such as 1,2,3.
+            return "category", None
     if words is None or _mostly(words, is_number(bare_numbers(zeroed_clocks(words)))):
         if _CODE_NAME.search(name) or _are_padded_codes(sample):
             return "category", "Read as codes, and so as categories: {} (--numeric)."
@@ -138,8 +142,6 @@ def _guess_kind(cells: Cells, name: str) -> tuple[ColumnKind, str | None]:
 
 def _are_measurements(words: pl.Series) -> bool:
     """Whether these are amounts in a few units, or decimals among remarks, and so no labels."""
-    if may_be_answers(words):
-        return False
     amounts = words.filter(is_quantity(words))
     is_varied = words.n_unique() > min(_FEW_LEVELS, len(words) / 2)
     if len(amounts) >= 0.9 * len(words):

@@ -110,10 +110,12 @@ def _draw(measured: Sequence[Column], share: float, part: TablePart) -> _Draw:
     cells, parser, typed, sums = part.table.cells, part.parser(), [], {}
     for column in measured:
         if column.name in cells:
-            values = column.read(parser[column.name])
+            values = column.read(own := parser[column.name])
             typed.append(as_datetimes(values) if column.kind == "date" else values)
             if values.count():
-                sums[column.name] = ColumnSums.of(values)
+                sums[column.name] = ColumnSums.of(
+                    values, column.kind == "number" and own.has_bounds
+                )
     rows = replace(FetchedRows.of(part), values=cells.with_columns(typed))
     if share < 1:  # Then a later pass fetches the cells that are quoted.
         rows = replace(rows, cells=pl.DataFrame())

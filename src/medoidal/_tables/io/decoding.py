@@ -15,10 +15,11 @@ from medoidal._tables.io.layout import NoRowsError
 from medoidal._tables.io.limits import check_size
 
 _TELLING_LINES = 1_000  # The detector's time grows with the text, and its accuracy soon stops.
-# A lone £ or è fits many encodings about as well. By far the commonest of them wins a near tie.
-_PRIOR: dict[str | None, float] = {"Windows-1252": 0.01}
-# Between ASCII bytes these are signs of units, yet "°C" and "µg" pass for two Korean syllables.
-_LONE_UNIT_SIGNS = re.compile(rb"(?<![\x80-\xff])[\xb0\xb5](?![\x80-\xff])")
+# A lone £ or è fits many encodings about as well, and one of them is by far the commonest.
+_PRIOR_ODDS: dict[str | None, float] = {"Windows-1252": 2}
+# Between ASCII bytes these are signs of units, yet "°C" and "µg" pass for two Korean syllables,
+# and "m³" for Polish.
+_LONE_UNIT_SIGNS = re.compile(rb"(?<![\x80-\xff])(?:[\xb0\xb5]|m\xb3(?!\w))(?![\x80-\xff])")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -60,7 +61,7 @@ def find_encoding(data: bytes) -> str | None:
         max_bytes=len(sample),
         prefer_superset=True,
     )
-    best = max(guesses, key=lambda guess: guess["confidence"] + _PRIOR.get(guess["encoding"], 0))
+    best = max(guesses, key=lambda each: each["confidence"] * _PRIOR_ODDS.get(each["encoding"], 1))
     return best["encoding"]
 
 

@@ -197,7 +197,7 @@ def _check_no_rows_quoted(
     finding = f"A quote opens on line {first} and closes on line {first + breaks[row]}"
     # Prose may look like rows by chance, but then most of the file's long cells do not.
     is_usual = len(suspects) >= (breaks > 0).sum() / 2 if width > 1 else n_quotes <= 4
-    if is_usual and (numeric or breaks[row] > 1):
+    if (is_usual and (numeric or breaks[row] > 1)) or (numeric and breaks[row] > 2):
         raise ValueError(
             f"{finding}, which makes one cell of what look like rows. Remove the quotes or, if it "
             "is one cell, save the table as a workbook."

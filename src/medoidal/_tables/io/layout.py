@@ -98,9 +98,7 @@ def _find_header(
 def _over_row_names(grid: pl.DataFrame, row: int) -> pl.DataFrame | None:
     """The grid with this row one cell to the right, if the first column could name the rows."""
     below = grid.slice(row + 1)
-    names = below.to_series().drop_nulls()
-    are_measured = names.str.contains(r"^\s*-?[0-9]*[.,][0-9]+\s*$").sum() > len(names) / 2
-    if are_measured or not names.is_unique().all() or not _filled(below[:, -1]).any():
+    if not below.to_series().drop_nulls().is_unique().all() or not _filled(below[:, -1]).any():
         return None
     moved = pl.DataFrame([(None, *grid.row(row)[:-1])], grid.schema, orient="row")
     return pl.concat([grid.head(row), moved, below])

@@ -12,9 +12,6 @@ import polars as pl
 
 from medoidal._tables.table import Table
 
-# Without this switch, a zone such as +05:30 in any column makes Polars refuse the whole file.
-os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
-
 _MOST_DECIMAL_DIGITS = 38  # Polars' decimals have 128 bits.
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # Of the years 1 to 9999, from 1970.
 _PERIOD_UNITS = {"Y-DEC": "Y", "A-DEC": "Y", "M": "M", "D": "D", "h": "m", "min": "m", "s": "s"}
@@ -22,6 +19,8 @@ _PERIOD_UNITS = {"Y-DEC": "Y", "A-DEC": "Y", "M": "M", "D": "D", "h": "m", "min"
 
 def scan_parquet(source: Path | bytes) -> pl.LazyFrame:
     """A file or its bytes, not yet read."""
+    # Polars has no other switch. Without it, a zone such as +05:30 makes it refuse the whole file.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     source = source.absolute() if isinstance(source, Path) else source
     return pl.scan_parquet(source, glob=False, hive_partitioning=False)
 
@@ -32,8 +31,8 @@ def read_parquet(source: Path | bytes, rows: range | None = None) -> Table:
     notes = []
     for name, dtype in frame.collect_schema().items():
         if isinstance(dtype, pl.Decimal) and dtype.precision > _MOST_DECIMAL_DIGITS:
-            frame = frame.drop(name)
-            notes.append(f"Left out {name}, from -o too: it has room for too many digits to read.")
+            frame = frame.with_columns(pl.lit(None, pl.String).alias(name))
+            notes.append(f"{name} is empty, in -o too: it has room for too many digits to read.")
     stored = (frame if rows is None else frame.slice(rows.start, len(rows))).collect()
     cells = pl.DataFrame([_plain(column, notes) for column in stored])
     table = Table(cells, np.arange(cells.height) + (rows.start if rows else 0) + 1)

@@ -13,6 +13,7 @@ from medoidal._tables.parsing.clocks import CLOCK, FORMS, Clocks, zeroed_clocks
 from medoidal._tables.parsing.dates import DATE_ORDERS, iso_dates, parse_dates
 from medoidal._tables.parsing.lists import may_be_answers, rise_like_answers
 from medoidal._tables.parsing.numbers import (
+    BOUND,
     bare_numbers,
     evident_mark,
     is_number,
@@ -53,11 +54,7 @@ class TableParser:
         self.gaps = (MISSING | set(map(fold, parse_options.missing))) - self.kept
 
     def __getitem__(self, name: str) -> "Cells":
-        typed = self.table.cells[name]
-        if typed.dtype in (pl.Time, pl.Duration):
-            typed = typed.cast(pl.Duration("us")).cast(pl.Int64) / 3.6e9  # Hours, as 9:30 is read.
-            return Cells(self, typed, holds_hours=True)
-        return Cells(self, typed)
+        return Cells(self, self.table.cells[name])
 
     @cached_property
     def evident_mark(self) -> str | None:
@@ -77,9 +74,11 @@ class TableParser:
 class Cells:
     """One column. Each reading is made when it is first needed."""
 
-    def __init__(self, parser: TableParser, typed: pl.Series, holds_hours: bool = False) -> None:
+    def __init__(self, parser: TableParser, typed: pl.Series) -> None:
+        self._holds_hours = typed.dtype in (pl.Time, pl.Duration)
+        if self._holds_hours:  # As 9:30 is read.
+            typed = typed.cast(pl.Duration("us")).cast(pl.Int64) / 3.6e9
         self.parser, self.typed, self.name = parser, typed, typed.name
-        self.holds_hours = holds_hours
 
     @cached_property
     def text(self) -> pl.Series:
@@ -93,8 +92,14 @@ class Cells:
 
     @cached_property
     def bare(self) -> pl.Series:
-        """The words without their unit, to be read as numbers. `clocks` has the times' values."""
-        return bare_numbers(zeroed_clocks(self.words))
+        """The words without unit or bound, to be read as numbers. `clocks` has the times."""
+        words = self.words.str.replace(BOUND, "") if self.has_bounds else self.words
+        return bare_numbers(zeroed_clocks(words))
+
+    @cached_property
+    def has_bounds(self) -> bool:
+        """Whether a cell is such as <0.01, which as a number is 0.01."""
+        return self.plain_numbers is None and self.words.str.contains(BOUND).any()
 
     @cached_property
     def plain_numbers(self) -> pl.Series | None:
@@ -122,7 +127,7 @@ class Cells:
     @cached_property
     def unit(self) -> str | None:
         """The currency or unit that a column of numbers shows, or the form of its times."""
-        if self.holds_hours:
+        if self._holds_hours:
             return "h:mm" if ((self.typed * 3600).round() % 60 == 0).all() else "h:mm:ss"
         if self.plain_numbers is not None:
             return None
@@ -225,14 +230,14 @@ class Cells:
             others = " like the column's other values" if fits.any() else ""
             advice = "Correct it, or pass --missing {} to count it as missing."
             if noun == "a number" and is_quantity(self.words.filter(strays).head(1)).all():
-                advice = f"A column takes one unit or currency, and no bounds. {advice}"
+                advice = f"A column takes one unit or currency. {advice}"
             if not self.parser.has_model:
                 advice += " If the column holds labels, name it in --categorical or --ignore."
             self.refuse(strays, f"is not {noun}{others}. {advice}")
 
     def _in_unit(self, values: pl.Series, unit: str | None) -> pl.Series:
         form = "h:mm" if unit == ANY_UNIT else unit if unit in FORMS else None
-        if self.holds_hours:
+        if self._holds_hours:
             return values * (3600 / (FORMS[form or "h:mm"][0] or 3600))
         if clocks := self.clocks:
             settled = form if unit == ANY_UNIT else clocks.settled_form(form)

@@ -37,7 +37,9 @@ def may_be_answers(words: pl.Series) -> bool:
     if (sizes == 1).all() or (options.list.n_unique() < sizes).any():
         return False
     alone = options.filter(sizes == 1).list.first()
-    return bool((listed <= _MOST_OPTIONS).all() or listed.is_in(alone.implode()).all())
+    # A program writes 10,30 beside 20,00, or 10,3 beside 20.
+    are_tens = len(alone) > 0 and (listed % 10 == 0).all()
+    return are_tens or (listed <= _MOST_OPTIONS).all() or listed.is_in(alone.implode()).all()
 
 
 def rise_like_answers(words: pl.Series) -> bool:

@@ -7,6 +7,8 @@ import polars as pl
 # As a number, such text loses nothing: no zero in front, and no more digits than Excel keeps.
 PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.([0-9]+))?")
 
+BOUND = r"^[<>≤≥]=? ?"  # As a laboratory reports what lies beyond its range.
+
 _EXPONENT = r"(?:e[+-]?[0-9]+)?"
 _WHOLE_PART = {
     # The last form is India's: 12,34,567.
@@ -18,7 +20,7 @@ _PATTERNS = {
     for mark, whole in _WHOLE_PART.items()
 }
 _COUNTS = [pl.col("cell").str.contains(form).sum().alias(mark) for mark, form in _PATTERNS.items()]
-_CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf)"
+_CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|^(?:rs\.?|kr\.?|sek|nok|dkk|inr|jpy) )"
 _TELLING_PRICES = 2_000  # Plenty to find the commonest currency.
 _NEGATIVE = r"^\((.*)\)$|^([0-9].*[0-9]|[0-9])-$"  # As accountants and SAP write it.
 _UNIT = r"[0-9] ?([\p{L}°][\p{L}°/]{0,7}[23.]?)$"
@@ -53,7 +55,7 @@ def bare_numbers(text: pl.Series) -> pl.Series:
 def shared_unit(text: pl.Series) -> str | None:
     """The currency or unit that `bare_numbers` takes off, in one spelling."""
     unit = _written_unit(text)
-    return unit and _SYMBOLS.get(unit, unit)
+    return unit and _SYMBOLS.get(unit, unit.strip())
 
 
 def _written_unit(text: pl.Series) -> str | None:
