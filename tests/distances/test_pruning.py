@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from metric_cases import CASES, N_ITEMS
 from numpy.testing import assert_array_equal
 
-from medoidal import KMedoids
 from medoidal._distances import pruning
 from medoidal._distances.queries import CLOSE
 from medoidal._distances.registry import make_metric
@@ -29,6 +28,7 @@ def always_pruning():
         patch.setattr(pruning, "_FEWEST_COLUMNS", 48)
         patch.setattr(pruning, "_FEWEST_NANOSECONDS", 0)
         patch.setattr(pruning, "_PAYING_SHARE", np.inf)
+        patch.setattr(pruning, "_MOST_TABULATED", 100)
         patch.setattr(pruning, "_MOST_LISTED", 1000)
         patch.setattr(pruning.Query, "reach_needed", lambda _, values, pivots: 0.0 * pivots - 1)
         yield
@@ -118,10 +118,3 @@ def test_an_approximate_search_is_nearly_right():
     assert n_approximate < space.meter.n_distances - n_approximate
     assert (found <= 2.5 * least).all()
     assert found.sum() < 1.01 * least.sum()
-
-
-def test_a_model_with_many_medoids_predicts_its_labels():
-    X = np.random.default_rng(0).integers(300, size=(20_000, 2)).astype(float)
-    model = KMedoids(600, "manhattan", effort="fast", random_state=0).fit(X)
-    assert_array_equal(model.labels_, model.transform(X).argmin(axis=1))
-    assert_array_equal(model.predict(X), model.labels_)

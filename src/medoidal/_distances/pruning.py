@@ -9,12 +9,12 @@ Rows that share a pivot make one block of distances, so every metric's own kerne
 come from the same search, with the pivots as its rows.
 """
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from medoidal._distances.blocks import Groups
+from medoidal._distances.kernels.nearest import Nearest, rank_columns
 from medoidal._distances.queries import EXACT, MOVED, ROUGH, UNSETTLED, Lists, Query
 from medoidal._runtime.arrays import Indices
 from medoidal._runtime.passes import row_blocks
@@ -33,6 +33,8 @@ _GROWTH = 4  # Of the lists, from scan to scan. Doubling measures as much, in tw
 _LONGEST_SHARE = 0.35  # Of the columns. A longer list is no quicker than all of them.
 _PAYING_SHARE = 0.7  # Of brute force's distances, whose large blocks are the quicker ones.
 _MOST_LISTED = 2**22  # Entries of lists that are held at once.
+# Up to this many columns, a pivot is measured against all, once, for its lists of every length.
+_MOST_TABULATED = 1500
 _MOST_MOVES = 4  # To a nearer pivot, before the lists grow. Few rows make more than two.
 
 
@@ -45,11 +47,14 @@ def may_prune(space: "Space", n_rows: int, n_columns: int, accuracy: float) -> b
     return space.triangle_power is not None if accuracy == EXACT else space.metric.symmetric
 
 
-@dataclass(frozen=True)
 class PivotSearch:
     """Answers a query. Rows, columns and pivots are all known by their positions in it."""
 
-    query: Query
+    def __init__(self, query: Query) -> None:
+        self.query, n_columns = query, len(query.columns)
+        n_kept = n_columns if n_columns <= _MOST_TABULATED else 0
+        self._table = np.empty((n_kept, n_kept), query.space.dtype)  # From column to column.
+        self._is_known = np.zeros(n_kept, bool)
 
     def run(self, rows: Indices, guess: Indices | None = None) -> None:
         """Settle these rows. `guess` holds a column near each, if one is known."""
@@ -107,12 +112,11 @@ class PivotSearch:
 
     def _scan_lists(self, rows: Indices, pivots: Indices, width: int, moving: bool) -> Indices:
         """Measure rows against lists of this width, and return those that are not settled."""
-        among, columns = self.query.space.among_targets, self.query.columns
         used, left = np.flatnonzero(np.bincount(pivots)), []
         for batch in row_blocks(len(used), _MOST_LISTED // width + 1):
             listed = used[batch]
-            lists = Lists.of(among.nearest(columns, width, columns[listed]))
-            list_of = np.full(len(columns), len(listed))
+            lists = Lists.of(self._nearest_columns(listed, width))
+            list_of = np.full(len(self.query.columns), len(listed))
             list_of[listed] = np.arange(len(listed))
             waiting, _ = _by_list(rows, list_of[pivots], len(listed))
             for _ in range(_MOST_MOVES):
@@ -126,6 +130,20 @@ class PivotSearch:
                     break
             left.append(waiting.members)
         return np.concatenate(left)
+
+    def _nearest_columns(self, pivots: Indices, count: int) -> Nearest:
+        among, columns = self.query.space.among_targets, self.query.columns
+        if len(self._table) == 0:
+            return among.nearest(columns, count, columns[pivots])
+        near = Nearest.empty(len(pivots), count, among.dtype)
+
+        def rank(block: slice) -> None:
+            new = pivots[block][~self._is_known[pivots[block]]]
+            self._table[new], self._is_known[new] = among.matrix(columns[new], columns), True
+            rank_columns(self._table[pivots[block]], near.labels[block], near.distances[block])
+
+        among.run(rank, row_blocks(len(pivots), _FEWEST_ROWS))
+        return near
 
 
 def _by_list(rows: Indices, numbers: Indices, n_lists: int) -> tuple[Groups, Indices]:

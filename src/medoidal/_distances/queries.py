@@ -70,8 +70,7 @@ class Query:
     ) -> None:
         self.space, self.rows, self.columns = space, rows, columns
         self.count, self.accuracy = int(count), accuracy
-        shape = len(rows), count
-        self.found = Nearest(np.empty(shape, np.intp), np.empty(shape, space.dtype))
+        self.found = Nearest.empty(len(rows), count, space.dtype)
         power, error = float(space.triangle_power or 1), space.metric.absolute_error
         self._rule = _Rule(power, error, accuracy, 0.0, float(radius))
 
@@ -111,8 +110,8 @@ class Query:
         self, rows: Groups, block: slice, values: Floats, lists: Lists, moving: bool
     ) -> Array:
         """The outcomes for a block of `rows.members`, from distances that this overwrites."""
-        shape, outcomes = (len(values), self.count), np.empty(len(values), np.int8)
-        ranked = Nearest(np.empty(shape, np.intp), np.empty(shape, values.dtype))
+        ranked = Nearest.empty(len(values), self.count, values.dtype)
+        outcomes = np.empty(len(values), np.int8)
         rank_columns(values, *ranked)
         _settle(rows, block.start, values, ranked, lists, self._rule, moving, self.found, outcomes)
         return outcomes

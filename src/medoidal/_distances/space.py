@@ -202,8 +202,7 @@ class Space:
     def nearest_by_brute_force(self, columns: Indices, count: int, rows: Indices | None) -> Nearest:
         """As `nearest`, from the distances to all the columns."""
         n_rows = len(self) if rows is None else len(rows)
-        labels = np.empty((n_rows, count), np.intp)
-        distances = np.empty((n_rows, count), self.dtype)
+        labels, distances = Nearest.empty(n_rows, count, self.dtype)
         space, workspace = self._for_ranking, Workspace(self.dtype)
         ranking, is_plain = space.metric, count == 1 and not self.squared
 

@@ -249,9 +249,10 @@ class KMedoids(MedoidEstimator):
         rows = np.flatnonzero(counts)
         searched = space.subset(rows).charging_gaps(weights[rows])
         problem = self._problem(searched, weights[rows], start.among(rows, len(space)), rng)
-        found, n_iter = self._solve(problem)
+        found, n_iter, guess = self._solve(problem)
+        guess = guess if len(rows) == len(space) else None
         meter.expect(len(space) * len(found))
-        medoids, nearest = self._finish(space, weights, rows[found], start, rng)
+        medoids, nearest = self._finish(space, weights, rows[found], start, rng, guess)
         self._keep_medoids(X, space, medoids)
         self.medoid_indices_, self.n_iter_ = medoids, n_iter
         self._keep_assignment(given, nearest)
@@ -268,7 +269,7 @@ class KMedoids(MedoidEstimator):
         local_start = start.among(sample.numbers, len(whole))
         problem = self._problem(searched.space_of(sample), sample.weights, local_start, rng)
         if sample.size == len(whole) or len(start.fixed) == start.n_clusters:
-            positions, n_iter = self._solve(problem)
+            positions, n_iter, _ = self._solve(problem)
             found = sample.take(positions)
         else:
             found, n_iter = _ON_PARTITIONS[self.method](problem, sample, searched)
@@ -309,12 +310,18 @@ class KMedoids(MedoidEstimator):
         return self._methods()[self.method](problem)
 
     def _finish(
-        self, space: Space, weights: Floats, found: Indices, start: Start, rng: np.random.Generator
+        self,
+        space: Space,
+        weights: Floats,
+        found: Indices,
+        start: Start,
+        rng: np.random.Generator,
+        guess: Indices | None = None,
     ) -> tuple[Indices, Nearest]:
         medoids, n_fixed = start.ordered(found), len(start.fixed)
         if self.max_iter != 0:
             medoids = with_fuller_medoids(space, weights, medoids, rng, n_fixed, start.ordered)
-        return label_rows(space, weights, medoids, n_fixed)
+        return label_rows(space, weights, medoids, n_fixed, guess)
 
     def _loss(self, weights: Floats, distances: Floats) -> float:
         return super()._loss(weights * distances if self.squared else weights, distances)

@@ -37,3 +37,4 @@ class Solution(NamedTuple):
 
     medoids: Indices
     n_iter: int
+    guess: Indices | None = None  # For each row, the row of a medoid near it, if that is known.

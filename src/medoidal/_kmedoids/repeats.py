@@ -23,7 +23,7 @@ def on_distinct_rows(method: Callable[[Problem], Solution], problem: Problem) ->
     init = problem.init
     named = problem.fixed if isinstance(init, str) else init
     rows, weights = merge_repeats(problem.space, problem.weights, problem.n_clusters, named)
-    medoids, n_iter = method(
+    medoids, n_iter, _ = method(
         replace(
             problem,
             space=problem.space.subset(rows),

@@ -1,8 +1,9 @@
 """Each row's nearest few columns."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices
@@ -17,6 +18,11 @@ class Nearest(NamedTuple):
 
     labels: Indices
     distances: Floats
+
+    @classmethod
+    def empty(cls, n_rows: int, count: int, dtype: DTypeLike) -> Self:
+        """Room for so many columns of each row."""
+        return cls(np.empty((n_rows, count), np.intp), np.empty((n_rows, count), dtype))
 
     @property
     def first(self) -> "Nearest":

@@ -46,7 +46,7 @@ def fames_on_partitions(
         chosen[labels[moves]] = candidates.numbers[moves]
         return loss, chosen
 
-    numbers, n_iter = best_of_rounds(take_round, start, max_iter)
+    numbers, n_iter, _ = best_of_rounds(take_round, start, max_iter)
     return seen.take(seen.positions_of(numbers)), n_iter
 
 

@@ -42,7 +42,7 @@ def search_partitions(
     """The search on the sample, then a pass for each of its stages that takes all rows."""
     k = problem.n_clusters
     start = None if isinstance(problem.init, str) else sample.take(problem.init)
-    medoids, n_iter = search(problem)
+    medoids, n_iter, _ = search(problem)
     if n_iter == 0:
         return sample.take(medoids), 0
     stages = [

@@ -46,12 +46,12 @@ def catchment_centres(
 
 
 def far_rows(
-    weights: Floats, own: Nearest, regions: Groups, per_cluster: int, rng: np.random.Generator
+    weights: Floats, own: Nearest, n_around: Indices, per_cluster: int, rng: np.random.Generator
 ) -> Indices:
     """Rows drawn by their part in the loss. Fewer are drawn where each is dear to evaluate."""
     shares = weights * own.distances
-    cost = np.bincount(own.labels, shares, len(regions.sizes)) @ regions.sizes
+    cost = np.bincount(own.labels, shares, len(n_around)) @ n_around
     if cost == 0:
         return NO_ROWS
-    n_draws = per_cluster * min(len(regions.members) * shares.sum() / cost, 4 * len(regions.sizes))
+    n_draws = per_cluster * min(n_around.sum() * shares.sum() / cost, 4 * len(n_around))
     return draw(shares, int(n_draws), rng)

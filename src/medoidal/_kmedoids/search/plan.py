@@ -16,10 +16,10 @@ from medoidal._kmedoids.search.refine import CandidateCounts
 # With more, luck averages out, and the distances are better spent on one.
 _FEW_CLUSTERS = 30
 _MEDOIDS_IN_ALL_STARTS, _MOST_STARTS = 80, 7  # More would break 250 distances per row at k = 10.
-_MANY_CLUSTERS = 250  # Beyond this a start is too large to solve on a matrix, and is random.
+MANY_CLUSTERS = 250  # Beyond this a start is too large to solve on a matrix, and is random.
 _START_ROWS_PER_CLUSTER = 5  # The fewest among which a cluster has a central one.
 _START_ROWS = 350  # For small k. The matrix of this many stays in the processor's cache.
-LARGEST_SOLVED_START = _START_ROWS_PER_CLUSTER * _MANY_CLUSTERS
+LARGEST_SOLVED_START = _START_ROWS_PER_CLUSTER * MANY_CLUSTERS
 
 _MAX_COSTS = 5 * 10**7  # The distances that a round holds at once: 200 MB in float32.
 _LEAST_EVALUATED_PER_CLUSTER = 8  # With fewer, swaps fit the sample and not the data.
@@ -46,9 +46,9 @@ class Stage(NamedTuple):
         """How many of its nearest medoids each row needs to know."""
         return self.reach if self.n_evaluated >= self.rows else 1
 
-    def n_distances(self, n_clusters: int) -> int:
-        """Roughly what the stage costs."""
-        assigning = self.rows * (n_clusters + _SHORTLIST_DISTANCES)
+    def n_distances(self, per_row: int) -> int:
+        """Roughly what the stage costs, if finding a row's nearest medoids costs this much."""
+        assigning = self.rows * (per_row + _SHORTLIST_DISTANCES)
         return self.n_solutions * (assigning + self.n_evaluated * self.costs_per_row)
 
 
@@ -62,9 +62,12 @@ def is_most(size: int, n: int) -> bool:
     return _LEAST_SAVING * size > n
 
 
-def plan_stages(n: int, k: int, effort: str) -> list[Stage]:
-    """Stages on growing samples. The last one offers every row as a candidate."""
-    normal = _several_starts if k <= _FEW_CLUSTERS else _one_start
+def plan_stages(n: int, k: int, effort: str, pruned: bool = False) -> list[Stage]:
+    """Stages on growing samples. The last one offers every row as a candidate.
+
+    `pruned` says that finding a row's nearest medoids costs few distances, whatever k is.
+    """
+    normal = _pruned if pruned else _several_starts if k <= _FEW_CLUSTERS else _one_start
     stages = []
     for stage in {"fast": _fast, "normal": normal, "thorough": _thorough}[effort](n, k):
         rows = n if is_most(stage.rows, n) else stage.rows
@@ -87,7 +90,7 @@ def _size(n: int, k: int, per_cluster: int, shares: int) -> int:
 def _warm_up(k: int) -> list[Stage]:
     """Cheap rounds for a large k, whose start has seen few rows per cluster, or is random."""
     spreading = CandidateCounts(central=3, cells=2, far=6, runners_up=1)
-    return [Stage(20 * k, 20 * k, 4, spreading)] * ((k > _FEW_CLUSTERS) + (k > _MANY_CLUSTERS))
+    return [Stage(20 * k, 20 * k, 4, spreading)] * ((k > _FEW_CLUSTERS) + (k > MANY_CLUSTERS))
 
 
 def _fast(n: int, k: int) -> list[Stage]:
@@ -130,6 +133,21 @@ def _one_start(n: int, k: int) -> list[Stage]:
         Stage(50 * k, 50 * k, 6, moving),
         Stage(2000 * k, 200 * k, 9 + extra, moving._replace(far=2)),
         Stage(n, 500 * k, 5 + extra, CandidateCounts(central=10, cells=1, far=1)),
+    ]
+
+
+def _pruned(n: int, k: int) -> list[Stage]:
+    """The start is better spread than a random one, and a round's assignment is cheap.
+
+    So a round on many rows takes the place of a warm-up. A reach of 8 fills one list of 16.
+    """
+    moving = CandidateCounts(central=5, cells=2, far=2, runners_up=2)
+    return [
+        _warm_up(k)[0],
+        Stage(50 * k, 50 * k, 6, moving._replace(far=4)),
+        Stage(200 * k, 100 * k, 7, moving),
+        Stage(2000 * k, 200 * k, 8, moving._replace(far=1)),
+        Stage(n, 500 * k, 4, CandidateCounts(central=10, cells=1, far=1)),
     ]
 
 

@@ -6,12 +6,16 @@ import numpy as np
 
 from medoidal._distances.blocks import Groups
 from medoidal._distances.kernels.nearest import Nearest
+from medoidal._distances.space import Space
 from medoidal._kmedoids.ranking import best_first
 from medoidal._kmedoids.sampling import Population, Sample
 from medoidal._kmedoids.search.candidates import catchment_centres, cell_centres, far_rows
 from medoidal._kmedoids.search.halving import References, central_members
 from medoidal._kmedoids.swap.swapper import Swapper
-from medoidal._runtime.arrays import NO_ROWS, Indices
+from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
+
+_FEWEST_TO_PRUNE = 128  # Clusters. Fewer are too wide for the triangle inequality to rule one out.
+_RANKS_KEPT = 3  # Whatever their candidates, a row needs these medoids for when its own moves away.
 
 
 class CandidateCounts(NamedTuple):
@@ -44,11 +48,15 @@ def draw_evaluation_sample(
     size: int,
     reach: int,
     rng: np.random.Generator,
+    accuracy: float,
 ) -> EvaluationSample:
     """About `size` rows. If that is all rows, `nearest` must list `reach` medoids for each."""
     if size < len(population):
         evaluated = population.sample(population.importance(nearest.first), size, rng, medoids)
-        near = population.space.nearest(medoids, reach, evaluated.rows)
+        guess = nearest.first.labels[evaluated.rows]
+        near = population.space.nearest(
+            medoids, reach, evaluated.rows, guess=guess, accuracy=accuracy
+        )
     else:
         evaluated = Sample(np.arange(len(population)), population.weights)
         near = Nearest(nearest.labels[:, :reach], nearest.distances[:, :reach])
@@ -67,28 +75,35 @@ def refine(
     n_fixed: int,
     wanted: CandidateCounts,
     rng: np.random.Generator,
+    n_closed: int = 0,
 ) -> TrialSolution:
-    """Improve the medoids, given every row's own medoid. The runners-up are candidates too."""
+    """Improve the medoids, given every row's own medoid. The runners-up are candidates too.
+
+    The first `n_closed` clusters, whose medoids must be fixed, offer no candidates.
+    """
     space, medoids, (evaluated, near) = population.space, solution.medoids, evaluation
-    k, reach = len(medoids), near.labels.shape[1]
-    regions = Groups.by_label(near.labels.ravel(), k, np.arange(len(evaluated.rows)).repeat(reach))
+    k = len(medoids)
+    n_around = np.bincount(near.labels.ravel(), minlength=k)
+    n_around[:n_closed] = 0
 
     references = References.shuffled(evaluated, near.labels[:, 0], k, rng)
     fresh = [
         central_members(space, own.labels, references, wanted.central, own.distances),
-        cell_centres(space, evaluated, near, wanted.cells * k, rng),
-        far_rows(population.weights, own, regions, wanted.far, rng),
+        cell_centres(space, evaluated, near, wanted.cells * (k - n_closed), rng),
+        far_rows(population.weights, own, n_around, wanted.far, rng),
     ]
     others = np.setdiff1d(np.concatenate([solution.runners_up, *fresh]), medoids)
+    others = others[own.labels[others] >= n_closed]
     # Each medoid leads its own group, even where an identical one has taken all its rows.
     homes = np.concatenate([np.arange(k), own.labels[others]])
     pool = Groups.by_label(homes, k, np.concatenate([medoids, others]))
 
-    costs = space.blocks(regions.lookup(evaluated.rows), pool)
+    around = _rows_around(space, near, pool, own.distances)
+    costs = space.blocks(around.lookup(evaluated.rows), pool)
     ceiling = 2.0 * float(costs.max())  # For a row whose groups have all lost their medoids.
     swapper = Swapper(
         costs,
-        regions,
+        around,
         pool.starts,
         evaluated.weights,
         pool.starts[:-1],
@@ -105,3 +120,20 @@ def refine(
         recentred = catchment_centres(space, evaluated, catchments, rng)
         runners_up = np.concatenate([pool.members[losers], pool.members[best_additions], recentred])
     return TrialSolution(pool.members[swapper.medoids], runners_up)
+
+
+def _rows_around(space: Space, near: Nearest, pool: Groups, to_own: Floats) -> Groups:
+    """For each cluster, the evaluated rows that its candidates are measured against.
+
+    A row passes over a cluster whose candidates are all provably further than its own medoid.
+    """
+    k, (n_rows, reach) = len(pool.sizes), near.labels.shape
+    labels, rows = near.labels.ravel(), np.arange(n_rows).repeat(reach)
+    if k < _FEWEST_TO_PRUNE or (power := space.triangle_power) is None:
+        return Groups.by_label(labels, k, rows)
+    radii = np.maximum.reduceat(to_own[pool.members], pool.starts[:-1]) ** power
+    distances = near.distances if power == 1 else near.distances**power
+    matters = distances - radii[near.labels] < distances[:, :1]
+    matters[:, :_RANKS_KEPT] = True
+    entries = np.flatnonzero(matters)
+    return Groups.by_label(labels[entries], k, rows[entries])

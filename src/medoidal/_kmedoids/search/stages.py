@@ -4,24 +4,35 @@ A few starts are solved on small samples. Then each stage takes a larger sample,
 solutions, and refines the rest, offering each the medoids of the others.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from medoidal._distances.kernels.nearest import Nearest
+from medoidal._distances.queries import CLOSE, EXACT
 from medoidal._kmedoids.classic.fasterpam import fasterpam
 from medoidal._kmedoids.init import starting_medoids
 from medoidal._kmedoids.problem import Problem, Solution
 from medoidal._kmedoids.repeats import on_distinct_rows
 from medoidal._kmedoids.sampling import N_PIVOTS, Population, order_by_pivots, top_up
+from medoidal._kmedoids.search.guesses import Guesses, guesses_pay
 from medoidal._kmedoids.search.outsiders import (
     direction_matters,
     swap_in_cheap_columns,
     with_heavy_rows,
 )
-from medoidal._kmedoids.search.plan import LARGEST_SOLVED_START, Stage, plan_stages, start_size
+from medoidal._kmedoids.search.plan import (
+    LARGEST_SOLVED_START,
+    MANY_CLUSTERS,
+    Stage,
+    plan_stages,
+    start_size,
+)
 from medoidal._kmedoids.search.refine import TrialSolution, draw_evaluation_sample, refine
+from medoidal._kmedoids.search.regions import refine_by_regions
 from medoidal._kmedoids.search.tracking import Tracker
 from medoidal._kmedoids.swap.swapper import Swapper
 from medoidal._runtime.arrays import Floats, Indices
@@ -32,6 +43,9 @@ _MATRIX_ROWS = {"fast": 500, "normal": 2000, "thorough": 2000}
 # no dearer, while it stays within 100 MB.
 _MATRIX_ROWS_PER_CLUSTER, _MATRIX_ROWS_AT_LARGE_K = 6, 5000
 _RUNNERS_UP_PER_CLUSTER = 3  # From a start, to begin the first round's candidates.
+_PRUNED_DISTANCES = (
+    50  # About what a row's nearest medoids cost from a guess, for the progress bar.
+)
 _ONE_WAY_ROUNDS = 4  # Later ones seldom gain a thousandth.
 
 
@@ -56,10 +70,10 @@ def search(problem: Problem) -> Solution:
 def _search(problem: Problem) -> Solution:
     if _is_small(problem):
         return fasterpam(problem, polish=True)
-    found, n_iter = _run_stages(problem)
+    found, n_iter, guess = _run_stages(problem)
     if n_iter:
         found = follow_one_way_costs(problem, with_heavy_rows(problem, found))
-    return Solution(found, n_iter)
+    return Solution(found, n_iter, guess)
 
 
 def follow_one_way_costs(problem: Problem, medoids: Indices) -> Indices:
@@ -78,14 +92,21 @@ def follow_one_way_costs(problem: Problem, medoids: Indices) -> Indices:
 
 def _run_stages(problem: Problem) -> Solution:
     n, k, meter = len(problem.space), problem.n_clusters, problem.space.meter
-    stages = plan_stages(n, k, problem.effort)
-    meter.expect(n * (N_PIVOTS + k) + sum(stage.n_distances(k) for stage in stages))
+    guesses = (
+        Guesses(problem.space) if k > MANY_CLUSTERS and guesses_pay(problem.space, k) else None
+    )
+    stages = plan_stages(n, k, problem.effort, pruned=guesses is not None)
+    per_row = _PRUNED_DISTANCES if guesses else k
+    meter.expect(n * (N_PIVOTS + per_row) + sum(stage.n_distances(per_row) for stage in stages))
     all_rows, importance = _ordered_by_pivots(problem)
     solutions = (
         [] if isinstance(problem.init, str) else [TrialSolution(problem.init, problem.fixed)]
     )
     max_iter = len(stages) if problem.max_iter is None else problem.max_iter
     stages = stages[-max_iter:] if max_iter else stages[:1]
+    if guesses and not solutions and problem.init == "auto" and stages[0].n_solutions == 1:
+        start = guesses.spread_start(all_rows, importance, problem.fixed, k, problem.rng)
+        solutions = [TrialSolution(start, problem.fixed)]
     on_all_rows = [stage for stage in stages if stage.rows == n]
     tracker = Tracker(problem.space, max((stage.n_listed for stage in on_all_rows), default=1))
     for stage in stages:
@@ -93,15 +114,19 @@ def _run_stages(problem: Problem) -> Solution:
         sample = _stage_sample(all_rows, importance, stage.rows, known, problem)
         solutions = [TrialSolution(*map(sample.numbers_of, each)) for each in solutions]
         solutions = solutions or [_start(problem, sample) for _ in range(stage.n_solutions)]
+        find = tracker.nearest if stage.rows == n else None
+        if guesses:
+            find = partial(guesses.nearest, sample.population.space, sample.rows)
         if max_iter:
             solutions = refine_best(
-                problem, sample.population, solutions, stage, tracker if stage.rows == n else None
+                problem, sample.population, solutions, stage, find, bool(guesses)
             )
         solutions = [TrialSolution(*(sample.rows[part] for part in each)) for each in solutions]
     found = solutions[0].medoids
     if max_iter and not isinstance(problem.init, str):  # Samples can mislead a very good start.
         found = min(problem.init, found, key=problem.loss_of)
-    return Solution(found, min(max_iter, len(stages)))
+    guess = found[guesses.labels(found)] if guesses else None
+    return Solution(found, min(max_iter, len(stages)), guess)
 
 
 def _is_small(problem: Problem) -> bool:
@@ -152,23 +177,30 @@ def refine_best(
     population: Population,
     solutions: list[TrialSolution],
     stage: Stage,
-    tracker: Tracker | None = None,
+    find_nearest: Callable[[Indices, int], Nearest] | None = None,
+    pruned: bool = False,
 ) -> list[TrialSolution]:
-    """Refine the best solutions, offering each the medoids of all."""
+    """Refine the best solutions, offering each the medoids of all.
+
+    Where the search is `pruned`, clusters have few neighbours, and can be refined by regions.
+    """
     n_evaluated = stage.n_evaluated if stage.n_evaluated < stage.rows else len(population)
     count = stage.reach if n_evaluated >= len(population) else 1
-    nearest = [(tracker or population.space).nearest(each.medoids, count) for each in solutions]
+    nearest = [
+        (find_nearest or population.space.nearest)(each.medoids, count) for each in solutions
+    ]
     losses = [np.sum(population.weights * each.first.distances) for each in nearest]
     all_medoids = [solution.medoids for solution in solutions]
+    accuracy, take_round = (CLOSE, refine_by_regions) if pruned else (EXACT, refine)
 
     def improve(solution: TrialSolution, near: Nearest) -> TrialSolution:
         evaluation = draw_evaluation_sample(
-            population, solution.medoids, near, n_evaluated, stage.reach, problem.rng
+            population, solution.medoids, near, n_evaluated, stage.reach, problem.rng, accuracy
         )
         offered = TrialSolution(
             solution.medoids, np.concatenate([solution.runners_up, *all_medoids])
         )
-        return refine(
+        return take_round(
             population,
             offered,
             near.first,

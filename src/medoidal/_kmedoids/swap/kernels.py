@@ -60,7 +60,7 @@ class SwapState(NamedTuple):
 
     costs: Floats
     members: Indices  # The rows of each group.
-    memberships: Array  # [row, i]: the row's i-th group.
+    memberships: Array  # [row, i]: the row's i-th group, or -1 past its last.
     groups: Array
     rows: Array
     slots: Array
@@ -94,6 +94,8 @@ def _find_nearest_two(state: SwapState, row: int) -> None:
     record.nearest_cost = record.second_cost = state.ceiling
     for i in range(state.memberships.shape[1]):
         membership = state.memberships[row, i]
+        if membership.group < 0:
+            break
         group = state.groups[membership.group]
         for entry in range(group.first_column, group.first_column + group.n_slots):
             slot = state.group_slots[entry]
@@ -199,6 +201,8 @@ def set_up(state: SwapState) -> None:
             membership.group, membership.offset = group, block.offset + i * block.width
             n_memberships[row] += 1
     for row in range(len(state.rows)):
+        for i in range(n_memberships[row], state.memberships.shape[1]):
+            state.memberships[row, i].group = -1
         _find_nearest_two(state, row)
         record = state.rows[row]
         state.slots[record.nearest].n_rows += 1

@@ -33,7 +33,7 @@ class Swapper:
         ceiling: float,
         meter: Meter,
     ) -> None:
-        """`costs` is as `Space.blocks` returns it. Each row must be in equally many groups."""
+        """`costs` is as `Space.blocks` returns it."""
         widths = np.diff(column_starts)
         groups = np.zeros(len(widths), kernels.GROUP)
         groups["first_row"], groups["n_rows"] = rows.starts[:-1], rows.sizes
@@ -53,7 +53,7 @@ class Swapper:
             costs=read_only(costs.reshape(-1)),
             members=rows.members,
             memberships=np.empty(
-                (len(weights), len(rows.members) // len(weights)), kernels.MEMBERSHIP
+                (len(weights), np.bincount(rows.members).max()), kernels.MEMBERSHIP
             ),
             groups=groups,
             rows=records,
