@@ -13,7 +13,7 @@ from medoidal._data.rows import MemoryRows
 from medoidal._kmeans.init import directions, plus_plus
 from medoidal._kmeans.kernels.part import Part
 from medoidal._kmeans.lloyd import ALONE, Clustering, Lloyd, Rules
-from medoidal._kmeans.parts import as_part
+from medoidal._kmeans.ward import merged
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.jit import kernel
 
@@ -105,7 +105,7 @@ class Breather:
         grown = self._lloyd(centres, _ROUGH * self._least_gain(self.best.error, n_clusters))
         grown.run(self._rules.max_iter)
         odds = rng.lognormal(0, shaken and not afresh, len(centres))
-        return _merge(grown.centres, grown.mass * odds, n_clusters)
+        return merged(grown.centres, grown.mass * odds, n_clusters)
 
     def _try(self, centres: Floats) -> float:
         """Settle these centres, keep them if they are the best, and return the relative gain."""
@@ -150,16 +150,6 @@ def _split(
     return centres
 
 
-def _merge(centres: Floats, mass: Floats, n_clusters: int) -> Floats:
-    """Fewer centres. Those that are not merged keep their labels where they can."""
-    gaps = as_part(centres, mass).squares(centres).astype(np.float64)
-    merged, mass = centres.astype(np.float64), mass.copy()
-    _merge_cheapest(merged, mass, gaps, len(centres) - n_clusters)
-    kept = mass >= 0
-    merged[:n_clusters][~kept[:n_clusters]] = merged[n_clusters:][kept[n_clusters:]]
-    return merged[:n_clusters]
-
-
 @kernel
 def _weigh_clusters(
     labels: Array, weights: Floats, errors: Floats, draws: Floats, loads: Floats, members: Indices
@@ -173,39 +163,6 @@ def _weigh_clusters(
         if draws[labels[row]] >= 0:
             members[labels[row]] = row
             draws[labels[row]] -= weights[row] * errors[row]
-
-
-@kernel
-def _merge_cheapest(centres: Floats, mass: Floats, gaps: Floats, count: int) -> None:
-    """Ward's method: merge the pair that adds the least error. A mass of -1 marks who has gone."""
-    n_centres = len(mass)
-    costs, partners = np.empty(n_centres), np.empty(n_centres, np.intp)
-    kept = gone = -1
-    for _ in range(count):
-        cheapest = -1
-        for one in range(n_centres):
-            if mass[one] < 0:
-                continue
-            # A merged cluster is never a cheaper partner than the cheaper of its halves was.
-            if kept < 0 or one == kept or partners[one] == kept or partners[one] == gone:
-                costs[one] = np.inf
-                for other in range(n_centres):
-                    share = mass[other] / max(mass[one] + mass[other], 1e-300)
-                    cost = mass[one] * share * gaps[one, other]
-                    if cost < costs[one] and other != one and mass[other] >= 0:
-                        costs[one], partners[one] = cost, other
-            if cheapest < 0 or costs[one] < costs[cheapest]:
-                cheapest = one
-        kept, gone = min(cheapest, partners[cheapest]), max(cheapest, partners[cheapest])
-        share = mass[gone] / max(mass[kept] + mass[gone], 1e-300)
-        for feature in range(centres.shape[1]):
-            centres[kept, feature] += share * (centres[gone, feature] - centres[kept, feature])
-        inner = share * (1 - share) * gaps[kept, gone]
-        for other in range(n_centres):
-            gap = (1 - share) * gaps[kept, other] + share * gaps[gone, other] - inner
-            gaps[kept, other] = gaps[other, kept] = gap
-        mass[kept] += mass[gone]
-        mass[gone] = -1
 
 
 @kernel

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from medoidal._base.options import is_auto
 from medoidal._data.rows import MemoryRows, Rows
 from medoidal._kmeans.inputs import read_centres
+from medoidal._kmeans.kernels.boxes import leaf_order, pruning_order
+from medoidal._kmeans.kernels.narrow import NarrowPart
 from medoidal._kmeans.kernels.part import Part
+from medoidal._kmeans.kernels.seeding import draw_candidates, keep_best, seed_in_boxes
 from medoidal._kmeans.lloyd import DEFAULT_TOL, Lloyd, Rules
 from medoidal._kmeans.parts import affordable, gathered, held, sampled
-from medoidal._runtime import simd
-from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.arrays import Floats
 from medoidal._runtime.checks import check_choice, check_count
-from medoidal._runtime.jit import kernel
 from medoidal._runtime.seeds import seed_from
 from medoidal._runtime.simd import WIDTH
 
@@ -74,24 +75,35 @@ def greedy_seeds(rows: MemoryRows, n_clusters: int, rng: np.random.Generator) ->
     """Greedy k-means++.
 
     Each pass draws one candidate per lane, by its squared distance from the seeds so far, and
-    keeps the few that lower the error most.
+    keeps the few that lower the error most. Where boxes prune, each seed has candidates of its own.
     """
     part = rows.head
     shares = (part.weights / rows.weight).astype(part.dtype)
+    if _boxes_prune(part, n_clusters):
+        order, draws = leaf_order(part.values), rng.random((n_clusters, 2, WIDTH))
+        return part.points(seed_in_boxes(part.values, order, shares[order], draws))
     closest = np.ones(part.n_rows, part.dtype)
     seeds, candidates = np.empty(n_clusters, np.intp), np.empty(WIDTH, np.intp)
     n_placed = 0
     while n_placed < n_clusters:
-        _draw_candidates(shares, closest, rng.random(WIDTH), candidates)
+        draw_candidates(shares, closest, rng.random(WIDTH), candidates)
         if n_placed == 0:
             candidates[:], closest[:] = candidates[rng.integers(WIDTH)], np.inf
         # The first seeds change the chances most, and the last must find the last gaps.
         count = min(max(min(n_placed, n_clusters - n_placed) // 3, 1), 4)
         squares = part.squares(part.points(candidates))
-        _keep_best(squares, shares, candidates, closest, seeds[n_placed : n_placed + count])
+        keep_best(squares, shares, candidates, closest, seeds[n_placed : n_placed + count])
         rows.meter.count(squares.size)
         n_placed += count
     return part.points(seeds)
+
+
+def _boxes_prune(part: Part, n_clusters: int) -> bool:
+    """Evenly spaced rows stand in for the seeds."""
+    if not isinstance(part, NarrowPart):
+        return False
+    spaced = part.points(np.arange(n_clusters) * part.n_rows // n_clusters)
+    return pruning_order(spaced, part.n_rows) is not None
 
 
 def random_rows(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
@@ -163,45 +175,3 @@ SEEDINGS: dict[str, Seeding] = {
     "partition": partition,
     "refined": refined,
 }
-
-
-@kernel
-def _draw_candidates(shares: Floats, closest: Floats, offsets: Floats, candidates: Indices) -> None:
-    """Draw a row from each sixteenth of the total error. If that is zero, keep the last draw."""
-    n_rows = len(shares)
-    running = np.empty(-(-n_rows // WIDTH))
-    total = 0.0
-    for first in range(0, n_rows, WIDTH):
-        left = n_rows - first
-        total += simd.total(simd.load(shares, first, left) * simd.load(closest, first, left))
-        running[first // WIDTH] = total
-    chunk = 0
-    for lane in range(WIDTH):
-        target = (lane + offsets[lane]) / WIDTH * total
-        while running[chunk] <= target and running[chunk] < total:
-            chunk += 1
-        position = running[chunk - 1] if chunk else 0.0
-        for row in range(chunk * WIDTH, min((chunk + 1) * WIDTH, n_rows)):
-            if shares[row] * closest[row] > 0 and position <= target:
-                candidates[lane] = row
-            position += shares[row] * closest[row]
-
-
-@kernel
-def _keep_best(
-    squares: Floats, shares: Floats, candidates: Indices, closest: Floats, seeds: Indices
-) -> None:
-    """Fill `seeds` one by one with the candidate that leaves the least error."""
-    n_rows = len(shares)
-    for seed in range(len(seeds)):
-        errors = simd.widen(simd.filled(squares, 0))
-        for first in range(0, n_rows, 64):
-            recent = simd.filled(squares, 0)
-            for row in range(np.uintp(first), np.uintp(min(first + 64, n_rows))):
-                options = simd.load(squares, np.intp(row) * WIDTH, WIDTH)
-                recent = recent + simd.minimum(options, closest[row]) * shares[row]
-            errors = errors + simd.widen(recent)
-        lane = np.uintp(simd.lowest_bit(simd.at_most(errors, simd.least(errors))))
-        seeds[seed] = candidates[lane]
-        for row in range(np.uintp(n_rows)):
-            closest[row] = min(closest[row], squares[row, lane])

@@ -1,5 +1,7 @@
 """Dense rows of few columns: each lane holds one row."""
 
+from functools import partial
+
 import numpy as np
 
 from medoidal._distances.blocks import Tiles
@@ -7,19 +9,25 @@ from medoidal._distances.kernels.narrow_rows import Ranking, interleaved, rank_r
 from medoidal._distances.kernels.row_tiles import PITCH, TILE, aligned, transpose_rows
 from medoidal._distances.metrics.vectors import Euclidean, SquaredEuclidean
 from medoidal._kmeans.kernels.blocks import THREADED_WORK, in_blocks, in_waves
+from medoidal._kmeans.kernels.boxes import (
+    Boxes,
+    box_squares,
+    boxed,
+    point_squares,
+    pruning_order,
+    two_nearest,
+)
 from medoidal._kmeans.kernels.dense import DensePart, add_row
 from medoidal._kmeans.kernels.hamerly import loosen_bounds
 from medoidal._kmeans.kernels.part import Assignment, Part, rounding_margin
 from medoidal._runtime import simd
-from medoidal._runtime.arrays import Array, Floats
-from medoidal._runtime.jit import inlined, kernel
+from medoidal._runtime.arrays import Array, Floats, Indices
+from medoidal._runtime.jit import helper, inlined, kernel
 from medoidal._runtime.scratch import simd_padded
 from medoidal._runtime.simd import WIDTH
 from medoidal._runtime.simd.prefetch import prefetch
 
-_LOOSENED_ROWS = (
-    2048  # Rows whose bounds are loosened together, so that those due fill whole tiles.
-)
+_LOOSENED_ROWS = 2048  # Their bounds are loosened together, so that those due fill whole tiles.
 
 # What a scan does to the totals.
 _NO_TOTALS, _ADD_ROWS, _MOVE_ROWS = range(3)
@@ -71,22 +79,29 @@ class _LocalHamerly(Assignment):
         self.bound_gaps = np.empty(part.n_rows, part.dtype)
         self._loosening = np.zeros(n_clusters, part.dtype)
         self._reach = np.zeros(n_clusters, part.dtype)
-        # Ranking counts as 5 more features, and transposing as 32 more centres.
-        self._row_work = (part.n_features + 5) * (n_clusters + 32)
+        self._order: Indices | None = None  # The centres' leaves, if boxes prune.
         self._n_measured = part.n_rows
 
     def follow(self, part: Part, centres: Floats, drift: Floats) -> tuple[int, int]:
-        margin = rounding_margin(centres)
+        margin, n_centres = rounding_margin(centres), len(centres)
+        if self._duty != _MOVE_ROWS:
+            self._order = pruning_order(centres, part.n_rows)
+        # Ranking counts as 5 more features, transposing as 32 more centres, and boxes as 16 leaves.
+        n_ranked = n_centres + 32 if self._order is None else 16 * n_centres**0.5
+        row_work = (part.n_features + 5) * n_ranked
         if self._duty == _MOVE_ROWS:
-            _find_loosening(centres, drift, margin, self._reach, self._loosening)
-        task = part.values, part.weights, centres, self._duty, self._once, margin
+            order = np.arange(n_centres) if self._order is None else self._order
+            moves = centres, order, drift, margin, self._reach, self._loosening
+            in_blocks(partial(_find_loosening, *moves), n_centres, 2 * n_centres * row_work)
+        boxes = None if self._order is None else boxed(centres, self._order)
+        task = part.values, part.weights, centres, boxes, self._duty, self._once, margin
         bounds = self._loosening, self.labels, self.bound_gaps
 
         def scan_block(start: int, stop: int) -> tuple[Floats, Floats, Floats, int, int]:
             notes = np.zeros_like(self._reach), np.zeros_like(self.sums), np.zeros_like(self.mass)
             return *notes, *_scan(*task, *bounds, *notes, start, stop)
 
-        work = 32 * part.n_rows + self._n_measured * self._row_work
+        work = 32 * part.n_rows + self._n_measured * row_work
         if work < THREADED_WORK:
             notes = self._reach, self.sums, self.mass
             n_moved, self._n_measured = _scan(*task, *bounds, *notes, 0, part.n_rows)
@@ -102,34 +117,37 @@ class _LocalHamerly(Assignment):
         if n_moved and self._duty != _NO_TOTALS:
             part.correct_sums(self.labels, part.weights, self.sums, self.mass)
         self._duty = _MOVE_ROWS
-        return n_moved, self._n_measured * len(centres)
+        return n_moved, self._n_measured * n_centres  # Budgets count what boxes skip, too.
 
 
 @kernel
 def _find_loosening(
-    centres: Floats, drift: Floats, margin: float, reach: Floats, loosening: Floats
+    centres: Floats,
+    order: Indices,
+    drift: Floats,
+    margin: float,
+    reach: Floats,
+    loosening: Floats,
+    start: int,
+    stop: int,
 ) -> None:
     """A cluster's gaps lose its centre's drift, and the largest among those in its reach."""
-    n_centres, n_features = centres.shape
-    stride = simd_padded(n_centres)
-    columns = aligned((n_features + 1) * stride, centres, 0.0)
-    drifts = n_features * stride
-    for centre in range(n_centres):
-        for feature in range(n_features):
-            columns[feature * stride + centre] = centres[centre, feature]
-        columns[drifts + centre] = drift[centre]
-    for centre in range(n_centres):
+    boxes = boxed(centres, order)
+    size, drifts = boxes.leaf_size, aligned(len(boxes.labels), centres, 0.0)
+    for position in range(len(order)):
+        drifts[position] = drift[order[position]]
+    for centre in range(start, stop):
         limit = ((reach[centre] + drift[centre]) * (1 + 4 * margin)) ** 2
         largest = simd.filled(centres, 0)
-        for first in range(0, stride, WIDTH):
-            squares = simd.filled(centres, 0)
-            for feature in range(n_features):
-                others = simd.load(columns, feature * stride + first, WIDTH)
-                gap = others - centres[centre, feature]
-                squares = squares + gap * gap
-            moves = simd.if_less(limit, squares, 0.0, simd.load(columns, drifts + first, WIDTH))
-            itself = abs(simd.numbered(centres) + float(first - centre))
-            largest = simd.maximum(largest, simd.if_less(itself, 0.5, 0.0, moves))
+        for first in range(0, boxes.n_leaves, WIDTH):
+            near = simd.at_most(box_squares(boxes, first, centres, centre), limit)
+            while near:
+                leaf, near = first + simd.lowest_bit(near), near & (near - 1)
+                for at in range(leaf * size, (leaf + 1) * size, WIDTH):
+                    squares = point_squares(boxes, at, centres, centre)
+                    moves = simd.if_less(limit, squares, 0.0, simd.load(drifts, at, WIDTH))
+                    itself = abs(simd.load(boxes.labels, at, WIDTH) - float(centre))
+                    largest = simd.maximum(largest, simd.if_less(itself, 0.5, 0.0, moves))
         neighbour = -simd.least(0.0 - largest)
         loosening[centre] = (drift[centre] + neighbour) * (1 + 4 * margin)
         reach[centre] = reach[centre] * (1 + margin) + drift[centre] - neighbour
@@ -144,11 +162,25 @@ def _note(ranking: Ranking, once: bool, margin: float, found: Floats, at: int) -
     simd.store(found, at + 2 * TILE, WIDTH, far + near)
 
 
+@helper
+def _note_from_boxes(
+    boxes: Boxes, rows: Floats, picked: Array, once: bool, margin: float, found: Floats
+) -> None:
+    bounds = aligned(boxes.n_leaves, found, 0.0)
+    for slot, row in enumerate(picked):
+        ranked = two_nearest(boxes, rows, np.intp(row), bounds)
+        found[slot], found[slot + TILE], found[slot + 2 * TILE] = ranked
+    for slot in range(0, len(picked), WIDTH):
+        best, rival = simd.load(found, slot, WIDTH), simd.load(found, slot + TILE, WIDTH)
+        _note((best, rival, simd.load(found, slot + 2 * TILE, WIDTH)), once, margin, found, slot)
+
+
 @kernel
 def _scan(
     rows: Floats,
     weights: Floats,
     centres: Floats,
+    boxes: Boxes | None,
     duty: int,
     once: bool,
     margin: float,
@@ -186,13 +218,16 @@ def _scan(
                 ahead = np.intp(due[np.uintp(position)])
                 prefetch(rows, ahead * n_features)
                 prefetch(rows, (ahead + 1) * n_features - 1)
-            transpose_rows(rows, due, batch, size, tile, 0, PITCH)
-            # With few registers the lower lanes go unused, and the compiler drops their sums.
-            for slot in range(0, size, 2 * WIDTH if is_roomy else WIDTH):
-                upper, lower = rank_rows(tile, slot, panel, n_centres, n_features, False)
-                _note(upper, once, margin, found, slot)
-                if is_roomy:
-                    _note(lower, once, margin, found, slot + WIDTH)
+            if boxes is None:
+                transpose_rows(rows, due, batch, size, tile, 0, PITCH)
+                # With few registers the lower lanes go unused, and the compiler drops their sums.
+                for slot in range(0, size, 2 * WIDTH if is_roomy else WIDTH):
+                    upper, lower = rank_rows(tile, slot, panel, n_centres, n_features, False)
+                    _note(upper, once, margin, found, slot)
+                    if is_roomy:
+                        _note(lower, once, margin, found, slot + WIDTH)
+            else:
+                _note_from_boxes(boxes, rows, due[batch : batch + size], once, margin, found)
             n_changed = 0
             for slot in range(size):
                 row, label = due[np.uintp(batch + slot)], np.int32(found[np.uintp(slot)])
