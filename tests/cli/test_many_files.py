@@ -183,6 +183,16 @@ def test_each_file_is_read_in_its_own_way():
     assert summary("predict", "model", "in")["clusters"][0]["size"] == found["clusters"][0]["size"]
 
 
+def test_a_folder_of_parquet_files_has_the_cells_and_types_of_one():
+    big = 2**53 + 1
+    Path("in/a.csv").write_text("n,x,share,big\n1,1,15%,1\n1,2,20%,2\n")
+    Path("in/b.csv").write_text(f"n,x,share,big\n3,2.5,0.5,{big}\n")
+    run("cluster", "in", "--numeric", "big", "-k", 2, "-o", "out.parquet")
+    written = pl.read_parquet("out.parquet")[:, :4]
+    assert written.dtypes == [pl.Int64, pl.Float64, pl.String, pl.String]
+    assert written.rows() == [(1, 1, "15%", "1"), (1, 2, "20%", "2"), (3, 2.5, "0.5", str(big))]
+
+
 def test_dates_in_one_file_and_day_counts_in_another_are_refused():
     rows = customers().with_columns(joined=pl.date(2024, 1, 1 + pl.int_range(60) % 9))
     rows[:30].write_csv("in/a.csv")

@@ -103,9 +103,3 @@ def test_sigterm_leaves_no_draft(monkeypatch):
     assert result.stderr == "Error: Stopped by SIGTERM while writing m and out.xlsx.\n"
     assert contents() == before
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-
-
-def test_a_folder_of_parquet_files_rounds_no_integer():
-    Path("parts/a.csv").write_text(f"x\n1\n2\n{2**53 + 1}\n")
-    message = refusal("cluster", "parts", "--numeric", "x", "-k", 2, "-o", "out.parquet")
-    assert "row 4 has more digits" in message

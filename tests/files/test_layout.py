@@ -269,7 +269,7 @@ def test_rows_that_are_no_data_come_out_of_both_commands_without_a_cluster(tmp_p
 
     run("predict", model, folder, "-o", tmp_path / "5.parquet")
     ages = pl.read_parquet(tmp_path / "5.parquet" / "b.parquet")["age"]
-    assert ages.to_list() == [None, *frame["age"], frame["age"].sum(), None]
+    assert ages.to_list() == [row[1] or None for row in records(text)[1:]]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import xlsxwriter
+import xlwt
 from command_runner import run, summary
 from pyarrow import parquet
 
@@ -29,6 +30,17 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
     table = read_table(path)
     assert table.cells.rows() == [("North" if i < 10 else "South", i, i) for i in range(20)]
     assert table.written.cells.row(-1) == ("Total", 190, 190)
+
+
+def test_an_old_workbook_s_merged_cells_and_codes_are_read_too(tmp_path):
+    sheet = (book := xlwt.Workbook()).add_sheet("One")
+    sheet.write(0, 0, "region")
+    sheet.write(0, 1, "zip")
+    sheet.write_merge(1, 2, 0, 0, "North")
+    for row in 1, 2:
+        sheet.write(row, 1, 2100, xlwt.easyxf(num_format_str="00000"))
+    book.save(path := tmp_path / "book.xls")
+    assert read_table(path).cells.rows() == [("North", "02100")] * 2
 
 
 def test_an_open_document_s_merged_cells_and_codes_are_read_too(tmp_path):
@@ -97,13 +109,14 @@ def test_parquet_s_rarer_types_are_read_or_left_out_with_a_note(tmp_path):
         "zoned": pa.array(range(0, n * 1000, 1000), zoned),
         "times": pa.array([[0]] * n, pa.list_(zoned)),
         "until": pa.array([0, 1, 2, 3, None, 2**31 - 1], pa.date32()),
+        "spans": pa.array([[{"to": 2**31 - 1}]] * n, pa.list_(pa.struct({"to": pa.date32()}))),
         "ended": pa.array([0, 1, 2, 3, 4, 2**63 - 1], pa.timestamp("us")),
         "huge": pa.array([Decimal(1)] * n, pa.decimal256(50, 2)),
     }
     parquet.write_table(pa.table(columns), path := tmp_path / "types.parquet")
     out = tmp_path / "out.csv"
     notes = summary("cluster", path, "-k", 2, "--ignore", "tensor,huge", "-o", out)["notes"]
-    assert all(any(name in note for note in notes) for name in ["zoned", "until", "huge"])
+    assert all(any(name in note for note in notes) for name in ["zoned", "until", "spans", "huge"])
     written = pl.read_csv(out, infer_schema=False).row(-1, named=True)
     assert (written["month"], written["quarter"]) == ("2020-06", "2021Q2")
     assert (written["json"], written["until"]) == ('{"a": 1}', "5881580-07-11")

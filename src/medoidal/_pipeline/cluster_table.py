@@ -185,8 +185,7 @@ def _cluster(data: Any, frame: Any, options: Options, scheduler: str | None) -> 
             dataset = WholeTable("", lambda: frame_table(frame, options.read.is_matrix), options)
         sample = dataset.sample(options)
         findings = find_clusters(dataset, sample, options)
-        add = added_columns(findings, dataset, sample)
-        added = dataset.fold(lambda part: add(part)[1], pl.concat)
+        added = dataset.fold(added_columns(findings, dataset, sample), pl.concat)
         return TableClustering(findings, added, frame, options.method.jobs)
 
 

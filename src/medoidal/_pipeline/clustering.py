@@ -19,7 +19,7 @@ from medoidal._runtime.arrays import running_starts
 from medoidal._tables.gaps import check_usable, count_gaps
 from medoidal._tables.io.atomic import staged
 from medoidal._tables.io.many.table_parts import TablePart
-from medoidal._tables.model import AssignedTable, TableModel
+from medoidal._tables.model import TableModel
 from medoidal._tables.notes import gap_notes
 from medoidal._tables.phrases import counted, listed
 from medoidal._tables.plan import TablePlan, make_plan
@@ -101,22 +101,21 @@ def _choice_note(choice: Any) -> str:
 
 def added_columns(
     findings: Findings, dataset: Dataset, sample: TableSample
-) -> Callable[[TablePart], tuple[AssignedTable, pl.DataFrame]]:
-    """A function for a pass, which gives a part's clusters, and the columns that its rows gain."""
+) -> Callable[[TablePart], pl.DataFrame]:
+    """A function for a pass, which gives the columns that a part's rows gain."""
     rows = findings.rows
     medoids = rows.indices[findings.positions[[cluster.medoid for cluster in findings.clusters]]]
-    is_whole = isinstance(dataset, WholeTable)
-    assigned = AssignedTable(rows.assignment, rows.plan.values, rows.gaps) if is_whole else None
+    known = rows.assignment if isinstance(dataset, WholeTable) else None
     model, starts = dataset.for_passes(findings.model), running_starts(sample.part_sizes)
     names = findings.medoid_names()
 
-    def add(part: TablePart) -> tuple[AssignedTable, pl.DataFrame]:
-        own = assigned or model.assign_table(part.table, part.parse_options)
-        indices = starts[part.number] + np.flatnonzero(own.assignment.usable)
-        added = own.assignment.columns(is_medoid=np.isin(indices, medoids))
+    def add(part: TablePart) -> pl.DataFrame:
+        own = known or model.assign_table(part.table, part.parse_options).assignment
+        indices = starts[part.number] + np.flatnonzero(own.usable)
+        added = own.columns(is_medoid=np.isin(indices, medoids))
         if names is not None:
             added = added.with_columns(medoid=names.gather(added["cluster"]))
-        return own, added
+        return added
 
     return add
 
@@ -135,6 +134,6 @@ def write_outputs(
         if not outputs.rows:
             return []
         add, recipe = added_columns(findings, dataset, sample), findings.model.recipe
-        with dataset.writer(outputs.rows, draft_for) as write:
-            notes = dataset.fold(lambda part: write(part, recipe, *add(part)), chained)
+        with dataset.writer(outputs.rows, draft_for, recipe) as write:
+            notes = dataset.fold(lambda part: write(part, add(part)), chained)
             return dataset.summarise(notes)

@@ -13,19 +13,18 @@ from medoidal._pipeline.options import Options, Outputs
 from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.passes import Result, threads
 from medoidal._tables.io.atomic import Drafts, check_outputs
-from medoidal._tables.io.many.file_notes import FileNotes
 from medoidal._tables.io.many.parts import FilePart, find_parts, is_one_table
-from medoidal._tables.io.many.table_parts import TablePart
+from medoidal._tables.io.many.table_parts import FileNotes, TablePart
 from medoidal._tables.io.reading import read_table
 from medoidal._tables.io.writing import Output
-from medoidal._tables.model import AssignedTable, TableModel
+from medoidal._tables.model import TableModel
 from medoidal._tables.parsing.cells import TableParser
 from medoidal._tables.recipe import Recipe
 from medoidal._tables.schema import infer_schema
 from medoidal._tables.table import Table
 
 # Writes a part's rows with the added columns, and gives notes on what had to change.
-WritePart = Callable[[TablePart, Recipe, AssignedTable, pl.DataFrame], FileNotes]
+WritePart = Callable[[TablePart, pl.DataFrame], FileNotes]
 
 
 class Dataset(ABC):
@@ -63,7 +62,9 @@ class Dataset(ABC):
         """Refuse, before any work, what cannot be written or would harm another file."""
 
     @abstractmethod
-    def writer(self, output: Output, draft_for: Drafts) -> AbstractContextManager[WritePart]:
+    def writer(
+        self, output: Output, draft_for: Drafts, recipe: Recipe
+    ) -> AbstractContextManager[WritePart]:
         """Inside, a pass can write the parts to the last of these drafts."""
 
 
@@ -101,10 +102,10 @@ class WholeTable(Dataset):
             outputs.rows.check_fits(self.first)
         check_outputs(outputs.paths, [*self._files, *other_inputs])
 
-    def writer(self, output: Output, draft_for: Drafts) -> AbstractContextManager[WritePart]:
-        def write(
-            part: TablePart, recipe: Recipe, assigned: AssignedTable, added: pl.DataFrame
-        ) -> FileNotes:
+    def writer(
+        self, output: Output, draft_for: Drafts, recipe: Recipe
+    ) -> AbstractContextManager[WritePart]:
+        def write(part: TablePart, added: pl.DataFrame) -> FileNotes:
             return part.file_notes(output.write(draft_for, part.table, added, recipe.point_columns))
 
         return nullcontext(write)

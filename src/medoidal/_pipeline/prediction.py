@@ -16,8 +16,7 @@ from medoidal._pipeline.dataset import Dataset, WholeTable, WritePart
 from medoidal._runtime.arrays import Indices
 from medoidal._tables.gaps import Gaps, check_usable
 from medoidal._tables.io.atomic import staged
-from medoidal._tables.io.many.file_notes import FileNotes
-from medoidal._tables.io.many.table_parts import TablePart
+from medoidal._tables.io.many.table_parts import FileNotes, TablePart
 from medoidal._tables.io.triangles import mirrored
 from medoidal._tables.io.writing import Output
 from medoidal._tables.model import TableAssignment, TableModel
@@ -53,7 +52,7 @@ def predict_rows(model: TableModel, dataset: Dataset, output: Output | None) -> 
     """Give each row its cluster, and write the rows if there is an output."""
     with (
         staged() as draft_for,
-        dataset.writer(output, draft_for) if output else nullcontext() as write,
+        dataset.writer(output, draft_for, model.recipe) if output else nullcontext() as write,
     ):
         is_whole = isinstance(dataset, WholeTable)
         place = partial(_assign, dataset.for_passes(model), write, is_whole)
@@ -74,7 +73,7 @@ def _assign(model: TableModel, write: WritePart | None, is_whole: bool, part: Ta
         np.bincount(assigned.assignment.labels, minlength=len(model.numbers)),
         assigned.gaps,
         part.file_notes(part.table.notes),
-        write(part, model.recipe, assigned, assigned.assignment.columns()) if write else [],
+        write(part, assigned.assignment.columns()) if write else [],
         assigned.assignment if is_whole else None,
     )
 

@@ -18,13 +18,20 @@ from medoidal._pipeline.options import Options, Outputs
 from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.passes import Result
 from medoidal._tables.io.atomic import Drafts, check_outputs
-from medoidal._tables.io.many.file_notes import FileNotes, summarise_file_notes
 from medoidal._tables.io.many.output_folder import OutputFolder
 from medoidal._tables.io.many.parts import Inputs
-from medoidal._tables.io.many.table_parts import TablePart, first_rows, naming_errors, read_part
+from medoidal._tables.io.many.table_parts import (
+    FileNotes,
+    TablePart,
+    first_rows,
+    naming_errors,
+    read_part,
+    summarise_file_notes,
+)
 from medoidal._tables.io.writing import Output
 from medoidal._tables.model import TableModel
 from medoidal._tables.parsing.cells import ParseOptions
+from medoidal._tables.recipe import Recipe
 from medoidal._tables.table import Table
 
 _KEPT_BYTES = 2**25  # Files this small in all are read once, and not on each pass.
@@ -72,8 +79,10 @@ class ManyFiles(Dataset):
             OutputFolder(outputs.rows, self._inputs).check(sources, outputs.beside_rows)
         check_outputs(outputs.beside_rows, sources)
 
-    def writer(self, output: Output, draft_for: Drafts) -> AbstractContextManager[WritePart]:
-        return OutputFolder(output, self._inputs).writer(draft_for)
+    def writer(
+        self, output: Output, draft_for: Drafts, recipe: Recipe
+    ) -> AbstractContextManager[WritePart]:
+        return OutputFolder(output, self._inputs).writer(draft_for, recipe.point_columns, self.fold)
 
     @cached_property
     def _heading(self) -> TablePart:

@@ -19,8 +19,7 @@ from medoidal._runtime.arrays import Indices
 from medoidal._tables.column_options import ColumnOptions
 from medoidal._tables.column_stats import ColumnStats, ColumnSums, measured_columns
 from medoidal._tables.io.many.fetched_rows import FetchedRows
-from medoidal._tables.io.many.file_notes import FileNotes, summarise_file_notes
-from medoidal._tables.io.many.table_parts import TablePart
+from medoidal._tables.io.many.table_parts import FileNotes, TablePart, summarise_file_notes
 from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.parsing.dates import as_datetimes
 from medoidal._tables.recipe import Column

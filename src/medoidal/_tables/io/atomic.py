@@ -36,26 +36,21 @@ class _StagedFile:
         suffix = "".join(self.named.suffixes[-2:])  # It tells the format, as in .csv.gz.
         return self.target.with_name(f".{secrets.token_hex(6)}{suffix}")
 
-    def back_up(self) -> None:
-        if self.target.exists():
-            shutil.copy2(self.target, self._old)
-
-    def restore(self) -> None:
-        if self._old.exists():
-            self._old.replace(self.target)
-        else:
-            self.target.unlink(missing_ok=True)
-
-    def move_into_place(self) -> None:
-        if not (self.path.is_dir() and self.target.exists()):
-            self.path.replace(self.target)
-            return
-        try:  # No rename replaces a folder that has files in it.
+    def move_into_place(self, may_be_undone: bool) -> None:
+        if self.target.is_dir():  # No rename replaces a folder that has files in it.
             self.target.rename(self._old)
-            self.path.rename(self.target)
-        finally:
-            if not self.target.exists():
-                self.restore()
+        elif self.target.exists() and may_be_undone:
+            shutil.copy2(self.target, self._old)
+        self.path.replace(self.target)
+
+    def undo(self) -> None:
+        if self.path.exists() and self.target.exists():  # Nothing has moved.
+            return
+        with suppress(OSError):
+            if self._old.exists():
+                self._old.replace(self.target)
+            else:
+                self.target.unlink()
 
     def discard(self) -> None:
         with suppress(OSError):
@@ -101,25 +96,15 @@ class Drafts:
         return None
 
     def _move_into_place(self) -> None:
-        backed_up = []
         try:
             for draft in self._drafts:
                 with errors_naming(draft.named):
-                    if draft is not self._drafts[-1]:
-                        draft.back_up()
-                        backed_up.append(draft)
-                    draft.move_into_place()
-        except BaseException as error:
-            # A signal that comes just after the last move leaves nothing to undo.
-            if isinstance(error, Exception) or self._drafts[-1].path.exists():
-                for draft in backed_up:
-                    with suppress(OSError):
-                        draft.restore()
+                    draft.move_into_place(may_be_undone=draft is not self._drafts[-1])
+        except BaseException:
+            if self._drafts[-1].path.exists():  # A signal may come just after the last move.
+                for draft in self._drafts:
+                    draft.undo()
             raise
-
-    def _discard(self) -> None:
-        for draft in self._drafts:
-            draft.discard()
 
 
 @contextmanager
@@ -135,7 +120,8 @@ def staged() -> Iterator[Drafts]:
                 raise
             raise _named(error, name) from error
         finally:
-            drafts._discard()
+            for draft in drafts._drafts:
+                draft.discard()
 
 
 @contextmanager

@@ -50,6 +50,9 @@ def read_parquet(source: Path | bytes, rows: range | None = None) -> Table:
 def _plain(column: pl.Series, notes: list[str]) -> pl.Series:
     """The column without extension types, and without time zones that have no name."""
     dtype = column.dtype
+    if dtype.is_nested() and _holds_far_dates(column):  # Python has no such dates to list.
+        notes.append(f"The dates in {column.name} are given as counts since 1970.")
+        return column.to_physical()
     if isinstance(dtype, pl.BaseExtension):
         column = _plain(column.ext.storage(), notes)
         if dtype.ext_name() == "pandas.period":
@@ -88,6 +91,14 @@ def _periods(counts: pl.Series, frequency: str, notes: list[str]) -> pl.Series:
         notes.append(f"{counts.name} counts periods of {frequency} since 1970.")
         return counts
     return _iso_text(counts * 60 if frequency == "h" else counts, _PERIOD_UNITS[frequency])
+
+
+def _holds_far_dates(column: pl.Series) -> bool:
+    if column.dtype == pl.Struct:
+        return any(map(_holds_far_dates, column.struct.unnest()))
+    if isinstance(column.dtype, pl.List | pl.Array) and not column.dtype.inner.is_numeric():
+        return _holds_far_dates(column.explode())
+    return column.dtype in (pl.Date, pl.Datetime) and _is_beyond(column).any()
 
 
 def _is_beyond(dates: pl.Series) -> pl.Series:

@@ -105,8 +105,10 @@ def _read_whole(path: Path, options: ReadOptions) -> Table:
     kind = options.format or _SIGNATURES.get(data[:4]) or format_by_name(path)
     if options.sheet is not None and kind != "xlsx":
         raise ValueError(f"--sheet is for workbooks, and {path} is not one.")
-    if kind in _BINARY_READERS:
-        return _BINARY_READERS[kind](data, options)
+    if kind == "xlsx":
+        return read_workbook(data, options.sheet, options.header, options.skip_rows)
+    if kind in ("parquet", "npy"):
+        return read_parquet(data) if kind == "parquet" else _read_array(data)
     encoding = options.encoding or find_encoding(data)
     text = decode(data, encoding)
     needs_bom = data.startswith(codecs.BOM_UTF8) or not (encoding == "utf-8" or data.isascii())
@@ -203,7 +205,7 @@ def _strict_json(text: str, line_number: int) -> str:
     return json.dumps(records)
 
 
-def _read_array(data: bytes, options: ReadOptions) -> Table:
+def _read_array(data: bytes) -> Table:
     try:
         array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
     except ValueError as error:
@@ -225,13 +227,6 @@ def _read_array(data: bytes, options: ReadOptions) -> Table:
     return replace(Table.of(cells), source="array", named=False)
 
 
-_BINARY_READERS: dict[str | None, Callable[[bytes, ReadOptions], Table]] = {
-    "xlsx": lambda data, options: read_workbook(
-        data, options.sheet, options.header, options.skip_rows
-    ),
-    "parquet": lambda data, options: read_parquet(data),
-    "npy": _read_array,
-}
 _TEXT_READERS: dict[str, Callable[[str, ReadOptions], Table]] = {
     "csv": _read_delimited,
     "lines": _read_lines,

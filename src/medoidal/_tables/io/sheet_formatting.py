@@ -4,15 +4,17 @@ import io
 import re
 import warnings
 import zipfile
+from collections.abc import Iterator
 from html import unescape
-from itertools import product
-from typing import NamedTuple
+from itertools import chain, product
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import python_calamine as calamine
 
 Place = tuple[int, int]  # A row and a column, from 0.
 Range = tuple[Place, Place]  # The first and the last cell.
+_Padded = tuple[Place, Any, list[str]]  # A cell in a format that pads, with the parts of that.
 
 _FORMAT_PART = r'"[^"]*"|\\.|[-0 ()/]'
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -30,7 +32,13 @@ def read_formatting(data: bytes, sheet: calamine.CalamineSheet) -> SheetFormatti
     """The formatting of one of this workbook's sheets. Calamine gives only some."""
     if is_ods(data):
         return _ods_formatting(_member(data, "content.xml"), sheet.name)
-    return SheetFormatting(sheet.merged_cell_ranges, _xlsx_codes(data, sheet.name))
+    read_padded = _xlsx_padded if data.startswith(b"PK") else _xls_padded
+    codes = {
+        place: _as_code(int(value), parts)
+        for place, value, parts in read_padded(data, sheet.name)
+        if type(value) in (int, float) and value == abs(int(value))
+    }
+    return SheetFormatting(sheet.merged_cell_ranges, codes)
 
 
 def is_ods(data: bytes) -> bool:
@@ -45,23 +53,36 @@ def _member(data: bytes, name: str) -> str:
     return member.read_text("utf-8") if member.exists() else ""
 
 
-def _xlsx_codes(data: bytes, name: str) -> dict[Place, str]:
+def _xlsx_padded(data: bytes, name: str) -> Iterator[_Padded]:
     formats = map(unescape, re.findall('formatCode="([^"]*)"', _member(data, "xl/styles.xml")))
     if not (layouts := {each: parts for each in formats if (parts := _code_parts(each))}):
-        return {}
+        return
     import openpyxl  # type: ignore[import-untyped]  # It knows formats, but is far slower.
 
     with warnings.catch_warnings(action="ignore"):  # About features that it would not write back.
         sheet = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)[name]
         sheet.reset_dimensions()
-        return {
-            (cell.row - 1, cell.column - 1): _as_code(int(cell.value), layouts[cell.number_format])
-            for row in sheet.iter_rows()
-            for cell in row
-            if type(cell.value) in (int, float)
-            and cell.number_format in layouts
-            and cell.value == abs(int(cell.value))
-        }
+        for cell in chain.from_iterable(sheet.iter_rows()):
+            if cell.number_format in layouts:
+                yield (cell.row - 1, cell.column - 1), cell.value, layouts[cell.number_format]
+
+
+def _xls_padded(data: bytes, name: str) -> Iterator[_Padded]:
+    import xlrd  # type: ignore[import-untyped]
+
+    book = xlrd.open_workbook(
+        file_contents=data,
+        formatting_info=True,
+        on_demand=True,
+        logfile=io.StringIO(),
+        ignore_workbook_corruption=True,
+    )
+    formats = [book.format_map[style.format_key].format_str for style in book.xf_list]
+    if any(layouts := [_code_parts(each or "") for each in formats]):
+        for row, cells in enumerate(book.sheet_by_name(name).get_rows()):
+            for column, cell in enumerate(cells):
+                if cell.ctype == xlrd.XL_CELL_NUMBER and layouts[cell.xf_index]:
+                    yield (row, column), cell.value, layouts[cell.xf_index]
 
 
 def _code_parts(number_format: str) -> list[str]:

@@ -82,11 +82,8 @@ class _Sheet:
         if pattern := _NUMBER_FORMATS.get(column.dtype.base_type()):
             if column.dtype != pl.Date and (column.dt.nanosecond() > 0).any():
                 pattern += ".000"
-            return partial(self._write_moment, self._style(pattern))
+            return partial(self._sheet.write_datetime, cell_format=self._style(pattern))
         return partial(self._write_as_typed, has_point)
-
-    def _write_moment(self, style: Any, row: int, column: int, moment: Any) -> None:
-        self._sheet.write_datetime(row, column, moment, style)
 
     def _write_float(self, row: int, column: int, number: float) -> None:
         if _SMALLEST < abs(number) < _LARGEST or number == 0:

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -75,8 +75,6 @@ class Output:
             for name, new in names.items()
             if new != name
         ]
-        if table.separator == ";":  # There, 1.234 may be over a thousand.
-            numeric = ()
         rows = pl.DataFrame([*cells, *added.rename(names)])
         draft = draft_for(self.file) if self.file else None
         with errors_naming(self.file or "Standard output"), ExitStack() as files:
@@ -84,9 +82,10 @@ class Output:
             if self.path.suffix.lower() == ".gz":
                 stream = files.enter_context(gzip.GzipFile("", "wb", 3, stream, mtime=0))
             if self.format == "parquet":
-                numbers = (_as_numbers(cells[name]) for name in numeric if name in cells)
-                _write_through_memory(stream, rows.with_columns(numbers).write_parquet)
+                types = parquet_types(replace(table, cells=cells), numeric)
+                _write_through_memory(stream, rows.cast(dict(types.items())).write_parquet)
             elif self.format == "xlsx":
+                numeric = () if table.separator == ";" else numeric  # 1.234 may be 1234 there.
                 write_workbook(stream, pl.DataFrame(list(map(flat, rows))), table, numeric)
             else:
                 notes += self._write_text(stream, rows, table)
@@ -148,11 +147,19 @@ def flat(column: pl.Series) -> pl.Series:
     return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
 
 
-def _as_numbers(text: pl.Series) -> pl.Series:
-    if text.dtype != pl.String or not text.str.contains(f"^{PLAIN_NUMBER.pattern}$").all():
-        return text
-    long = text.filter(text.str.len_bytes() > _DOUBLE_DIGITS + 1)
+def parquet_types(table: Table, numeric: Collection[str]) -> dict[str, pl.DataType]:
+    """How to store each of these columns of numbers. It stays text if a cell would change."""
+    columns = (table.cells[name] for name in numeric if name in table.cells)
+    return {cells.name: _number_type(cells, table.separator) for cells in columns if cells.count()}
+
+
+def _number_type(cells: pl.Series, separator: str | None) -> pl.DataType:
+    if cells.dtype != pl.String or not cells.str.contains(f"^{PLAIN_NUMBER.pattern}$").all():
+        return cells.dtype
+    if not cells.str.contains(".", literal=True).any():
+        return pl.Int64()
+    long = cells.filter(cells.str.len_bytes() > _DOUBLE_DIGITS + 1)
     digits = long.str.strip_chars("-0.").str.replace(".", "", literal=True)
-    if (digits.str.len_bytes() > _DOUBLE_DIGITS).any():
-        return text
-    return text.cast(pl.Float64 if text.str.contains(".", literal=True).any() else pl.Int64)
+    # Beside semicolons, 1.234 may be 1234.
+    is_exact = separator != ";" and (digits.str.len_bytes() <= _DOUBLE_DIGITS).all()
+    return pl.Float64() if is_exact else pl.String()

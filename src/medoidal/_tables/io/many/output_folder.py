@@ -2,56 +2,27 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import polars as pl
 
 from medoidal._tables.io.atomic import Drafts, check_outputs
-from medoidal._tables.io.many.file_notes import FileNotes
 from medoidal._tables.io.many.parts import FilePart, Inputs
-from medoidal._tables.io.many.table_parts import TablePart
+from medoidal._tables.io.many.table_parts import FileNotes, TablePart
 from medoidal._tables.io.reading import format_by_name
-from medoidal._tables.io.writing import FORMATS, Output, named_format
-from medoidal._tables.model import AssignedTable
-from medoidal._tables.parsing.numbers import bare_numbers, evident_mark, parse_numbers
-from medoidal._tables.parsing.text import tidy
-from medoidal._tables.recipe import Recipe
-from medoidal._tables.table import Table, unique_name
+from medoidal._tables.io.writing import FORMATS, Output, named_format, parquet_types
+from medoidal._tables.table import unique_name
+
+_Types = dict[str, pl.DataType]
 
 _SEAL = ".medoidal-"
 _SUFFIX = re.compile(r"(\.[a-z]+)?(\.gz)?$", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Draft:
-    """Where the parts go until all are written. Tasks get this, so it stays small."""
-
-    output: Output
-    path: Path
-    is_folder: bool
-
-    def write(
-        self, part: TablePart, recipe: Recipe, assigned: AssignedTable, added: pl.DataFrame
-    ) -> FileNotes:
-        """Write a part's rows with the added columns."""
-        path = self.path / _name(part.source, self.output) if self.is_folder else self.path
-        output = replace(self.output, path=path)
-        # The folders' names hold their columns in the output too.
-        cells = part.table.written.cells.drop(part.path_columns)
-        taken = {name.lower() for name in part.path_columns}
-        added = added.rename({name: unique_name(name, taken) for name in added.columns})
-        numeric = recipe.point_columns
-        if self.is_folder and output.format == "parquet":  # All parts must agree on the types.
-            cells, numeric = _in_types_of_data(cells, part.table, recipe, assigned), []
-        table, added = replace(part.table.written, cells=cells), part.table.spread(added)
-        output.check_fits(table)
-        if not path.parent.is_dir():
-            raise ValueError(f"A worker cannot write {self.output.path}: it sees other folders.")
-        return part.file_notes(output.write(lambda path: path, table, added, numeric))
 
 
 class OutputFolder:
@@ -75,49 +46,58 @@ class OutputFolder:
             check_outputs([output.path, *beside], sources)
 
     @contextmanager
-    def writer(self, draft_for: Drafts) -> Iterator[Callable[..., FileNotes]]:
+    def writer(
+        self, draft_for: Drafts, numeric: Collection[str], fold: Callable[..., Any]
+    ) -> Iterator[Callable[[TablePart, pl.DataFrame], FileNotes]]:
         """What writes a part to a draft, which moves into place with the others."""
-        path = self._output.path
-        draft = Draft(self._output, draft_for(path, self._is_folder), self._is_folder)
-        for part in self._inputs.parts if self._is_folder else ():
+        output, parts = self._output, self._inputs.parts
+        draft = replace(output, path=draft_for(output.path, self._is_folder))
+        if not self._is_folder:
+            yield partial(_write, draft, numeric, {})
+            return
+        for part in parts:
             (draft.path / part.name).parent.mkdir(parents=True, exist_ok=True)
-        yield draft.write
-        if self._is_folder:
-            (draft.path / _seal(draft.path)).touch()
-            _check_replaceable(path)  # Somebody may have put a file there meanwhile.
+        types = {}
+        if output.format == "parquet" and not all(part.is_parquet for part in parts):
+            # Readers of the folder need all parts to agree on which columns are numbers.
+            types = fold(lambda part: parquet_types(part.table.written, numeric), _common_types)
+
+        def write(part: TablePart, added: pl.DataFrame) -> FileNotes:
+            own = replace(output, path=draft.path / _name(part.source, output))
+            return _write(own, () if own.format == "parquet" else numeric, types, part, added)
+
+        yield write
+        (draft.path / _seal(draft.path)).touch()
+        _check_replaceable(output.path)  # Somebody may have put a file there meanwhile.
 
 
-def _in_types_of_data(
-    cells: pl.DataFrame, table: Table, recipe: Recipe, assigned: AssignedTable
-) -> pl.DataFrame:
-    """The clustered numbers as they were read. A total keeps its numbers there, but no words."""
-    for column in recipe.columns:
-        if column.kind != "number" or cells.schema.get(column.name) != pl.String:
-            continue
-        _check_doubles_hold(table, column.name)
-        values = table.cells[column.name]
-        values = assigned.values[column.name] if values.dtype == pl.String else values
-        if len(values) < len(cells):
-            is_data = pl.Series(np.isin(table.written.row_numbers, table.row_numbers))
-            bare = bare_numbers(tidy(cells[column.name]).str.to_lowercase())
-            others = parse_numbers(bare, evident_mark(bare) or column.notation or ".")
-            values = (
-                table.spread(values.to_frame())
-                .to_series()
-                .zip_with(is_data, others.cast(values.dtype))
-            )
-        cells = cells.with_columns(values)
-    return cells
+def _common_types(types: Sequence[_Types]) -> _Types:
+    common: _Types = {}
+    for name, dtype in chain.from_iterable(each.items() for each in types):
+        if common.setdefault(name, dtype) != dtype:
+            common[name] = pl.String() if pl.String in (common[name], dtype) else pl.Float64()
+    return common
 
 
-def _check_doubles_hold(table: Table, name: str) -> None:
-    cells = table.cells[name].cast(pl.String)
-    for row in cells.str.contains(r"^\s*[+-]?[0-9]{16,}\s*$").arg_true():
-        if int(cells[row]) != float(cells[row]):
-            raise ValueError(
-                f"{table.place(name, row)} has more digits than the numbers in a folder of "
-                "Parquet files keep. Write .csv."
-            )
+def _write(
+    output: Output, numeric: Collection[str], types: _Types, part: TablePart, added: pl.DataFrame
+) -> FileNotes:
+    # The folders' names hold their columns in the output too.
+    cells = part.table.written.cells.drop(part.path_columns)
+    taken = {name.lower() for name in part.path_columns}
+    added = added.rename({name: unique_name(name, taken) for name in added.columns})
+    cells = cells.with_columns(
+        column.cast(types[column.name])
+        for column in cells
+        if column.name in types and pl.String in (column.dtype, types[column.name])
+    )
+    table = replace(part.table.written, cells=cells)
+    output.check_fits(table)
+    if not output.path.parent.is_dir():
+        raise ValueError("A worker cannot write the output: it sees other folders.")
+    return part.file_notes(
+        output.write(lambda path: path, table, part.table.spread(added), numeric)
+    )
 
 
 def _name(part: FilePart, output: Output) -> str:

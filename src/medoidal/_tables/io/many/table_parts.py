@@ -1,5 +1,6 @@
 """Reading one part of many, with the columns of the first."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,14 +11,16 @@ import polars as pl
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.passes import threads
 from medoidal._tables.io.layout import NoRowsError
-from medoidal._tables.io.many.file_notes import FileNotes
 from medoidal._tables.io.many.parts import FilePart
 from medoidal._tables.io.reading import ReadOptions, read_table
 from medoidal._tables.parsing.cells import ParseOptions, TableParser
-from medoidal._tables.phrases import counted
+from medoidal._tables.phrases import counted, listed
 from medoidal._tables.recipe import Column
 from medoidal._tables.table import Table
 
+FileNotes = list[tuple[str, str]]  # Notes, each with the file that it is about.
+
+_MOST_NOTES = 8  # More would push the clusters off the screen.
 _HEADING_ROWS = 10  # They travel with every task, and only show names and types.
 
 
@@ -42,6 +45,17 @@ class TablePart:
     def file_notes(self, notes: Iterable[str]) -> FileNotes:
         """Notes on this part."""
         return [(note, self.source.name) for note in notes]
+
+
+def summarise_file_notes(file_notes: FileNotes) -> list[str]:
+    """One note for each different one, with the files that it is about."""
+    files: dict[str, dict[str, None]] = defaultdict(dict)
+    for note, name in file_notes:
+        files[note][name] = None
+    notes = [f"{listed(list(names), 3)}: {note}" for note, names in files.items()]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES - 1 :] = [f"And {len(notes) - _MOST_NOTES + 1:,} more such notes."]
+    return notes
 
 
 def first_rows(source: FilePart, read_options: ReadOptions) -> TablePart | None:
