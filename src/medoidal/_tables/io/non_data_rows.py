@@ -136,7 +136,7 @@ def _add_up(numbers: Floats, is_data: Mask, rows: Indices) -> Mask:
     of_all = match(sums.sum(axis=0), counts.sum(axis=0))
     above, below = match(sums[:-1], counts[:-1]), match(sums[1:], counts[1:])
     # Of the rows of a firm named Total, a few may add up by chance, or repeat one neighbour.
-    is_several = (counts > 1).any(axis=1)
+    is_several = (counts > 1).sum(axis=1) > 0
     has_groups = (above & is_several[:-1] | below & is_several[1:]).any()
     found = of_all | above | below
     return found if has_groups and found.mean() >= 0.5 else of_all
