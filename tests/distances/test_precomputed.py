@@ -63,12 +63,12 @@ def test_a_bad_cell_is_named(form, value, cause):
     matrix = SQUARE.copy()
     matrix[4, 17] = value
     with pytest.raises(ValueError, match=f"{cause} at row 4, column 17"):
-        fit(form(matrix))
+        medoid(form(matrix), metric="precomputed")
 
 
 def test_a_bad_shape_or_a_similarity_is_refused():
     with pytest.raises(ValueError, match=r"square, but its shape is \(30, 29\)"):
-        fit(SQUARE[:, 1:])
+        medoid(SQUARE[:, 1:], metric="precomputed")
     with pytest.raises(ValueError, match="434 values in one dimension"):
         fit(CONDENSED[1:])
     with pytest.raises(ValueError, match=r"row 0, column 0 holds 1\. Convert similarities"):
@@ -122,4 +122,4 @@ def test_outliers_do_not_widen_what_counts_as_rounding(far):
             fit(form)
     matrix[2, 3], matrix[2, 2] = 1, 500
     with pytest.raises(ValueError, match="zero diagonal"):
-        fit(matrix)
+        medoid(matrix, metric="precomputed")

@@ -29,6 +29,7 @@ def expected_failures(estimator):
     }
     if estimator.metric == "precomputed":
         failures["check_clustering"] = "The check passes rows, not distances."
+        failures["check_estimators_nan_inf"] = "Infinity stands for an unreachable pair."
     return failures
 
 

@@ -95,9 +95,9 @@ def _select(X: Any, wanted: list[str], complaint: str | None) -> Any:
     if absent := [label for label in wanted if label not in positions]:
         if complaint is None:
             return X
-        raise ValueError(f"{complaint}: {_listed(absent)}. It has {_listed(labels)}.")
+        raise ValueError(f"{complaint}: {first_few(absent)}. It has {first_few(labels)}.")
     if sum(map(set(wanted).__contains__, labels)) != len(set(wanted)):
-        raise ValueError(f"Columns cannot be matched by labels that repeat: {_listed(labels)}.")
+        raise ValueError(f"Columns cannot be matched by labels that repeat: {first_few(labels)}.")
     order = [positions[label] for label in wanted]
     return X.iloc[:, order] if hasattr(X, "iloc") else nw.from_native(X)[:, order].to_native()
 
@@ -106,7 +106,8 @@ def _are_names(labels: list[Any]) -> bool:
     return all(isinstance(label, str) for label in labels)
 
 
-def _listed(labels: list[str]) -> str:
+def first_few(labels: list[Any]) -> str:
+    """The start of a list, for a message."""
     more = f" and {len(labels) - _MOST_NAMED:,} more" if len(labels) > _MOST_NAMED else ""
     return ", ".join(map(repr, labels[:_MOST_NAMED])) + more
 

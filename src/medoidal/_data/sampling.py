@@ -40,3 +40,29 @@ def draw_by_importance(
             rows[count], divisors[count] = row, chance / hits
             count += 1
     return rows[:count], divisors[:count]
+
+
+def draw_systematically(
+    shares: Floats, order: Indices, size: int, rng: np.random.Generator
+) -> tuple[Indices, Floats]:
+    """About `size` rows by their shares, and their chances.
+
+    Stepping evenly through an order with similar rows side by side gives every region its due,
+    where independent draws would add noise as large as the differences between good solutions.
+    """
+    offsets = np.full(size + 2, 1 - rng.random())
+    rows, chances = draw_by_importance(shares, size / shares.sum(), offsets, order, None, 0.0)
+    if len(rows) < 0.9 * size:  # Rows that are certain anyway took too much of the chance.
+        return draw_by_importance(shares, _scale_for(shares, size), offsets, order, None, 0.0)
+    return rows, chances
+
+
+def _scale_for(shares: Floats, size: int) -> float:
+    """The factor that makes shares into chances which, capped at 1, add up to `size`."""
+    shares = shares[shares > 0]
+    if size >= len(shares):
+        return min(2 / shares.min(), 1e300)
+    split = np.partition(shares, -size)
+    largest = np.sort(split[-size:])
+    levels = (split[:-size].sum() + np.cumsum(largest)) / np.arange(1, size + 1)
+    return 1 / levels[largest <= levels][-1]

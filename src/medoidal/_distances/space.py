@@ -72,6 +72,11 @@ class Space:
         """The space whose rows are the targets."""
         return self if self.items is self.targets else replace(self, items=self.targets)
 
+    @property
+    def has_candidates(self) -> bool:
+        """In a fit: whether the medoids come from other items than the rows."""
+        return self.targets is not self.items
+
     def check_room(self, way_out: str) -> None:
         """Refuse, before any work, a matrix of all distances that would not fit in memory."""
         n_rows, n_columns = len(self), len(self.targets)
@@ -87,7 +92,7 @@ class Space:
 
     def charging_gaps(self, weights: Floats) -> "Space":
         """The space to search for medoids in, as in `Metric.charging_gaps`."""
-        if not (self.metric.skips_gaps and np.isnan(self.items.min())):
+        if not (self.metric.skips_gaps and np.isnan(self.items.min() + self.targets.min())):
             return self
         return replace(self, metric=self.metric.charging_gaps(self.items, weights))
 

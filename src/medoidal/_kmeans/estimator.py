@@ -5,29 +5,38 @@ from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.metaestimators import available_if
 
+from medoidal._base.limited import Chooser, LimitedEstimator, held_whole
 from medoidal._base.options import Effort, is_auto
 from medoidal._data.frames import with_columns_of
 from medoidal._data.items import is_dask, join_rows
 from medoidal._data.rows import MemoryRows, Rows
+from medoidal._data.weights import check_weights
+from medoidal._distances.kernels.nearest import Nearest
 from medoidal._kmeans.base import MeansEstimator, warn_of_empty_clusters
 from medoidal._kmeans.init import GivenCentres, SeedingName, resolve_seeding
 from medoidal._kmeans.inputs import check_cluster_count, check_width
+from medoidal._kmeans.limited import means_within_limits, square_costs
 from medoidal._kmeans.lloyd import DEFAULT_TOL, Algorithm, Clustering, Lloyd, Rules
 from medoidal._kmeans.parts import held
 from medoidal._kmeans.robust import Median, Trimmed
 from medoidal._kmeans.search import Search
 from medoidal._kmeans.training import Geometry, Training, read_training
+from medoidal._limits.effort import DESCENT_ONLY, EFFORTS
+from medoidal._limits.limits import Limits
 from medoidal._runtime.checks import check_count, check_number
 from medoidal._runtime.memory import check_memory
-from medoidal._runtime.seeds import Seed
+from medoidal._runtime.seeds import Seed, make_generator
 
 _BYTES_PER_CENTRE_CELL = 64  # Centres, their sums and the candidates of a breath.
+_TIGHT = 0.25  # Limits with less slack leave little of a start, so a fast one will do.
 _BYTES_TO_CHECK = 2**30  # Asking for the free memory would slow smaller fits.
 
 
 @dataclass(eq=False, repr=False)
-class KMeans(MeansEstimator):
+class KMeans(LimitedEstimator, MeansEstimator):
     """k-means for dense or sparse rows, with scikit-learn's interface.
 
     X may also be a memory map, or a Dask collection, for which per-row results are lazy.
@@ -67,6 +76,11 @@ class KMeans(MeansEstimator):
         and `stop`.
     copy_x : bool, default=True
         Accepted for scikit-learn's sake. X is never modified.
+    size_min : float or array-like of shape (n_clusters,), default=None
+        The least size of every cluster, or of each. A size is a count of rows, or the sum of their
+        `demand`.
+    size_max : float or array-like of shape (n_clusters,), default=None
+        The greatest size. With limits, the rows must be in memory and `update` "mean".
     random_state : int, RandomState or Generator, default=None
         One seed gives one result, on any number of threads.
     n_jobs : int, default=None
@@ -79,15 +93,22 @@ class KMeans(MeansEstimator):
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The centres: float32 if that holds the rows exactly, and otherwise float64.
     labels_ : ndarray of shape (n_samples,)
-        Each row's nearest centre. Ties go to the lowest label. After a fit on Dask they are lazy,
-        and are left out of pickles and saved models.
+        Each row's nearest centre, unless size limits say otherwise. Ties go to the lowest label.
+        After a fit on Dask they are lazy, and are left out of pickles and saved models.
     distances_ : ndarray of shape (n_samples,)
         Each row's distance to that centre, in the units of `transform`. Lazy where `labels_` is.
     inertia_ : float
-        The weighted sum over all rows of the squared distance to the nearest centre, or of
+        The weighted sum over all rows of the squared distance to their centres, or of
         1 - cosine with `metric="cosine"`.
     cluster_weights_ : ndarray of shape (n_clusters,)
         The weight in each cluster, over all batches after `partial_fit`.
+    prices_ : ndarray of shape (n_clusters,)
+        After a fit with limits or a demand: what a row pays for each unit of its demand, in the
+        units of `inertia_`. It is above 0 where `size_max` binds, and below where `size_min` does.
+    cluster_sizes_ : ndarray of shape (n_clusters,)
+        After such a fit: each cluster's total demand.
+    demand_per_weight_ : float
+        After such a fit: the total demand over the total weight, which `predict` takes as typical.
     n_iter_ : int
         Rounds in the last run of the best start.
     n_features_in_ : int
@@ -128,11 +149,13 @@ class KMeans(MeansEstimator):
     stop: Literal["converged", "early"] = "converged"
     breathing: bool | Literal["auto"] = "auto"
     copy_x: bool = True
+    size_min: ArrayLike | None = None
+    size_max: ArrayLike | None = None
     random_state: Seed = None
     n_jobs: int | None = None
     verbose: bool | int = False
 
-    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None, demand: Any = None) -> Self:
         """Find the centres, and label the rows.
 
         Parameters
@@ -143,20 +166,38 @@ class KMeans(MeansEstimator):
         y : ignored
         sample_weight : array-like of shape (n_samples,), default=None
             Each row's weight. A row of weight 0 gets a label, and takes no other part.
+        demand : array-like of shape (n_samples,), default=None
+            What each row adds to its cluster's size. None is its weight.
 
         Returns
         -------
         self : estimator
             The fitted estimator.
         """
-        with self._fitting(X, sample_weight) as rows:
+        with self._fitting(X, sample_weight) as given:
+            is_limited = self._counts_sizes(demand)
+            rows = held_whole(given, "Size limits and demand need") if is_limited else given
             training = read_training(self, rows, self._geometry())
             check_cluster_count("n_clusters", self.n_clusters, training.rows.n_rows)
-            best = self._search(training.rows, with_columns_of(X, self.init, "init"))
-            self._keep(best, training)
-        warn_of_empty_clusters(best.mass)
+            init = with_columns_of(X, self.init, "init")
+            if is_limited:
+                weights = check_weights(sample_weight, training.rows.n_rows, X)
+                self._fit_within(
+                    self._read_limits(X, self.n_clusters, weights, demand), training, init
+                )
+            else:
+                self._keep(self._search(training.rows, init, self.effort), training)
+        warn_of_empty_clusters(self.cluster_weights_)
         return self
 
+    def _check_unlimited(self) -> bool:
+        if self._has_limits:
+            raise AttributeError(
+                "partial_fit cannot keep size limits, which need all rows at once."
+            )
+        return True
+
+    @available_if(_check_unlimited)
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Learn from one more batch. `labels_`, `distances_` and `inertia_` then describe it.
 
@@ -189,7 +230,9 @@ class KMeans(MeansEstimator):
             centres, part = self.cluster_centers_, batch.rows.head
             check_width(part.values, centres)
             weights = np.concatenate([self.cluster_weights_, part.weights])
-            best = self._search(held(join_rows([centres, part.values]), weights, meter), centres)
+            best = self._search(
+                held(join_rows([centres, part.values]), weights, meter), centres, self.effort
+            )
             labels, errors = best.labels[len(centres) :], best.errors[len(centres) :]
             error = np.sum(part.weights * errors)
             self._keep(best._replace(labels=labels, errors=errors, error=error), batch)
@@ -198,7 +241,35 @@ class KMeans(MeansEstimator):
     def _geometry(self) -> Geometry:
         return Geometry(accept_sparse=True, spherical=self.metric == "cosine")
 
-    def _search(self, rows: Rows, init: Any) -> Clustering:
+    def _fit_within(self, limits: Limits, training: Training, init: Any) -> None:
+        if self.update != "mean":
+            raise ValueError(f'Size limits and demand need update="mean", not {self.update!r}.')
+        is_given = not (isinstance(init, str) or callable(init))
+        is_tight = limits.slack < _TIGHT and not is_given
+        start = self._search(training.rows, init, "fast" if is_tight else self.effort)
+        if is_tight and limits.is_nearly_met(start.labels):
+            start = self._search(training.rows, init, self.effort)
+        effort = DESCENT_ONLY if is_given else EFFORTS[self.effort]
+        part, rng = training.rows.head, make_generator(self.random_state)
+        best, result = means_within_limits(part, limits, start, self._rules(), effort, rng)
+        self._keep(best, training)
+        self.labels_ = result.labels.astype(np.int32)  # The limits bind blank rows too.
+        self._keep_prices(result, limits)
+
+    def _assign_with(self, X: Any, choose: Chooser) -> Nearest:
+        part, centres, blank = self._read_new(X)
+        labels, costs = choose(square_costs(part, centres, blank is not None), part.n_rows)
+        distances = np.sqrt(costs) if blank is None else np.where(blank, 1, costs)
+        return Nearest(labels.astype(np.int32), distances.astype(part.dtype))
+
+    def _inertia(self, X: Any, sample_weight: Any) -> tuple[float]:
+        if not self._has_prices:
+            return super()._inertia(X, sample_weight)
+        distances = self._assign(X).distances.astype(np.float64)
+        losses = distances if self._geometry().spherical else distances**2
+        return (float(np.sum(check_weights(sample_weight, len(losses), X) * losses)),)
+
+    def _search(self, rows: Rows, init: Any, effort: Effort) -> Clustering:
         check_count("max_iter", self.max_iter)
         check_number("tol", self.tol, 0)
         check_number("trim", self.trim, 0, most=1, strict=True)
@@ -212,17 +283,19 @@ class KMeans(MeansEstimator):
             "trimmed": partial(Trimmed, trim=self.trim),
             "median": Median,
         }
-        rules = Rules(
+        search = Search(
+            rows, k, seeding, self._rules(), effort, self._breathes(), methods[self.update]
+        )
+        return search.best_of(n_starts, self.random_state)
+
+    def _rules(self) -> Rules:
+        return Rules(
             max_iter=self.max_iter,
             algorithm=self.algorithm,
             spherical=self.metric == "cosine",
             tol=self.tol,
             stop_early=self.stop == "early",
         )
-        search = Search(
-            rows, k, seeding, rules, self.effort, self._breathes(), methods[self.update]
-        )
-        return search.best_of(n_starts, self.random_state)
 
     def _breathes(self) -> bool:
         if isinstance(self.breathing, bool | np.bool_):

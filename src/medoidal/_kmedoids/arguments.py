@@ -61,7 +61,15 @@ def read_start(
     space: Space | PartitionedSpace,
     rng: np.random.Generator,
 ) -> Start:
-    """Check an estimator's `init` and `fixed_medoids` against its rows."""
+    """Check an estimator's `init` and `fixed_medoids` against its rows, or its candidates."""
+    if isinstance(space, Space) and space.has_candidates:
+        space = space.among_targets
+        if n_clusters > len(space):
+            raise ValueError(f"n_clusters={n_clusters} is more than the {len(space)} candidates.")
+        if isinstance(init, str) and init not in ("auto", "random"):
+            raise ValueError(
+                f'With candidates, init must be "auto", "random" or a list, not {init!r}.'
+            )
     fixed = row_indices("fixed_medoids", fixed_medoids, len(space))
     if len(fixed) > n_clusters:
         raise ValueError(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from medoidal._base.centres import CentreEstimator
-from medoidal._data.frames import fitted_columns, record_columns
+from medoidal._data.frames import fitted_columns, record_columns, with_columns_of
 from medoidal._data.items import count_columns
 from medoidal._data.weights import check_weights
 from medoidal._distances.kernels.nearest import Nearest
@@ -20,13 +20,14 @@ class MedoidEstimator(CentreEstimator):
     metric: MetricChoice
     medoid_indices_: Indices
 
-    def _keep_medoids(self, X: Any, space: Space, medoids: Indices) -> None:
+    def _keep_medoids(self, X: Any, space: Space, medoids: Indices, candidates: Any = None) -> None:
         """Record the kind of data, and what it takes to measure new items against the medoids."""
         metric = space.metric
         record_columns(self, X, count_columns(X) if metric.tabular else None)
-        self._metric, self._medoid_items = metric, metric.keep(space.items, medoids)
+        self._metric, self._medoid_items = metric, metric.keep(space.targets, medoids)
         self.metric_ = resolve_metric(self.metric, X)
-        self.cluster_centers_ = metric.originals(X, medoids)
+        source = X if candidates is None else with_columns_of(X, candidates, "candidates")
+        self.cluster_centers_ = metric.originals(source, medoids)
 
     def _space_to_medoids(self, X: Any) -> Space:
         if self._metric.tabular:

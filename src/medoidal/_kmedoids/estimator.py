@@ -8,12 +8,14 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from medoidal._base.limited import Chooser, LimitedEstimator, held_whole
 from medoidal._base.options import Effort
 from medoidal._data.frames import with_columns_as_rows, with_columns_of
 from medoidal._data.items import is_dask
 from medoidal._data.rows import Rows
+from medoidal._distances.candidates import check_reached, fit_space
 from medoidal._distances.kernels.nearest import Nearest
-from medoidal._distances.registry import MetricChoice, fit_metric
+from medoidal._distances.registry import MetricChoice
 from medoidal._distances.space import Space
 from medoidal._kmedoids.arguments import Start, read_start
 from medoidal._kmedoids.base import MedoidEstimator
@@ -25,11 +27,13 @@ from medoidal._kmedoids.classic.pam import pam
 from medoidal._kmedoids.finish import label_rows
 from medoidal._kmedoids.fullness import with_fuller_medoids
 from medoidal._kmedoids.init import starting_medoids
+from medoidal._kmedoids.limited import distance_costs, medoids_within_limits
 from medoidal._kmedoids.partitioned.fames import fames_on_partitions
 from medoidal._kmedoids.partitioned.search import first_sample, search_partitions
 from medoidal._kmedoids.partitioned.space import PartitionedSpace
 from medoidal._kmedoids.problem import Problem, Solution
 from medoidal._kmedoids.repeats import on_distinct_rows
+from medoidal._kmedoids.search.among_candidates import assign_to_candidates, search_candidates
 from medoidal._kmedoids.search.stages import search
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_choice, check_count
@@ -42,7 +46,7 @@ _ON_PARTITIONS = {"auto": search_partitions, "fames": fames_on_partitions}
 
 
 @dataclass(eq=False, repr=False)
-class KMedoids(MedoidEstimator):
+class KMedoids(LimitedEstimator, MedoidEstimator):
     """Cluster around k of the data's own items, under any distance.
 
     X may also be a memory map, or a Dask collection, for which per-row results are lazy.
@@ -66,8 +70,9 @@ class KMedoids(MedoidEstimator):
         - for mixed tables, "gower"; for time series, "dtw"; for latitude and longitude,
           "haversine"; for images, "metric-histogram"; and for a matrix, "precomputed".
 
-        With "precomputed", `X[i, j]` is the cost from row i to medoid j. A function takes a row
-        and a medoid, and returns their distance.
+        With "precomputed", `X[i, j]` is the cost from row i to medoid j. For the method "auto"
+        the columns may be any candidates, with `inf` for an unreachable pair. A function takes a
+        row and a medoid, and returns their distance.
     metric_params : dict, default=None
         The metric's options: `p` for "minkowski"; `column_types` and `column_weights` for
         "gower"; `normalized` for edit distances; `k` for "kmer-jaccard"; `band` and
@@ -100,6 +105,11 @@ class KMedoids(MedoidEstimator):
     max_neighbors : int, default=None
         For "clarans": the failed swaps in a row that end a search. None is 1.25% of k(n - k), and
         at least 250.
+    size_min : float or array-like of shape (n_clusters,), default=None
+        The least size of every cluster, or of each. A size is a count of rows, or the sum of their
+        `demand`.
+    size_max : float or array-like of shape (n_clusters,), default=None
+        The greatest size. With limits, the rows must be in memory and the method "auto".
     random_state : int, RandomState or Generator, default=None
         One seed gives one result, on any number of threads.
     n_jobs : int, default=None
@@ -114,14 +124,21 @@ class KMedoids(MedoidEstimator):
     cluster_centers_ : data of the kind that `fit` was given
         The medoids. None for "precomputed".
     labels_ : ndarray of shape (n_samples,)
-        Each row's nearest medoid. Ties go to the lowest label. After a fit on Dask they are lazy,
-        and are left out of pickles and saved models.
+        Each row's nearest medoid, unless size limits say otherwise. Ties go to the lowest label.
+        After a fit on Dask they are lazy, and are left out of pickles and saved models.
     distances_ : ndarray of shape (n_samples,)
         Each row's distance to that medoid, in the units of `transform`. Lazy where `labels_` is.
     inertia_ : float
         The weighted sum of all rows' distances to their medoids (squared, with `squared`).
     metric_ : str or callable
         The metric that was used.
+    prices_ : ndarray of shape (n_clusters,)
+        After a fit with limits or a demand: what a row pays for each unit of its demand, in the
+        units of `inertia_`. It is above 0 where `size_max` binds, and below where `size_min` does.
+    cluster_sizes_ : ndarray of shape (n_clusters,)
+        After such a fit: each cluster's total demand.
+    demand_per_weight_ : float
+        After such a fit: the total demand over the total weight, which `predict` takes as typical.
     n_iter_ : int
         The rounds that the method ran.
     n_distances_ : int
@@ -164,11 +181,20 @@ class KMedoids(MedoidEstimator):
     sample_size: int | None = None
     n_local: int = 2
     max_neighbors: int | None = None
+    size_min: ArrayLike | None = None
+    size_max: ArrayLike | None = None
     random_state: Seed = None
     n_jobs: int | None = None
     verbose: bool | int = False
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        demand: Any = None,
+        candidates: Any = None,
+    ) -> Self:
         """Find the medoids, and label the rows.
 
         Parameters
@@ -179,6 +205,11 @@ class KMedoids(MedoidEstimator):
         y : ignored
         sample_weight : array-like of shape (n_samples,), default=None
             Each row's weight. A row of weight 0 gets a label, and takes no other part.
+        demand : array-like of shape (n_samples,), default=None
+            What each row adds to its cluster's size. None is its weight.
+        candidates : data of X's kind, default=None
+            The items that may be medoids, in place of the rows. `fixed_medoids`, `init` and
+            `medoid_indices_` then count among them.
 
         Returns
         -------
@@ -189,7 +220,11 @@ class KMedoids(MedoidEstimator):
         rng = make_generator(self.random_state)
         X = with_columns_as_rows(X) if self._takes_matrix else X
         with self._fitting(X, sample_weight) as rows:
-            if self._takes_partitions(rows):
+            if self._counts_sizes(demand) or candidates is not None:
+                subject = "Size limits, demand and candidates need"
+                self._check_method(subject)
+                self._fit_in_memory(held_whole(rows, subject), rng, demand, candidates)
+            elif self._takes_partitions(rows):
                 self._fit_partitions(rows, rng)
             else:
                 self._fit_in_memory(rows, rng)
@@ -223,6 +258,10 @@ class KMedoids(MedoidEstimator):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least)
 
+    def _check_method(self, subject: str) -> None:
+        if self.method != "auto":
+            raise ValueError(f'{subject} method="auto", not method="{self.method}".')
+
     def _takes_partitions(self, rows: Rows) -> bool:
         """A memory map is an ordinary array to the methods that cannot take it in blocks."""
         if self.method in _ON_PARTITIONS and not self._takes_matrix:
@@ -239,11 +278,36 @@ class KMedoids(MedoidEstimator):
             )
         return False
 
-    def _fit_in_memory(self, given: Rows, rng: np.random.Generator) -> None:
-        X, meter = given.source, given.meter
-        metric, items, weights = fit_metric(self.metric, self.metric_params, X, given.sample_weight)
-        space, init = Space(metric, items, items, meter), with_columns_of(X, self.init, "init")
-        start = read_start(init, self.fixed_medoids, int(self.n_clusters), space, rng)
+    def _fit_in_memory(
+        self, given: Rows, rng: np.random.Generator, demand: Any = None, candidates: Any = None
+    ) -> None:
+        X, k = given.source, int(self.n_clusters)
+        space, weights = fit_space(self.metric, self.metric_params, given, candidates)
+        if space.has_candidates:
+            self._check_method(
+                "Unless it is square and finite with a zero diagonal, a matrix needs"
+            )
+        start = read_start(with_columns_of(X, self.init, "init"), self.fixed_medoids, k, space, rng)
+        is_limited = self._counts_sizes(demand)
+        limits = self._read_limits(X, start.n_clusters, weights, demand) if is_limited else None
+        solve = self._solve_among_candidates if space.has_candidates else self._solve_among_rows
+        medoids, nearest, n_iter = solve(space, weights, start, rng)
+        if limits is not None:
+            problem = self._problem(space, weights, start, rng)
+            result = medoids_within_limits(problem, limits, medoids, nearest)
+            medoids, nearest = (
+                result.centres,
+                self._as_distances(space, result.labels, result.costs),
+            )
+            self._keep_prices(result, limits)
+        self._keep_medoids(X, space, medoids, candidates)
+        self.medoid_indices_, self.n_iter_ = medoids, n_iter
+        self._keep_assignment(given, nearest)
+        self.inertia_ = self._loss(weights, nearest.distances)
+
+    def _solve_among_rows(
+        self, space: Space, weights: Floats, start: Start, rng: np.random.Generator
+    ) -> tuple[Indices, Nearest, int]:
         counts = weights > 0
         counts[start.named] = True
         rows = np.flatnonzero(counts)
@@ -251,12 +315,15 @@ class KMedoids(MedoidEstimator):
         problem = self._problem(searched, weights[rows], start.among(rows, len(space)), rng)
         found, n_iter, guess = self._solve(problem)
         guess = guess if len(rows) == len(space) else None
-        meter.expect(len(space) * len(found))
-        medoids, nearest = self._finish(space, weights, rows[found], start, rng, guess)
-        self._keep_medoids(X, space, medoids)
-        self.medoid_indices_, self.n_iter_ = medoids, n_iter
-        self._keep_assignment(given, nearest)
-        self.inertia_ = self._loss(weights, nearest.distances)
+        space.meter.expect(len(space) * len(found))
+        return *self._finish(space, weights, rows[found], start, rng, guess), n_iter
+
+    def _solve_among_candidates(
+        self, space: Space, weights: Floats, start: Start, rng: np.random.Generator
+    ) -> tuple[Indices, Nearest, int]:
+        found = self._solve(self._problem(space.charging_gaps(weights), weights, start, rng))
+        medoids = start.ordered(found.medoids)
+        return medoids, assign_to_candidates(space, medoids), found.n_iter
 
     def _fit_partitions(self, given: Rows, rng: np.random.Generator) -> None:
         whole = PartitionedSpace.fitted(self.metric, self.metric_params, given)
@@ -293,7 +360,7 @@ class KMedoids(MedoidEstimator):
         self, space: Space, weights: Floats, start: Start, rng: np.random.Generator
     ) -> Problem:
         return Problem(
-            space=replace(space, squared=bool(self.squared)),
+            space=self._with_loss(space),
             weights=weights / weights.max(),
             n_clusters=start.n_clusters,
             fixed=start.fixed,
@@ -307,7 +374,8 @@ class KMedoids(MedoidEstimator):
     def _solve(self, problem: Problem) -> Solution:
         if len(problem.fixed) == problem.n_clusters:
             return Solution(problem.fixed, 0)
-        return self._methods()[self.method](problem)
+        method = search_candidates if problem.space.has_candidates else self._methods()[self.method]
+        return method(problem)
 
     def _finish(
         self,
@@ -322,6 +390,23 @@ class KMedoids(MedoidEstimator):
         if self.max_iter != 0:
             medoids = with_fuller_medoids(space, weights, medoids, rng, n_fixed, start.ordered)
         return label_rows(space, weights, medoids, n_fixed, guess)
+
+    def _assign(self, X: Any) -> Nearest:
+        nearest = super()._assign(X)
+        if self._takes_matrix:
+            check_reached(nearest.distances, "No medoid can be reached from")
+        return nearest
+
+    def _assign_with(self, X: Any, choose: Chooser) -> Nearest:
+        space = self._space_to_medoids(X)
+        costs = distance_costs(self._with_loss(space), np.arange(self._n_features_out))
+        return self._as_distances(space, *choose(costs, len(space)))
+
+    def _with_loss(self, space: Space) -> Space:
+        return replace(space, squared=bool(self.squared))
+
+    def _as_distances(self, space: Space, labels: Indices, costs: Floats) -> Nearest:
+        return Nearest(labels, (np.sqrt(costs) if self.squared else costs).astype(space.dtype))
 
     def _loss(self, weights: Floats, distances: Floats) -> float:
         return super()._loss(weights * distances if self.squared else weights, distances)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medoidal._data.sampling import draw_by_importance
+from medoidal._data.sampling import draw_systematically
 from medoidal._distances.kernels.nearest import Nearest
 from medoidal._distances.space import Space
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
@@ -52,19 +52,8 @@ class Population:
     def sample(
         self, shares: Floats, size: int, rng: np.random.Generator, certain: Indices = NO_ROWS
     ) -> Sample:
-        """The rows `certain`, then about `size` others in the population's order.
-
-        Stepping evenly through that order gives every region its due, where independent draws
-        would add noise as large as the differences between good solutions.
-        """
-        offsets = np.full(size + 2, 1 - rng.random())
-
-        def step(scale: float) -> tuple[Indices, Floats]:
-            return draw_by_importance(shares, scale, offsets, self.order, None, 0.0)
-
-        rows, chances = step(size / shares.sum())
-        if len(rows) < 0.9 * size:  # Rows that are certain anyway took too much of the chance.
-            rows, chances = step(_scale_for(shares, size))
+        """The rows `certain`, then about `size` others in the population's order."""
+        rows, chances = draw_systematically(shares, self.order, size, rng)
         others = ~np.isin(rows, certain)
         rows = rows[others]
         weights = np.concatenate([self.weights[certain], self.weights[rows] / chances[others]])
@@ -75,17 +64,6 @@ class Population:
         return Population(
             self.space.subset(sample.rows), sample.weights, np.arange(len(sample.rows))
         )
-
-
-def _scale_for(shares: Floats, size: int) -> float:
-    """The factor that makes shares into chances which, capped at 1, add up to `size`."""
-    shares = shares[shares > 0]
-    if size >= len(shares):
-        return min(2 / shares.min(), 1e300)
-    split = np.partition(shares, -size)
-    largest = np.sort(split[-size:])
-    levels = (split[:-size].sum() + np.cumsum(largest)) / np.arange(1, size + 1)
-    return 1 / levels[largest <= levels][-1]
 
 
 def order_by_pivots(

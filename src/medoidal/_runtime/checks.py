@@ -34,14 +34,14 @@ def check_number(
         raise ValueError(f"{name} must be a finite number {lower}{upper}, not {value!r}.")
 
 
-def finite_range(table: Array, name: str) -> tuple[float, float]:
+def finite_range(table: Array, name: str, allow_infinity: bool = False) -> tuple[float, float]:
     """The lowest and highest cell of a 2-D array. NaN and infinity are refused, with their cell."""
 
     def block_range(rows: slice) -> tuple[float, float]:
         block = table[rows]
         low, high = float(block.min()), float(block.max())
-        if not (np.isfinite(low) and np.isfinite(high)):
-            row, column = np.argwhere(~np.isfinite(block))[0]
+        if np.isnan(low) or not (allow_infinity or (np.isfinite(low) and np.isfinite(high))):
+            row, column = np.argwhere(np.isnan(block) if allow_infinity else ~np.isfinite(block))[0]
             cause = "NaN" if np.isnan(block[row, column]) else "infinity"
             raise ValueError(f"{name} contains {cause} at row {rows.start + row}, column {column}.")
         return low, high

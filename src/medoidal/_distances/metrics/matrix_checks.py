@@ -11,13 +11,17 @@ from medoidal._runtime.passes import cached_blocks
 _ROUNDING = 1e-5  # Of the entries' size. float32 `1 - E @ E.T` stays within it.
 _OUTLYING = 10  # An entry over this many times the median says nothing of the others' precision.
 _SAMPLED_CELLS = 2**14  # They give a median to about a percent.
+_SAMPLED_ROWS = 200
+# A row is more similar to itself than to most others, so its own cell is in its upper half. That
+# holds in half of the rows if the columns are unrelated candidates, and in none for travel times.
+_SIMILAR = 0.9
 _NAME = "The precomputed distance matrix"
 
 
-def check_cells(matrix: Array) -> float:
+def check_cells(matrix: Array, allow_infinity: bool = False) -> float:
     """Refuse NaN, infinity and negative cells. Return the largest cell."""
-    low, high = finite_range(matrix, _NAME)
-    if not _is_rounding(-low, matrix, high):
+    low, high = finite_range(matrix, _NAME, allow_infinity)
+    if low == -np.inf or not _is_rounding(-low, matrix, high):
         row = int(matrix.min(axis=1).argmin())
         raise _bad_cell(low, row, int(matrix[row].argmin()))
     return high
@@ -30,6 +34,20 @@ def check_square(matrix: Array) -> int:
         raise ValueError(f"{_NAME} must be square, but its shape is {matrix.shape}.")
     _check_diagonal(matrix, high)
     return len(matrix)
+
+
+def check_costs(matrix: Array) -> bool:
+    """Check the costs from rows to candidates. Return whether they are distances among the rows."""
+    high = check_cells(matrix, allow_infinity=True)
+    if matrix.shape[0] != matrix.shape[1]:
+        return False
+    if _is_rounding(float(matrix.diagonal().max()), matrix, high):
+        return high < np.inf
+    rows = np.arange(0, len(matrix), -(-len(matrix) // _SAMPLED_ROWS))
+    n_lower = np.sum(matrix[rows] < matrix[rows, rows][:, None], axis=1)
+    if np.mean(2 * n_lower >= len(matrix) - 1) >= _SIMILAR:
+        _check_diagonal(matrix, high)
+    return False
 
 
 def check_condensed(values: Array) -> int:

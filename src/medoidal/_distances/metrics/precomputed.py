@@ -1,5 +1,6 @@
 """Distances that the user has already computed. They are read where they lie, never copied."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,11 +16,14 @@ from medoidal._distances.metrics.matrix_checks import (
     as_lower_triangle,
     check_cells,
     check_condensed,
+    check_costs,
     check_square,
 )
 from medoidal._distances.traits import NUMBER_COLUMNS
 from medoidal._runtime.arrays import Array, Floats, Indices, read_only
 from medoidal._runtime.jit import inlined, kernel
+
+_MOST_CHARGE = 1e9  # Times the largest cost. Sums with more would round the real costs away.
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Precomputed(Metric):
     column_kinds = NUMBER_COLUMNS
     column_scale = "fixed"
     symmetric = False
+    ceiling = np.inf  # What an unreachable pair costs.
 
     def fit(self, X: Any) -> MatrixRows:
         matrix = _as_array(with_columns_as_rows(X), ensure_2d=False)
@@ -64,13 +69,34 @@ class Precomputed(Metric):
         self.n_rows = check_square(matrix) if self.tabular else check_condensed(matrix)
         return MatrixRows(matrix, np.arange(self.n_rows), training=True)
 
+    def fit_costs(self, X: Any) -> tuple[MatrixRows, MatrixRows]:
+        """As `fit`, where the columns may be candidates. Return the rows and the columns."""
+        matrix = _as_array(with_columns_as_rows(X), ensure_2d=False)
+        if matrix.ndim == 1 or _triangle_rows(matrix) is not None:
+            rows = self.fit(matrix)
+            return rows, rows
+        self.n_rows = matrix.shape[1]
+        rows = MatrixRows(matrix, np.arange(len(matrix)), training=check_costs(matrix))
+        return rows, rows if rows.training else replace(rows, numbers=np.arange(self.n_rows))
+
+    def charging_unreachable(self, items: MatrixRows, weights: Floats) -> "Precomputed":
+        """The same for a search, in which one unreachable row costs more than all the others."""
+        if items.training or items.matrix.max() < np.inf:
+            return self
+        charged = copy(self)
+        largest = float(items.matrix.max(where=items.matrix < np.inf, initial=0)) or 1.0
+        charged.ceiling = (
+            2 * largest * min(weights.sum() / weights[weights > 0].min(), _MOST_CHARGE)
+        )
+        return charged
+
     def prepare(self, X: Any) -> MatrixRows:
         if not self.tabular and np.shape(X) == (self.n_rows * (self.n_rows - 1) // 2,):
             return Precomputed().fit(X)  # The condensed matrix again, as in `fit_transform`.
         matrix = _as_array(X, ensure_2d=True)
         if len(matrix) == self.n_rows and (triangle := _triangle_rows(matrix)) is not None:
             return triangle
-        check_cells(matrix)
+        check_cells(matrix, allow_infinity=True)
         meaning = "the distances from each new row to all training rows"
         check_feature_count(self.n_rows, matrix.shape[1], meaning)
         return MatrixRows(matrix, np.arange(len(matrix)), training=False)
@@ -87,6 +113,8 @@ class Precomputed(Metric):
         else:
             _gather_square(*request, (source, left.training, left.is_triangle))
         np.maximum(cells, 0, out=out)
+        if self.ceiling < np.inf:
+            np.minimum(out, self.ceiling, out=out)
 
     def nanoseconds(self, items: MatrixRows) -> float:
         return 4.0 if items.matrix.nbytes < 2**24 else 25.0  # Cells beyond the cache are slow.

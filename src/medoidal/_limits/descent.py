@@ -1,0 +1,93 @@
+"""Assigning rows under the limits and updating the centres, in turn."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from medoidal._limits.limits import Limits
+from medoidal._limits.model import Model
+from medoidal._limits.relaxed import Assignment, assign_relaxed
+from medoidal._limits.whole import assign_whole
+from medoidal._runtime.arrays import Array, Floats, Indices
+
+_HOPE = 3  # A descent is given up if so many more rounds like its last would not win.
+
+
+class Start(NamedTuple):
+    """A solution without limits: the centres, and each row's label and cost."""
+
+    centres: Array
+    labels: Indices
+    costs: Floats
+
+
+class Solution(NamedTuple):
+    """Centres, the assignment that led to them, and their loss."""
+
+    centres: Array
+    assignment: Assignment
+    loss: float
+    n_iter: int = 0
+
+    @classmethod
+    def at(cls, centres: Array) -> "Solution":
+        """A start from centres alone."""
+        return cls(centres, Assignment.unpriced(len(centres)), np.inf)
+
+
+def by_loss(solution: Solution) -> float:
+    """The key to sort solutions by."""
+    return solution.loss
+
+
+@dataclass(frozen=True)
+class Descent:
+    """Local search on one set of rows."""
+
+    model: Model
+    limits: Limits
+    max_iter: int
+    rng: np.random.Generator
+
+    def relaxed(self, start: Solution, precision: float, to_beat: float = np.inf) -> Solution:
+        """Descend, with rows split as need be, until a round gains only a share of the loss."""
+        solution, ahead = start._replace(loss=np.inf), start.centres
+        for n_iter in range(1, self.max_iter + 1):
+            assignment = assign_relaxed(
+                self.model.costs(ahead), self.limits, solution.assignment, exact=False
+            )
+            centres, gain, ahead = self.model.update(ahead, assignment)
+            loss = assignment.loss - gain
+            progress, solution = solution.loss - loss, Solution(centres, assignment, loss, n_iter)
+            # The next round's progress is seldom more than a few times this update's gain.
+            progress = min(progress, _HOPE * gain)
+            if progress <= precision * loss or loss - _HOPE * progress > to_beat:
+                break
+        return solution
+
+    def whole(self, start: Solution, precision: float, to_beat: float = np.inf) -> Solution:
+        """Descend with whole rows. The result's assignment is to its own centres."""
+        best = self.assigned(start._replace(n_iter=max(start.n_iter, 1)), to_beat)
+        for _ in range(self.max_iter if best.loss < np.inf else 0):
+            centres, gain, _ = self.model.update(best.centres, best.assignment)
+            if gain <= precision * best.loss:
+                break
+            solution = self.assigned(best._replace(centres=centres), best.loss)
+            if solution.loss >= best.loss:
+                break
+            best = solution
+        return best
+
+    def assigned(self, start: Solution, to_beat: float = np.inf) -> Solution:
+        """The best assignment found for these centres. Its loss is infinite if there is none."""
+        costs, members = self.model.costs(start.centres), self.model.members(start.centres)
+        own = np.arange(len(members))
+        limits = self.limits.without(members, own)
+        assignment = assign_relaxed(costs, limits, start.assignment)
+        if assignment.loss >= to_beat:
+            return start._replace(loss=np.inf)
+        assignment = assign_whole(costs, limits, assignment, self.rng, to_beat)
+        assignment.labels[members] = own
+        loss = assignment.loss if self.limits.allow(assignment.labels) else np.inf
+        return start._replace(assignment=assignment, loss=loss)

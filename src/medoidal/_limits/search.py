@@ -1,0 +1,105 @@
+"""The search under limits: exploring on a small sample, then descents on larger ones."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from medoidal._data.sampling import draw_systematically
+from medoidal._distances.blocks import Groups
+from medoidal._limits.checks import no_assignment_error
+from medoidal._limits.descent import Descent, Solution, Start, by_loss
+from medoidal._limits.effort import Effort
+from medoidal._limits.explore import best_starts, try_jumps, try_with_whole_rows
+from medoidal._limits.limits import Limits
+from medoidal._limits.prices import untied_prices
+from medoidal._limits.relaxed import Assignment
+from medoidal._runtime.arrays import Array, Floats, Indices
+
+_FAR = 4  # Times the mean loss. Rows beyond are drawn more often, lest a far group be missed.
+
+
+class Result(NamedTuple):
+    """Centres, each row's label and cost, and the prices that give those labels."""
+
+    centres: Array
+    labels: Indices
+    costs: Floats
+    prices: Floats
+    n_iter: int
+
+    @classmethod
+    def of(cls, solution: Solution, limits: Limits) -> "Result":
+        """What a solution comes to. One that breaks the limits is an error."""
+        if solution.loss == np.inf:
+            raise no_assignment_error(limits)
+        found, prices = solution.assignment, untied_prices(solution.assignment, limits)
+        return cls(solution.centres, found.labels, found.costs, prices, solution.n_iter)
+
+    def renumbered(self, order: Indices) -> "Result":
+        """The same, with the clusters in this order."""
+        labels = np.argsort(order)[self.labels]
+        return self._replace(centres=self.centres[order], labels=labels, prices=self.prices[order])
+
+
+def search(descent: Descent, start: Start, effort: Effort, precision: float) -> Solution:
+    """Centres, and an assignment to them within the limits if one is found."""
+    n_rows, n_clusters, limits = len(start.labels), len(start.centres), descent.limits
+    if effort.n_starts and limits.differ:
+        start = _matched(start, descent)
+    if limits.allow(start.labels):
+        assignment = Assignment.unpriced(n_clusters).placed(start.labels, start.costs, limits)
+        return Solution(start.centres, assignment, assignment.loss)
+
+    sizes = effort.sample_sizes(n_rows, n_clusters)
+    effort = effort.scaled(n_rows, n_clusters)
+    if descent.model.n_fixed == n_clusters:
+        effort = effort._replace(n_starts=0, n_trials=0)
+    if sizes:
+        solutions = _on_samples(descent, start, effort, sizes)
+        if limits.is_nearly_met(start.labels):  # The samples' noise may have spoilt a good start.
+            solutions.append(Solution.at(start.centres))
+        best = descent.whole(_carried_over(descent, solutions, precision), precision)
+    else:
+        best = try_with_whole_rows(descent, best_starts(descent, start, effort)[0], effort)
+        best = min(best, descent.whole(best, 0), key=by_loss) if best.loss < np.inf else best
+    return best
+
+
+def _matched(start: Start, descent: Descent) -> Start:
+    """The same clusters, numbered so that the larger have the higher limits."""
+    limits, n_fixed = descent.limits, descent.model.n_fixed
+    order = np.arange(len(start.centres))
+    by_limit = n_fixed + np.lexsort([limits.lower[n_fixed:], limits.upper[n_fixed:]])
+    order[by_limit] = n_fixed + np.argsort(limits.sizes(start.labels)[n_fixed:], kind="stable")
+    return Start(start.centres[order], np.argsort(order)[start.labels], start.costs)
+
+
+def _on_samples(descent: Descent, start: Start, effort: Effort, sizes: list[int]) -> list[Solution]:
+    """The finalists of the first sample, or the winner of the last."""
+    limits, losses = descent.limits, descent.limits.weights * start.costs
+    shares = np.maximum(limits.demand / limits.demand.sum(), limits.weights / limits.weights.sum())
+    shares = np.maximum(shares, losses / (_FAR * losses.sum() or 1))
+    order = Groups.by_label(start.labels, len(start.centres)).members
+    solutions: list[Solution] = []
+    for size in sizes:
+        rows, chances = draw_systematically(shares, order, size, descent.rng)
+        local = limits.for_sample(rows, chances)
+        sample = replace(descent, model=descent.model.subset(rows, local.weights), limits=local)
+        if solutions:
+            solutions = [_carried_over(sample, solutions, effort.precision / 3)]
+        else:
+            solutions = best_starts(
+                sample, Start(start.centres, start.labels[rows], start.costs[rows]), effort
+            )
+            solutions[0] = try_jumps(sample, solutions[0], effort)
+    return solutions
+
+
+def _carried_over(descent: Descent, solutions: list[Solution], precision: float) -> Solution:
+    """The best of some solutions for other rows, after a descent on these."""
+    best = Solution.at(solutions[0].centres)
+    for solution in solutions:
+        start = solution._replace(assignment=Assignment.priced(solution.assignment.prices))
+        best = min(descent.relaxed(start, precision, best.loss), best, key=by_loss)
+    return best

@@ -1,0 +1,111 @@
+"""From an assignment that splits a few rows to one of whole rows. The best of those is NP-hard."""
+
+import numpy as np
+
+from medoidal._distances.blocks import Groups
+from medoidal._limits.limits import Limits
+from medoidal._limits.options import CostPass, Options, list_options
+from medoidal._limits.relaxed import WIDTH, Assignment, assign_relaxed
+from medoidal._limits.repair import repair
+from medoidal._runtime.arrays import Floats
+
+# A repair pairs the moves into a cluster with those out of it, so its time grows as their square.
+_MOVES_PER_CLUSTER = 32
+_ROUNDS = 100
+_LARGE = 4  # Times the median demand: a split that the cheapest few moves may not make up for.
+_MAX_FIXINGS = 8
+
+
+def assign_whole(
+    costs: CostPass,
+    limits: Limits,
+    relaxed: Assignment,
+    rng: np.random.Generator,
+    to_beat: float = np.inf,
+) -> Assignment:
+    """Whole rows within the limits. The loss is infinite if no way is found.
+
+    Given a loss to beat, this skips the options that could not, and gives up sooner.
+    """
+    rest, fixed, fine = _fix_large_rows(costs, limits, relaxed)
+    whole = _repaired(costs, rest, fine, rng, to_beat)
+    if len(fixed.rows) == 0:
+        return whole
+    if whole.loss == np.inf:
+        return _repaired(costs, limits, relaxed, rng, to_beat)
+    whole.labels[fixed.rows], whole.costs[fixed.rows] = fixed.clusters, fixed.costs
+    # The prices for the small rows alone would mislead the large ones.
+    return relaxed.placed(whole.labels, whole.costs, limits)
+
+
+def _fix_large_rows(
+    costs: CostPass, limits: Limits, relaxed: Assignment
+) -> tuple[Limits, Options, Assignment]:
+    """Place large split rows whole, and solve for the rest again, until only small ones are split.
+
+    Other large rows would be split in their place, so ever smaller rows are held where they are.
+    """
+    fixed = Options.empty()
+    if relaxed.is_whole or len(relaxed.labels) <= _MOVES_PER_CLUSTER * len(limits.lower):
+        return limits, fixed, relaxed
+    large = _LARGE * np.median(limits.demand[limits.demand > 0])
+    for ceiling in np.geomspace(limits.demand.max(), large, _MAX_FIXINGS):
+        options = relaxed.options.held()
+        demand = limits.demand[options.rows]
+        splits = options.take(np.flatnonzero((demand > large) & (options.shares < 1)))
+        if len(splits.rows) == 0:
+            break
+        held = options.take(np.flatnonzero((demand >= ceiling) & (options.shares == 1)))
+        room = limits.without(held.rows, held.clusters).upper
+        new = Options.joined([held, _largest_shares(splits, limits.demand, room)])
+        rest = limits.without(new.rows, new.clusters)
+        if (finer := assign_relaxed(costs, rest, relaxed)).loss == np.inf:
+            break
+        limits, fixed, relaxed = rest, Options.joined([fixed, new]), finer
+    return limits, fixed, relaxed
+
+
+def _largest_shares(splits: Options, demand: Floats, room: Floats) -> Options:
+    """For each split row, its largest share in a cluster that has room for all of it."""
+    placed: dict[int, int] = {}
+    for option in np.argsort(-splits.shares):
+        row, cluster = splits.rows[option], splits.clusters[option]
+        if row not in placed and demand[row] <= room[cluster]:
+            placed[row] = option
+            room[cluster] -= demand[row]
+    return splits.take(np.fromiter(placed.values(), np.intp))
+
+
+def _repaired(
+    costs: CostPass, limits: Limits, relaxed: Assignment, rng: np.random.Generator, to_beat: float
+) -> Assignment:
+    """Round each row to its largest share, and repair the sizes, with more moves if need be."""
+    if relaxed.is_whole:
+        return relaxed
+    anywhere = np.full(len(limits.lower), np.inf)
+    for reach in (1, 2, 4) if to_beat == np.inf else (1,):
+        options, _ = list_options(
+            costs, limits, relaxed.prices, anywhere, WIDTH * reach, relaxed.options.held()
+        )
+        core = _cheapest_moves(options, limits, relaxed, _MOVES_PER_CLUSTER * reach, to_beat)
+        # A breach must start out dearer than the prices, or all rows would flock to their nearest.
+        penalty = np.abs(relaxed.prices).max() + core.gaps.sum() / max(len(core.gaps), 1) or 1.0
+        labels = repair(core, limits, relaxed.labels, penalty, _ROUNDS * reach, rng)
+        if labels is not None:
+            own = options.costs[options.clusters == labels[options.rows]]
+            return relaxed.placed(labels, own, limits)
+    return relaxed._replace(loss=np.inf)
+
+
+def _cheapest_moves(
+    options: Options, limits: Limits, relaxed: Assignment, count: int, to_beat: float
+) -> Options:
+    """So many moves out of each cluster, and the options in which those rows start."""
+    origins = relaxed.labels[options.rows]
+    extra = options.gaps * limits.demand[options.rows]  # The least that each adds to the loss.
+    moves = np.flatnonzero((options.clusters != origins) & (extra < to_beat - relaxed.loss))
+    moves = moves[np.argsort(extra[moves])]
+    groups = Groups.by_label(origins[moves], len(limits.lower), moves)
+    moves = groups.members[groups.positions(0, count).members]
+    own = np.flatnonzero(options.clusters == origins)
+    return options.take(np.union1d(moves, own[options.rows[moves]]))
