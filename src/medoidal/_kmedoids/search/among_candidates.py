@@ -16,6 +16,7 @@ from medoidal._kmedoids.classic.fasterpam import perturbations
 from medoidal._kmedoids.problem import Problem, Solution
 from medoidal._kmedoids.sampling import Population, Sample, draw, top_up
 from medoidal._kmedoids.search.halving import References, shortlist
+from medoidal._kmedoids.search.refine import EvaluationSample, swap_around
 from medoidal._kmedoids.swap.swapper import Swapper
 from medoidal._runtime.arrays import Indices
 
@@ -31,6 +32,7 @@ _ROUNDS = {
 }
 _LEAST_CLUSTERS = 40
 _REACH = 6  # A row is measured against the candidates of so many of its nearest clusters.
+_FIRST_REFERENCES = 12  # Twice the usual, since a cluster has few candidates to score.
 _OFFERED = 5  # By each cluster, of its most central candidates and again of its best extra ones.
 
 
@@ -92,34 +94,16 @@ def _start(problem: Problem) -> Indices:
 def _refine(problem: Problem, sample: Sample, medoids: Indices, places: Space) -> Indices:
     space, k = replace(problem.space, items=problem.space.items[sample.rows]), len(medoids)
     sample = Sample(np.arange(len(space)), sample.weights)
-    near = space.nearest(medoids, min(_REACH, k))
-    homes = places.assign(medoids).labels
-    members = Groups.by_label(homes, k)
+    near, homes = space.nearest(medoids, min(_REACH, k)), places.assign(medoids)
+    members = Groups.by_label(homes.labels, k)
     references = References.shuffled(sample, near.labels[:, 0], k, problem.rng)
-    savings_only = np.column_stack([np.zeros(len(space)), near.distances[:, 0]])
+    as_extra = np.column_stack([np.zeros(len(space)), near.distances[:, 0]])
     offered = [
-        shortlist(space, members, references, _OFFERED, 12, clip).members
-        for clip in (None, savings_only)
+        shortlist(space, members, references, _OFFERED, _FIRST_REFERENCES, limits).members
+        for limits in (None, as_extra)
     ]
-    others = np.setdiff1d(np.concatenate(offered), medoids)
-
-    reach = near.labels.shape[1]
-    regions = Groups.by_label(near.labels.ravel(), k, sample.rows.repeat(reach))
-    pool = Groups.by_label(
-        np.concatenate([np.arange(k), homes[others]]), k, np.concatenate([medoids, others])
-    )
-    costs = space.blocks(regions, pool)
-    swapper = Swapper(
-        costs,
-        regions,
-        pool.starts,
-        sample.weights,
-        pool.starts[:-1],
-        len(problem.fixed),
-        2.0 * float(costs.max()),
-        space.meter,
-    )
-    swapper.swap_eagerly()
+    others, evaluation = np.setdiff1d(offered, medoids), EvaluationSample(sample, near)
+    pool, swapper = swap_around(space, evaluation, medoids, others, homes, len(problem.fixed))
     return pool.members[swapper.medoids]
 
 

@@ -94,6 +94,27 @@ def refine(
     ]
     others = np.setdiff1d(np.concatenate([solution.runners_up, *fresh]), medoids)
     others = others[own.labels[others] >= n_closed]
+    pool, swapper = swap_around(space, evaluation, medoids, others, own, n_fixed)
+
+    runners_up = NO_ROWS
+    if wanted.runners_up:
+        losers = best_first(pool, swapper.swap_changes, wanted.runners_up + 1).members
+        best_additions, catchments = swapper.catchments()
+        recentred = catchment_centres(space, evaluated, catchments, rng)
+        runners_up = np.concatenate([pool.members[losers], pool.members[best_additions], recentred])
+    return TrialSolution(pool.members[swapper.medoids], runners_up)
+
+
+def swap_around(
+    space: Space,
+    evaluation: EvaluationSample,
+    medoids: Indices,
+    others: Indices,
+    own: Nearest,
+    n_fixed: int,
+) -> tuple[Groups, Swapper]:
+    """Pool candidates by their `own` medoids, and swap each against the rows around its cluster."""
+    (evaluated, near), k = evaluation, len(medoids)
     # Each medoid leads its own group, even where an identical one has taken all its rows.
     homes = np.concatenate([np.arange(k), own.labels[others]])
     pool = Groups.by_label(homes, k, np.concatenate([medoids, others]))
@@ -112,14 +133,7 @@ def refine(
         space.meter,
     )
     swapper.swap_eagerly()
-
-    runners_up = NO_ROWS
-    if wanted.runners_up:
-        losers = best_first(pool, swapper.swap_changes, wanted.runners_up + 1).members
-        best_additions, catchments = swapper.catchments()
-        recentred = catchment_centres(space, evaluated, catchments, rng)
-        runners_up = np.concatenate([pool.members[losers], pool.members[best_additions], recentred])
-    return TrialSolution(pool.members[swapper.medoids], runners_up)
+    return pool, swapper
 
 
 def _rows_around(space: Space, near: Nearest, pool: Groups, to_own: Floats) -> Groups:
