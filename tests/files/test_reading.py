@@ -146,6 +146,7 @@ def test_only_text_that_follows_rfc_4180_counts_as_regular():
         (HEADER + BODY * 99 + "Paris, Texas,25,115\n", "a.csv", "Row 398 has more cells"),
         (CLEAN.replace("Köln", '"Köln'), "a.csv", "Row 3 opens a quote"),
         ("price\n1,5\n2,5\n3,25\n", "a.csv", "--separator none"),
+        ("price\n1,5\n2,5\n3,25\n4,5\n4\n5\n", "a.csv", "--separator none"),
         (bytes(range(256)), "a.csv", "--encoding"),
         (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "damaged gzip"),
         (b"PK\3\4 and no more", "a.xlsx", "Cannot read the workbook"),

@@ -118,7 +118,8 @@ def staged() -> Iterator[Drafts]:
         except OSError as error:
             if (name := drafts._name_of(error)) is None:
                 raise
-            raise _named(error, name) from error
+            with errors_naming(name):
+                raise
         finally:
             for draft in drafts._drafts:
                 draft.discard()
@@ -130,11 +131,7 @@ def errors_naming(name: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise _named(error, name) from error
-
-
-def _named(error: OSError, name: Path | str) -> OSError:
-    return type(error)(error.errno, error.strerror or str(error), str(name))
+        raise type(error)(error.errno, error.strerror or str(error), str(name)) from error
 
 
 def _remove(path: Path) -> None:

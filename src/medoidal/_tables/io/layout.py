@@ -53,6 +53,11 @@ def find_table(
     cells = _at(grid, body)
     kept = [i for i, title in enumerate(titles) if title or _filled(cells.to_series(i)).any()]
     _check_width(cells, body, titles, kept)
+    if kept == [0, 1] and titles[0] and not titles[1] and header is None and not typed:
+        raise ValueError(  # As when one column has decimal commas in some rows.
+            "The header has one name, and some rows have two cells. If it is one column, pass "
+            "--separator none. If not, pass --header."
+        )
     taken: set[str] = set()
     names = [unique_name(titles[i] or f"column_{i + 1}", taken) for i in kept]
 

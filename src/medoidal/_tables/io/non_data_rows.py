@@ -58,15 +58,7 @@ def totals(grid: pl.DataFrame, body: Indices, notes: list[str]) -> Indices:
     """The rows that say they sum up others, and whose numbers bear that out."""
     if grid.width == 1 or len(body) < 3:
         return body[:0]
-    labelled = pl.any_horizontal(pl.nth(0, 1).str.contains(_TOTAL_LABEL).fill_null(False))
-    says_total = grid.select(labelled).to_series().to_numpy()[body]
-    says_average = np.zeros(len(body), bool)
-    for position in range(len(body) - 1, max(len(body) - 1 - _LAST_ROWS, 1), -1):
-        words = _words(grid, body[position])
-        says_average[position] = bool(_AVERAGE_LABEL.fullmatch(words[0]))
-        says_total[position] |= any(re.fullmatch(rf"(grand )?({_TOTAL}):?", w) for w in words)
-        if not (says_average[position] or says_total[position]):
-            break
+    says_total, says_average = _labelled(grid, body)
     if not (says_total.any() or says_average.any()):
         return body[:0]
 
@@ -94,6 +86,20 @@ def totals(grid: pl.DataFrame, body: Indices, notes: list[str]) -> Indices:
         label = shortened(_words(grid, body[-1])[0], 30)
         notes.append(f"Row {body[-1] + 1} ({label!r}) is data: it does not sum up the rows above.")
     return body[found]
+
+
+def _labelled(grid: pl.DataFrame, body: Indices) -> tuple[Mask, Mask]:
+    """Which rows say that they are totals, and which that they are averages."""
+    labelled = pl.any_horizontal(pl.nth(0, 1).str.contains(_TOTAL_LABEL).fill_null(False))
+    says_total = grid.select(labelled).to_series().to_numpy()[body]
+    says_average = np.zeros(len(body), bool)
+    for position in range(len(body) - 1, max(len(body) - 1 - _LAST_ROWS, 1), -1):
+        words = _words(grid, body[position])
+        says_average[position] = bool(_AVERAGE_LABEL.fullmatch(words[0]))
+        says_total[position] |= any(re.fullmatch(rf"(grand )?({_TOTAL}):?", w) for w in words)
+        if not (says_average[position] or says_total[position]):
+            break
+    return says_total, says_average
 
 
 def _words(grid: pl.DataFrame, row: int) -> list[str]:

@@ -111,19 +111,12 @@ class _Sheet:
 
 
 def _check_lengths(rows: pl.DataFrame, table: Table) -> None:
-    advice = "is too long for a workbook's cell. Write .csv or .parquet."
-    if (number := _first_too_long(pl.Series(rows.columns))) is not None:
-        raise ValueError(f"The name of column {number + 1} {advice}")
-    for column in rows:
-        if column.dtype == pl.String and (row := _first_too_long(column)) is not None:
-            raise ValueError(f"{table.place(column.name, row)} {advice}")
-
-
-def _first_too_long(text: pl.Series) -> int | None:
-    for position in (text.str.len_bytes() > _CELL_UTF16_UNITS).arg_true():
-        if len(text[position].encode("utf-16-le")) > 2 * _CELL_UTF16_UNITS:
-            return position
-    return None
+    header = pl.Series(rows.columns)
+    for text in header, *rows.select(pl.col(pl.String)):
+        for i in (text.str.len_bytes() > _CELL_UTF16_UNITS).arg_true():
+            if len(text[i].encode("utf-16-le")) > 2 * _CELL_UTF16_UNITS:
+                at = f"The name of column {i + 1}" if text is header else table.place(text.name, i)
+                raise ValueError(f"{at} is too long for a workbook. Write .csv or .parquet.")
 
 
 def _for_workbook(column: pl.Series) -> pl.Series:
