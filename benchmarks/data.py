@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 SIPU_2D = "s1 s2 s3 s4 a1 a2 a3 unbalance d31 r15 birch1 birch2"
 _FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
@@ -18,6 +19,17 @@ def pendigits(folder: Path) -> np.ndarray:
 def aloi(folder: Path) -> np.ndarray:
     """49,534 colour histograms of 27 bins."""
     return np.load(folder / "aloi-rgb27.npz")["X"].astype(np.float32)
+
+
+def cities(folder: Path) -> np.ndarray:
+    """The latitude, longitude and population of 34,006 cities."""
+    return pd.read_csv(folder / "cities15000.csv")[["latitude", "longitude", "population"]].values
+
+
+def places(folder: Path, n: int) -> np.ndarray:
+    """Places around the world's cities, scattered by 0.1 degrees."""
+    rng = np.random.default_rng(0)
+    return rng.choice(cities(folder)[:, :2], n) + rng.normal(0, 0.1, (n, 2))
 
 
 def sipu(folder: Path, name: str) -> np.ndarray:

@@ -18,7 +18,7 @@ from scipy import sparse
 from sklearn import metrics
 from threadpoolctl import threadpool_limits
 
-from benchmarks.data import random_rows
+from benchmarks.data import cities, random_rows
 from benchmarks.kmeans_sets import documents
 from benchmarks.measure import Table, argument_parser, measure, run_parts, verdict
 from medoidal import KMedoids, pairwise_distances
@@ -45,11 +45,6 @@ def all_words() -> np.ndarray:
 def adult(folder: Path) -> pd.DataFrame:
     """32,561 census rows of 15 columns. "?" stays a category: the peer cannot skip a cell."""
     return pd.read_csv(folder / "adult-train.csv", header=None, skipinitialspace=True)
-
-
-def cities(folder: Path) -> np.ndarray:
-    """The latitude, longitude and population of 34,006 cities."""
-    return pd.read_csv(folder / "cities15000.csv")[["latitude", "longitude", "population"]].values
 
 
 def cylinder_bell_funnel(n: int, length: int = 128) -> np.ndarray:
