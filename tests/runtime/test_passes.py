@@ -38,6 +38,18 @@ def test_a_pass_inside_a_pass_stays_on_its_thread():
         assert all(run_pass(stays, range(20)))
 
 
+def test_passes_share_their_helpers_which_end_with_the_call():
+    both_running, before = threading.Barrier(2, timeout=30), set(threading.enumerate())
+
+    def current(_):
+        both_running.wait()
+        return threading.current_thread()
+
+    with threads(2):
+        assert set(run_pass(current, range(2))) == set(run_pass(current, range(2)))
+    assert set(threading.enumerate()) <= before
+
+
 def test_an_error_ends_the_pass_early():
     started = []
 

@@ -1,16 +1,17 @@
 """Passes: one function over fixed blocks, with the results in block order.
 
-Blocks never depend on the number of threads, so neither do results. Threads live for one pass: a
-long-lived pool would hang in a forked child.
+Blocks never depend on the number of threads, so neither do results. Threads live for one call of
+the library: a pool that outlived it would hang in a forked child.
 """
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
-from threading import Thread
+from queue import SimpleQueue
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 import joblib
@@ -21,8 +22,43 @@ Result = TypeVar("Result")
 
 CACHED_CELLS = 2**17  # In float64, the 1 MB of a second-level cache.
 
+
+class _Team:
+    """The calling thread and its helpers, which start when a pass first needs them.
+
+    `ThreadPoolExecutor` would refuse work once the main thread has ended.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._helpers: list[Thread] = []
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+
+    def offer(self, jobs: list[Callable[[], None]]) -> None:
+        """Let a helper run each job, some time from now."""
+        for job in jobs:
+            self._jobs.put(job)
+        while len(self._helpers) < len(jobs):
+            helper = Thread(target=self._serve, daemon=True)
+            helper.start()
+            self._helpers.append(helper)
+
+    def dismiss(self) -> None:
+        """End the helpers."""
+        for _ in self._helpers:
+            self._jobs.put(None)
+        for helper in self._helpers:
+            helper.join()
+
+    def _serve(self) -> None:
+        for job in iter(self._jobs.get, None):
+            job()
+            del job  # It holds the results of its pass.
+
+
+_ALONE = _Team(1)
 # A new thread starts from the default, so a pass inside a pass stays on its thread.
-_thread_count: ContextVar[int] = ContextVar("thread_count", default=1)
+_team: ContextVar[_Team] = ContextVar("team", default=_ALONE)
 
 
 @cache
@@ -55,16 +91,19 @@ def threads(n_jobs: int | None) -> Iterator[None]:
         n_jobs = default_thread_count()
     if not isinstance(n_jobs, (int, Integral)) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    token = _thread_count.set(n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs))
+    size = n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+    team = _ALONE if size == 1 else _Team(size)
+    token = _team.set(team)
     try:
         yield
     finally:
-        _thread_count.reset(token)
+        _team.reset(token)
+        team.dismiss()
 
 
 def thread_count() -> int:
     """The threads that a pass may use here."""
-    return _thread_count.get()
+    return _team.get().size
 
 
 def row_blocks(n_rows: int, size: int) -> list[slice]:
@@ -84,7 +123,8 @@ def run_pass(function: Callable[[Block], Result], blocks: Sequence[Block]) -> li
     The calling thread works too, so Ctrl-C or an error ends the pass after the running blocks.
     Blocks start in order, so on any number of threads the error raised is that of the earliest.
     """
-    n_threads = min(_thread_count.get(), len(blocks))
+    team = _team.get()
+    n_threads = min(team.size, len(blocks))
     if n_threads <= 1:
         return [function(block) for block in blocks]
 
@@ -92,23 +132,23 @@ def run_pass(function: Callable[[Block], Result], blocks: Sequence[Block]) -> li
     results: dict[int, Result] = {}
     errors: dict[int, BaseException] = {}
 
-    def work() -> None:
+    def work(busy: AbstractContextManager[bool]) -> None:
         position = -1
-        try:
-            for position, block in waiting:
-                results[position] = function(block)
-                if errors:
-                    return
-        except BaseException as error:
-            errors[position] = error
+        with busy:
+            try:
+                while not errors and (taken := next(waiting, None)):
+                    position, block = taken
+                    results[position] = function(block)
+            except BaseException as error:
+                errors[position] = error
 
-    others = [Thread(target=work, daemon=True) for _ in range(n_threads - 1)]
-    for thread in others:
-        thread.start()
+    locks = [Lock() for _ in range(n_threads)]
+    team.offer([partial(work, busy) for busy in locks[1:]])
     with threads(1):
-        work()
-    for thread in others:
-        thread.join()
+        work(locks[0])
+    for busy in locks:  # A helper that has not begun yet will find nothing left to do.
+        busy.acquire()
+        busy.release()
     if errors:
         raise errors[min(errors)]
     return [results[position] for position in range(len(blocks))]

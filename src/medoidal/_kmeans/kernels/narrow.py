@@ -98,7 +98,7 @@ class _LocalHamerly(Assignment):
         bounds = self._loosening, self.labels, self.bound_gaps
 
         def scan_block(start: int, stop: int) -> tuple[Floats, Floats, Floats, int, int]:
-            notes = np.zeros_like(self._reach), np.zeros_like(self.sums), np.zeros_like(self.mass)
+            notes = np.zeros(n_centres, part.dtype), np.zeros(centres.shape), np.zeros(n_centres)
             return *notes, *_scan(*task, *bounds, *notes, start, stop)
 
         work = 32 * part.n_rows + self._n_measured * row_work
