@@ -240,6 +240,7 @@ def test_a_cell_may_have_lines_and_quotes_of_its_own(read):
         ("Высота;Длина", "cp1251"),
         ("wysokość;długość", "cp1250"),
         ("Łódź;x", "cp1250"),
+        ("±2;x", "cp1252"),
         ("gas (m³);x", "cp1252"),
         ("身長;体重", "cp932"),
     ],

@@ -15,8 +15,9 @@ from medoidal._tables.io.layout import NoRowsError
 from medoidal._tables.io.limits import check_size
 
 _TELLING_LINES = 1_000  # The detector's time grows with the text, and its accuracy soon stops.
-# A lone £ or è fits many encodings about as well, and one of them is by far the commonest.
-_PRIOR_ODDS: dict[str | None, float] = {"Windows-1252": 2}
+# A lone è or ± fits many encodings about as well, or as badly. One is by far the commonest, so
+# its confidence is doubled and then raised.
+_USUAL, _USUAL_ODDS, _USUAL_LEAD = "Windows-1252", 2, 0.001
 # Between ASCII bytes these are signs of units, yet "°C" and "µg" pass for two Korean syllables,
 # and "m³" for Polish.
 _LONE_UNIT_SIGNS = re.compile(rb"(?<![\x80-\xff])(?:[\xb0\xb5]|m\xb3(?!\w))(?![\x80-\xff])")
@@ -53,7 +54,7 @@ def find_encoding(data: bytes) -> str | None:
     telling = b"".join(islice(lines, _TELLING_LINES))
     sample = _LONE_UNIT_SIGNS.sub(b" ", telling) or data[: 2**16]
     if telling and sample.isascii():
-        return "Windows-1252"
+        return _USUAL
     guesses = chardet.detect_all(
         sample,
         ignore_threshold=True,
@@ -61,8 +62,10 @@ def find_encoding(data: bytes) -> str | None:
         max_bytes=len(sample),
         prefer_superset=True,
     )
-    best = max(guesses, key=lambda each: each["confidence"] * _PRIOR_ODDS.get(each["encoding"], 1))
-    return best["encoding"]
+    scores = {guess["encoding"]: guess["confidence"] for guess in guesses}
+    if _USUAL in scores:
+        scores[_USUAL] = _USUAL_ODDS * scores[_USUAL] + _USUAL_LEAD
+    return max(scores, key=scores.__getitem__)
 
 
 def decode(data: bytes, encoding: str | None) -> str:
