@@ -5,7 +5,10 @@ import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
+from time import process_time
+from timeit import timeit
 
 import numpy as np
 from sklearn import cluster, datasets, metrics
@@ -123,6 +126,28 @@ def scan(options: Namespace) -> None:
         verdict(f"speed of a scan over {name}'s", ratio, at_least=10)
 
 
+def wide(options: Namespace) -> None:
+    """k = 2..2,000 on 20,000 rows, beside one fit at the top k. CPU seconds, on one thread."""
+    table = Table(estimator="", blobs=",", k=",", tried="", seconds=".1f", fits=".0f", MB=".0f")
+    ratios, sizes = [], []
+    for kind, n_blobs in product((medoidal.KMeans, medoidal.KMedoids), (12, 300, 1000)):
+        X, top = data.blobs(20_000, n_blobs=n_blobs), kind(2000, random_state=0, n_jobs=1)
+        fit = min(cpu_seconds(partial(top.fit, X)) for _ in range(2))
+        choose = partial(medoidal.choose_k, X, range(2, 2001), estimator=top)
+        choice, _, megabytes = measure(choose)
+        seconds = cpu_seconds(choose)
+        ratios.append(seconds / fit)
+        sizes.append(megabytes)
+        cells = n_blobs, choice.k, len(choice.scores), seconds, ratios[-1], megabytes
+        table.row(kind.__name__, *cells)
+    verdict("most fits' worth of time", max(ratios), at_most=20)
+    verdict("most MB", max(sizes), at_most=1000)
+
+
+def cpu_seconds(call: Callable[[], object]) -> float:
+    return timeit(call, timer=process_time, number=1)
+
+
 def silhouette(options: Namespace) -> None:
     """The exact silhouette of ten k-means clusters, beside scikit-learn's."""
     images = data.fashion_mnist()[:10_000]
@@ -157,6 +182,6 @@ def _ignore_edge_warnings() -> None:
 if __name__ == "__main__":
     run_parts(
         argument_parser(__doc__),
-        [answers, default, blobs, scan, silhouette],
+        [answers, default, blobs, scan, wide, silhouette],
         prepare=_ignore_edge_warnings,
     )

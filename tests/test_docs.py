@@ -20,8 +20,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 API = runpy.run_path(str(ROOT / "docs" / "build_api.py"))
 PUBLIC = API["public_entries"]()
-INCOMPLETE = {"choose_k"}
-CALLED = sorted({name for name in PUBLIC if PUBLIC[name] not in API["RESULTS"]} - INCOMPLETE)
+CALLED = sorted({name for name in PUBLIC if PUBLIC[name] not in API["RESULTS"]})
 
 
 def found(pattern, page):

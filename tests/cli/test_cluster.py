@@ -33,15 +33,15 @@ def test_the_summary_explains_the_clusters_and_the_decisions(csv):
     result = run("cluster", csv)
     for phrase in ["60 rows in 3 clusters", "Silhouette 0.9", "plan: Basic (100% vs 50%)"]:
         assert phrase in result.stdout
-    for decision in ["identifiers: id and name", "gower", "Chose k = 3"]:
+    for decision in ["identifiers: id and name", "By k-means", "Chose k = 3"]:
         assert decision in result.stdout
     assert result.stderr == ""
 
 
 def test_the_output_has_every_row_as_typed_and_is_the_same_each_time(csv, tmp_path):
     first, second = tmp_path / "first.csv", tmp_path / "second.csv"
-    found = summary("cluster", csv, "-k", 3, "-o", first)
-    run("cluster", csv, "-k", 3, "-o", second, "--jobs", 1)
+    found = summary("cluster", csv, "-k", 3, "--method", "kmedoids", "-o", first)
+    run("cluster", csv, "-k", 3, "--method", "kmedoids", "-o", second, "--jobs", 1)
     assert first.read_bytes() == second.read_bytes()
     lines = first.read_text("utf-8").splitlines()
     assert [line.rsplit(",", 3)[0] for line in lines] == csv.read_text("utf-8").splitlines()
@@ -157,9 +157,22 @@ def test_a_row_with_gaps_is_no_medoid_and_one_without_values_has_no_cluster(tmp_
     assert all(cluster["medoid"]["cells"]["shop"] for cluster in found["clusters"])
 
 
+@pytest.mark.parametrize(
+    ("options", "method"),
+    [
+        ("", "k-means"),
+        ("--metric euclidean", "k-medoids"),
+        ("--param squared=true", "k-medoids"),
+        ("--columns name", "k-medoids"),
+    ],
+)
+def test_the_default_method_suits_the_columns_and_options(csv, options, method):
+    assert summary("cluster", csv, "-k", 3, *options.split())["method"] == method
+
+
 def test_fewer_distinct_rows_than_clusters_is_a_note(tmp_path):
     (path := tmp_path / "twins.csv").write_text("x\n1.5\n1.5\n1.5\n7\n")
-    assert any("duplicate" in note for note in summary("cluster", path, "-k", 3)["notes"])
+    assert any("distinct" in note for note in summary("cluster", path, "-k", 3)["notes"])
 
 
 def test_cells_reach_the_terminal_as_text(tmp_path):
@@ -201,7 +214,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_the_example_finds_the_gentoo_penguins():
-    labels = np.array(summary("cluster", PENGUINS, "-k", 3)["labels"])
+    labels = np.array(summary("cluster", PENGUINS)["labels"])
     is_gentoo = pl.read_csv(PENGUINS)["species"].to_numpy() == "Gentoo"
     assert np.array_equal(labels == labels[is_gentoo][0], is_gentoo)
 

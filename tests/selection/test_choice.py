@@ -11,6 +11,8 @@ from selection_cases import blobs, misspelt_words
 from sklearn import cluster, datasets
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
 
 from medoidal import FuzzyCMeans, GaussianMixture, KHarmonicMeans, KMeans, KMedoids, choose_k
 
@@ -82,7 +84,81 @@ def test_an_outlier_does_not_hide_touching_clusters():
     X, truth = blobs([200] * 4, 2)
     X = np.r_[X - 7 * np.c_[truth // 2, truth % 2], [[1e5, 1e5]]]
     choice = choose_k(X, random_state=0)
-    assert (choice.k, choice.runners_up[0]) == (5, 2)
+    assert (choice.k, choice.scores[2]) == (5, 0)
+
+
+@pytest.mark.parametrize(
+    ("load", "k", "overlapping"),
+    [
+        (datasets.load_breast_cancer, 2, True),
+        (datasets.load_wine, 3, True),
+        (datasets.load_iris, 2, False),
+    ],
+)
+def test_real_tables(load, k, overlapping):
+    choice = choose_k(scale(load().data), FEW, random_state=0)
+    assert (choice.k, choice.overlapping) == (k, overlapping)
+    assert ("slices of a continuum" in str(choice)) == overlapping
+
+
+def test_a_close_call_is_reported():
+    noise = np.random.default_rng(0).normal(size=(300, 1))
+    clear, narrow = (
+        choose_k(
+            noise + np.repeat([[0], [8], [far]], 100, axis=0), method="silhouette", random_state=0
+        )
+        for far in (16, 31)
+    )
+    assert (clear.k, clear.close) == (3, ())
+    assert {narrow.k, *narrow.close} == {2, 3}
+    assert "close call" in str(narrow)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "centres"),
+    [([950, 50], [[0, 0], [15, 0]]), ([20_000, 50, 50, 50], [[0, 0], [50, 0], [0, 50], [-50, 0]])],
+)
+def test_medoids_find_small_far_groups(sizes, centres):
+    X = np.random.default_rng(0).normal(size=(sum(sizes), 2)) + np.repeat(centres, sizes, axis=0)
+    choice = choose_k(X, estimator=KMedoids(), random_state=0)
+    assert sorted(np.bincount(choice.estimator.labels_)) == sorted(sizes)
+
+
+def test_repeated_misspellings_are_no_clusters():
+    spellings = [
+        "manchester manchestor manchster mancester manchestr",
+        "birmingham birmingam burmingham birminghan birmingha",
+        "liverpool liverpol livrpool liverpoole liverpooll",
+    ]
+    assert choose_k(" ".join(spellings).split() * 2, random_state=0).k == 3
+
+
+@MEANS_AND_MEDOIDS
+def test_a_wide_range_goes_from_coarse_to_fine(estimator):
+    centres = 30 * np.indices((11, 7)).reshape(2, -1).T
+    X = np.random.default_rng(0).normal(size=(77 * 60, 2)) + np.repeat(centres, 60, axis=0)
+    choice = choose_k(X, range(2, 601), estimator=estimator, random_state=0)
+    assert choice.k == 77
+    assert {76, 78} < choice.scores.keys()
+    assert sum(choice.scores) < 8 * 600
+
+
+def test_a_metric_without_an_estimator_or_in_place_of_its_own():
+    X, _ = blobs()
+    assert choose_k(pdist(X), FEW, metric="precomputed", random_state=0).k == 4
+    given = KMedoids(metric="cosine")
+    choice = choose_k(X, FEW, estimator=given, metric="minkowski", metric_params={"p": 3})
+    assert (choice.k, choice.estimator.metric_params, given.metric) == (4, {"p": 3}, "cosine")
+
+
+def test_a_pipeline_is_judged_after_its_transforms():
+    X, truth = blobs(n_features=2)
+    X[:, 0] *= 1e4
+    given = make_pipeline(StandardScaler(), KMedoids())
+    choice = choose_k(X, FEW, estimator=given, random_state=0)
+    assert choice.scores == choose_k(scale(X), FEW, estimator=KMedoids(), random_state=0).scores
+    assert adjusted_rand_score(truth, choice.estimator.predict(X)) > 0.95
+    assert not hasattr(given[0], "mean_")
 
 
 def test_digits():
@@ -197,6 +273,7 @@ def test_plot():
         ({"k_range": [400]}, "only be judged from 1 to 309"),
         ({"method_params": {"frame": 5}}, "takes no method_params"),
         ({"method": "genetic", "method_params": {"size": 5}}, "Choose from: fitness, weights"),
+        ({"estimator": GaussianMixture(), "metric": "cosine"}, "GaussianMixture takes no metric"),
         ({"stability": -1}, "stability"),
         ({"sample_size": 10}, "sample_size must be a whole number of at least 21"),
         ({"sample_weight": [1, 2]}, "there are 310 rows"),

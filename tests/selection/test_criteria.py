@@ -23,6 +23,16 @@ def test_scores_equal_scikit_learn(estimator, method, reference):
     assert (choice.k, choice.scores[4]) == (4, pytest.approx(reference(X, truth), rel=1e-6))
 
 
+def test_the_penalised_silhouette_follows_its_formula():
+    X, truth = blobs()
+    choice = choose_k(X, FEW, method="penalised-silhouette", random_state=0)
+    within = sum(
+        X[truth == label].var(axis=0).sum() * np.mean(truth == label) for label in range(4)
+    )
+    explained = 1 - (1 + 3 * 3 / len(X)) * within / X.var(axis=0).sum()
+    assert choice.scores[4] == pytest.approx(metrics.silhouette_score(X, truth) * explained / 2)
+
+
 def test_a_sample_scores_like_all_rows():
     X, truth = blobs([9000, 500, 3000])
     choice = choose_k(X, FEW, method="silhouette", random_state=0)
@@ -60,6 +70,7 @@ def test_a_mixture_finds_a_tight_cluster_within_a_loose_one():
     assert choose_k(X, range(2, 6), estimator=GaussianMixture(), random_state=0).k == 2
 
 
+@pytest.mark.filterwarnings("ignore:The best k")
 @pytest.mark.parametrize("method", ["calinski-harabasz", "bic", "gap"])
 def test_criteria_work_on_numbers_and_on_strings(method):
     assert choose_k(blobs()[0], FEW, method=method, random_state=0).k == 4

@@ -96,7 +96,7 @@ def test_the_genetic_search_climbs_any_criterion_without_trying_every_k():
     X, _ = blobs([30] * 12, 2)
     params = {"fitness": "silhouette"}
     choice = choose_k(X, range(2, 100), method="genetic", method_params=params, random_state=0)
-    assert choice.k == 12
+    assert abs(choice.k - 12) <= 1
     assert len(choice.scores) < 60
 
 

@@ -95,10 +95,11 @@ def cluster(
         option(
             "Method",
             "kmedoids, kmeans, fuzzy, harmonic or mixture; or one of the k-medoids algorithms "
-            "fasterpam, pam, alternate, fames, clara and clarans.",
+            "fasterpam, pam, alternate, fames, clara and clarans. auto is kmeans for a table of "
+            "numbers and categories, and otherwise kmedoids.",
             metavar="NAME",
         ),
-    ] = "kmedoids",
+    ] = "auto",
     metric: Annotated[
         str,
         option(

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,7 @@ import polars as pl
 from medoidal._data.rows import chained
 from medoidal._persistence.models import save
 from medoidal._pipeline.dataset import Dataset, WholeTable
-from medoidal._pipeline.method import numbers_by_size, warnings_into
+from medoidal._pipeline.method import choice_notes, numbers_by_size, warnings_into
 from medoidal._pipeline.options import Options, Outputs
 from medoidal._pipeline.run import Stage
 from medoidal._pipeline.sample import TableSample
@@ -21,7 +20,7 @@ from medoidal._tables.io.atomic import staged
 from medoidal._tables.io.many.table_parts import TablePart
 from medoidal._tables.model import TableModel
 from medoidal._tables.notes import gap_notes
-from medoidal._tables.phrases import counted, listed
+from medoidal._tables.phrases import counted
 from medoidal._tables.plan import TablePlan, make_plan
 from medoidal.report._findings import ClusteredRows, Findings
 
@@ -30,9 +29,9 @@ def find_clusters(
     dataset: Dataset, sample: TableSample, options: Options, stage: Stage = nullcontext
 ) -> Findings:
     """Plan on the sample, fit all rows, and label them."""
-    method = options.method
     with stage("Looking at the columns"):
         plan = _plan(sample, options)
+        method = options.method.resolved(plan.has_means)
         recipe, usable = plan.recipe, plan.recipe.usable(plan.values)
         check_usable(gaps := count_gaps(recipe, plan.values, usable))
         X, weights = plan.encoded(usable)
@@ -49,12 +48,12 @@ def find_clusters(
         estimator, choice = method.fit(
             estimator, X, weights, len(X) if sample.is_complete else n_rows
         )
-    fit_notes += [_choice_note(choice)] if choice else []
+    fit_notes += choice_notes(choice) if choice else []
 
     with stage("Describing the clusters"):
         model = TableModel(recipe, estimator, np.arange(method.k or choice.k))
         if sample.is_complete:
-            assignment = model.assign(X, usable, is_training=True)
+            assignment = model.assign(X, plan.values, usable, is_training=True)
             rows = ClusteredRows.of_table(sample.table, plan, X, assignment, gaps, model)
         else:
             rows = label_parts(dataset, sample, plan, model)
@@ -90,13 +89,6 @@ def _plan(sample: TableSample, options: Options) -> TablePlan:
         sample.check_in_every_file(name)
     supplementary = [pair for pair in plan.supplementary if sample.is_in_every_file(pair[0].name)]
     return replace(plan, supplementary=supplementary)
-
-
-def _choice_note(choice: Any) -> str:
-    if choice.k == 1:
-        return "Chose k = 1: the rows are no more grouped than noise is (-k splits them anyway)."
-    rivals = listed(list(map(str, choice.runners_up)))
-    return f"Chose k = {choice.k}{rivals and f', ahead of {rivals}'} (-k, --k-range, --criterion)."
 
 
 def added_columns(

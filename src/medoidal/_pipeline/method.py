@@ -6,15 +6,18 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 import medoidal
 from medoidal._runtime.arrays import Array, Indices
 from medoidal._runtime.checks import check_choice
-from medoidal._tables.phrases import counted
+from medoidal._tables.phrases import counted, listed
+
+if TYPE_CHECKING:
+    from medoidal._selection.choose_k.result import Choice
 
 _CENTROID_METHODS = {
     "kmeans": ("KMeans", "k-means"),
@@ -37,7 +40,7 @@ _OWN_OPTIONS = {
 class MethodOptions:
     """The options that say how to cluster."""
 
-    method: str = "kmedoids"
+    method: str = "auto"
     k: int | None = None
     k_range: str = "2-20"
     criterion: str = "auto"
@@ -49,7 +52,19 @@ class MethodOptions:
     verbose: bool = False
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, [*_MEDOID_METHODS, *_CENTROID_METHODS])
+        check_choice("method", self.method, ["auto", *_MEDOID_METHODS, *_CENTROID_METHODS])
+
+    @property
+    def prefers_means(self) -> bool:
+        """Whether the method is k-means if the columns suit it. Parameters ask for k-medoids."""
+        is_open = self.method == "auto" and not (self.param or self.metric_param)
+        return is_open or self.method == "kmeans"
+
+    def resolved(self, has_means: bool) -> Self:
+        """With the method that "auto" stands for, given whether the plan's rows can be averaged."""
+        if self.method != "auto":
+            return self
+        return replace(self, method="kmeans" if has_means else "kmedoids")
 
     @property
     def needs_means(self) -> bool:
@@ -138,6 +153,15 @@ class MethodOptions:
                 f"k cannot be chosen from {self.k_range} for {counted(n_rows, 'row')}. Pass -k."
             )
         return candidates
+
+
+def choice_notes(choice: "Choice") -> list[str]:
+    """What the summary says of a chosen k."""
+    if choice.k == 1:
+        return ["Chose k = 1: the rows are no more grouped than noise is (-k splits them anyway)."]
+    rivals = listed(list(map(str, choice.runners_up)))
+    chose = f"Chose k = {choice.k}{rivals and f', ahead of {rivals}'} (-k, --k-range, --criterion)."
+    return [chose, *choice.caveats]
 
 
 def _parse_settings(settings: Sequence[str], flag: str) -> dict[str, Any]:

@@ -48,6 +48,7 @@ class Options:
             self.columns,
             metric=metric if metric == "auto" else str(resolve_metric(metric, None)),
             needs_means=self.method.needs_means,
+            prefers_means=self.method.prefers_means and metric == "auto",
             fits_densities=self.method.fits_densities,
         )
 

@@ -19,4 +19,5 @@ class ColumnOptions:
     scale: str = "auto"
     metric: str = "auto"
     needs_means: bool = False  # Whether the method averages rows, so that all must be numbers.
+    prefers_means: bool = False  # Whether it is to average them if the columns suit that.
     fits_densities: bool = False  # Whether the method is a mixture, which needs places flat.

@@ -10,7 +10,7 @@ import polars as pl
 
 from medoidal._runtime.arrays import Array, Floats, Indices, Mask
 from medoidal._runtime.passes import row_blocks, threads
-from medoidal._tables.gaps import Gaps, count_gaps
+from medoidal._tables.gaps import Gaps, count_gaps, gaps_by_row
 from medoidal._tables.io.frames import as_eager_frame, frame_table
 from medoidal._tables.io.reading import ReadOptions, read_table
 from medoidal._tables.parsing.cells import ParseOptions, TableParser
@@ -107,12 +107,13 @@ class TableModel:
         )
         values = recipe.read(TableParser(table, parse_options, has_model=True))
         usable = recipe.usable(values)
-        assignment = self.assign(
-            recipe.encode(values.filter(usable)) if usable.any() else [], usable
-        )
+        X = recipe.encode(values.filter(usable)) if usable.any() else []
+        assignment = self.assign(X, values, usable)
         return AssignedTable(assignment, values, count_gaps(recipe, values, usable))
 
-    def assign(self, X: Any, usable: Mask, is_training: bool = False) -> TableAssignment:
+    def assign(
+        self, X: Any, values: pl.DataFrame, usable: Mask, is_training: bool = False
+    ) -> TableAssignment:
         """Cluster the recipe's output. What a fit knows of its own rows is not measured again."""
         estimator = self.estimator
         if not len(X):
@@ -128,6 +129,8 @@ class TableModel:
         else:
             with threads(estimator.n_jobs):
                 labels, distances = estimator._assign(X)
+        if self.recipe.skips_gaps and any(cells.has_nulls() for cells in values):
+            self._place_by_known_cells(X, values.filter(usable), labels, distances)
         memberships = np.empty(len(X)) if hasattr(estimator, "predict_proba") else None
         if memberships is not None:
             for rows in row_blocks(len(X), _BLOCK_CELLS // len(self.numbers)):
@@ -136,3 +139,16 @@ class TableModel:
         return TableAssignment(
             usable, self.numbers[labels], distances.astype(np.float64), memberships
         )
+
+    def _place_by_known_cells(
+        self, X: Floats, values: pl.DataFrame, labels: Indices, distances: Floats
+    ) -> None:
+        """Amend the rows with gaps, whose medians may belong to another cluster than the rest."""
+        rows = np.flatnonzero(gaps_by_row(values))
+        centres = self.estimator.cluster_centers_.astype(np.float64)
+        for block in row_blocks(len(rows), max(_BLOCK_CELLS // centres.size, 1)):
+            some = rows[block]
+            is_known = self.recipe.known_cells(values[some])
+            squares = (X[some, None] - centres) ** 2
+            labels[some] = np.sum(squares * is_known[:, None], axis=2).argmin(axis=1)
+            distances[some] = np.linalg.norm(X[some] - centres[labels[some]], axis=1)

@@ -74,6 +74,7 @@ def gap_notes(recipe: Recipe, gaps: Gaps) -> list[str]:
         notes.append(f"Left {counted(count, 'row')} without a cluster, for lack of values.")
     if count := gaps["missing"]:
         fate = "Filled {} with medians" if recipe.layout == "matrix" else "Distances skip {}"
+        fate += ", and placed their rows by the other cells" * recipe.skips_gaps
         notes.append(fate.format(counted(count, "missing value")) + " (--not-missing).")
     return notes
 

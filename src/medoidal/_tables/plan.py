@@ -24,6 +24,8 @@ from medoidal._tables.recipe import NUMERIC, Column, Layout, Recipe
 from medoidal._tables.scaling import learn_scaling, mean_gap
 from medoidal._tables.schema import Schema
 
+_MOST_LEVELS = 100  # Each takes a column of the matrix, where Gower's distance needs one for all.
+_MOST_FILLED = 0.1  # Of the numbers. With more missing, rows would gather at the medians.
 _LONG_SEQUENCE = 500  # From about here, one edit distance takes microseconds.
 _EMBEDDING_COLUMNS = 32  # Fewer numbered columns are as likely a form's questions.
 
@@ -43,6 +45,7 @@ class TablePlan:
         tuple[Column, pl.Series]
     ]  # Not clustered, yet fit to describe the clusters.
     notes: list[str]
+    has_means: bool  # Whether the recipe gives rows for a method that averages them.
 
     def encoded(self, usable: Mask) -> tuple[Any, Floats | None]:
         """These rows as the estimator takes them, and their weights."""
@@ -73,6 +76,9 @@ def make_plan(
         [v.column.read(parser[v.column.name]) if v.values is None else v.values for v in chosen]
     )
 
+    is_kmeans = column_options.prefers_means and _suits_means(columns, values)
+    has_means = is_kmeans or column_options.needs_means
+    column_options = replace(column_options, needs_means=has_means)
     metric = _choose_metric(columns, values, column_options, notes)
     column_scale = table_traits(metric).column_scale
     if column_scale == "flags":
@@ -87,6 +93,8 @@ def make_plan(
     columns = run_pass(
         lambda c: _scaled(c, values[c.name], scale, stats, seams.get(c.name)), columns
     )
+    if has_means and scale == "auto":
+        columns = [_with_unit_variance(column, values[column.name]) for column in columns]
     parse_options = parser.parse_options
     recipe = Recipe(
         columns,
@@ -97,6 +105,7 @@ def make_plan(
         missing=list(parse_options.missing),
         not_missing=list(parse_options.not_missing),
         keep_case=parse_options.keep_case,
+        skips_gaps=is_kmeans and columns[0].kind != "vector",
         on_globe=metric == "haversine" and column_options.needs_means,
     )
     if recipe.on_globe:
@@ -114,7 +123,31 @@ def make_plan(
         if column_weights := lighter | _range_weights(columns, values):
             params["column_weights"] = column_weights
     return TablePlan(
-        recipe, metric, params, values, weight_name, weights, left_out, supplementary, notes
+        recipe,
+        metric,
+        params,
+        values,
+        weight_name,
+        weights,
+        left_out,
+        supplementary,
+        notes,
+        has_means,
+    )
+
+
+def _suits_means(columns: list[Column], values: pl.DataFrame) -> bool:
+    """Whether the columns are numbers and categories that one full, narrow matrix can stand for.
+
+    On those, k-means finds known classes better than one medoid for each cluster does.
+    """
+    numeric = [column.name for column in columns if column.kind in NUMERIC]
+    n_missing = sum(values[name].null_count() for name in numeric)
+    return (
+        all(column.kind in (*NUMERIC, "category", "vector") for column in columns)
+        and not (named_places(columns) == columns and are_degrees(values))
+        and all(len(column.levels) <= _MOST_LEVELS for column in columns)
+        and n_missing <= _MOST_FILLED * len(numeric) * len(values)
     )
 
 
@@ -234,6 +267,15 @@ def _scaled(
         spread = float(np.sqrt(scatter.item() / count))
         scaling = replace(scaling, centre=mean.item(), spread=spread or 1.0)
     return replace(column, scaling=scaling)
+
+
+def _with_unit_variance(column: Column, values: pl.Series) -> Column:
+    """Means weigh a far group by its squared distance, which would drown the other columns."""
+    if not column.scaling.knots:
+        return column
+    deviation = float(column.scaled(values.drop_nulls(), filled=False).std())
+    spread = column.scaling.spread * max(deviation, 1)
+    return replace(column, scaling=replace(column.scaling, spread=spread))
 
 
 def _category_weights(columns: list[Column], values: pl.DataFrame) -> dict[str, float]:

@@ -108,6 +108,7 @@ class Recipe:
     keep_case: bool = False
     on_globe: bool = False  # Whether a latitude and a longitude become a point in space,
     map_centre: Sequence[float] = ()  # and then one on a map around this direction, if any.
+    skips_gaps: bool = False  # Whether filled cells have no say in which centre is nearest.
 
     @property
     def point_columns(self) -> list[str]:
@@ -156,10 +157,17 @@ class Recipe:
             case _:
                 return first.to_list()
 
+    def known_cells(self, values: pl.DataFrame) -> Mask:
+        """Which cells of the rows' matrix come from a value that is not missing."""
+        return np.repeat(values.select(pl.all().is_not_null()).to_numpy(), self._widths, axis=1)
+
+    @property
+    def _widths(self) -> list[int]:
+        return [len(c.levels) if c.kind == "category" else 1 for c in self.columns]
+
     def _matrix(self, values: pl.DataFrame) -> Floats:
         """Numbers take a column each, and categories one for each level."""
-        widths = [len(c.levels) if c.kind == "category" else 1 for c in self.columns]
-        starts = np.cumsum([0, *widths])
+        starts = np.cumsum([0, *self._widths])
         shape, largest = (len(values), int(starts[-1])), np.finfo(self.dtype).max
         size = math.prod(shape) * np.dtype(self.dtype).itemsize
         check_memory(size, "The table, with a column for each category,", "Try --metric gower.")

@@ -15,7 +15,7 @@ from medoidal._runtime.arrays import Floats, Indices, Mask
 from medoidal._runtime.passes import run_pass
 from medoidal._selection.silhouette.labelled import label_space
 from medoidal._selection.silhouette.score import mean_width
-from medoidal._tables.gaps import Gaps
+from medoidal._tables.gaps import Gaps, gaps_by_row
 from medoidal._tables.model import TableAssignment, TableModel
 from medoidal._tables.parsing.text import cell_text, fold
 from medoidal._tables.phrases import counted, shortened
@@ -137,6 +137,7 @@ class Findings:
     def clusters(self) -> list[Cluster]:
         """The clusters that have members, largest first."""
         sizes, weights, distance_sums = self.rows.totals.tolist()
+        gaps = gaps_by_row(self.rows.plan.values)[self.positions]  # A central row should have few.
         traits, clusters = find_traits(self.summaries, len(sizes)), []
         for number, rows in enumerate(_members(self.rows.assignment.labels)):
             own = self.rows.assignment.distances[rows]
@@ -148,7 +149,7 @@ class Findings:
                     share=sizes[number] / self.n_clustered,
                     weight=None if self.rows.plan.weights is None else weights[number],
                     medoid=int(
-                        rows[own.argmin()]
+                        rows[np.lexsort((own, gaps[rows] > np.median(gaps[rows])))[0]]
                         if self.rows.medoids is None
                         else self.rows.medoids[number]
                     ),

@@ -1,5 +1,6 @@
 """What differs between estimators: how they name k, their starts and their distance."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,15 @@ _COUNTS = ("n_clusters", "n_components")
 _STARTS = ("means_init", "init")
 
 
-def checked_estimator(estimator: Any, X: Any) -> Any:
-    """The user's estimator if k can be set in it, or else the default for this data."""
+def checked_estimator(
+    estimator: Any, X: Any, metric: MetricChoice | None, metric_params: Mapping[str, Any] | None
+) -> Any:
+    """The user's estimator if k can be set in it, or else the default, with the metric if given."""
     if estimator is None:
-        return KMeans() if resolve_metric("auto", X) == "euclidean" else KMedoids()
+        is_euclidean = resolve_metric(metric or "auto", X) == "euclidean"
+        if is_euclidean and not metric_params:
+            return KMeans()
+        estimator = KMedoids()
     if not isinstance(estimator, BaseEstimator) or not _first_of(_COUNTS, estimator):
         raise TypeError(
             "estimator must be an estimator with n_clusters or n_components, such as "
@@ -30,6 +36,11 @@ def checked_estimator(estimator: Any, X: Any) -> Any:
         is_start = name.endswith("init") and value is not None
         if is_start and not (np.isscalar(value) or callable(value)):
             raise ValueError(f"The estimator's {name} fixes k, so there is none to choose.")
+    for name, value in {"metric": metric, "metric_params": metric_params}.items():
+        if value is not None:
+            if name not in estimator.get_params(deep=False):
+                raise ValueError(f"{type(estimator).__name__} takes no {name}. KMedoids does.")
+            estimator = clone(estimator).set_params(**{name: value})
     return estimator
 
 

@@ -2,20 +2,25 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 from medoidal._data.rows import MemoryRows
 from medoidal._distances.metrics.vectors import as_vectors
 from medoidal._distances.pairwise import pairwise_distances
+from medoidal._distances.space import Space
 from medoidal._kmeans.estimator import KMeans
 from medoidal._kmeans.inputs import unit_rows
 from medoidal._kmeans.parts import as_part
+from medoidal._kmedoids.problem import Problem
 from medoidal._kmedoids.sampling import top_up
+from medoidal._kmedoids.search.stages import search
 from medoidal._kmedoids.swap.swapper import Swapper
 from medoidal._mixture.units import Units
 from medoidal._runtime.arrays import Array, Floats, Indices
@@ -30,13 +35,18 @@ from medoidal._selection.choose_k.estimators import (
 )
 from medoidal._selection.choose_k.pool import Pool
 
+# Up to this k, the best clustering can be unlike any that a finer one leads to, so each k also gets
+# a fresh start.
+_MOST_REFITTED = 20
+
 
 class Fit(NamedTuple):
     """A clustering of the sample."""
 
     labels: Indices
-    centres: Array  # Points, or columns of the pool.
+    centres: Array  # Points, columns of the pool, or rows of the sample.
     model: Any = None  # The fitted estimator, if the fitter used one.
+    radii: Floats | None = None  # If the fit measured them anyway.
 
 
 class Fitter(ABC):
@@ -62,13 +72,16 @@ class Fitter(ABC):
         costs = self.gaps(finer.centres) ** power
         np.fill_diagonal(costs, np.inf)
         masses = np.bincount(finer.labels, self.sample.weights, len(costs))
-        kept, n_fixed = np.arange(len(costs)), len(self.pool.fixed)
-        while len(kept) > k:
-            among = costs[np.ix_(kept, kept)]
-            gone = n_fixed + np.argmin((masses[kept] * among.min(axis=1))[n_fixed:])
-            masses[kept[among[gone].argmin()]] += masses[kept[gone]]
-            kept = np.delete(kept, gone)
-        return finer.centres[kept]
+        is_kept, n_fixed = np.ones(len(costs), bool), len(self.sample.fixed)
+        numbers, heirs = np.arange(len(costs)), costs.argmin(axis=1)
+        for _ in range(len(costs) - k):
+            losses = masses * np.where(is_kept, costs[numbers, heirs], 0)
+            gone = n_fixed + np.where(is_kept, losses, np.inf)[n_fixed:].argmin()
+            masses[heirs[gone]] += masses[gone]
+            is_kept[gone], costs[:, gone] = False, np.inf
+            orphans = np.flatnonzero(is_kept & (heirs == gone))
+            heirs[orphans] = costs[orphans].argmin(axis=1)
+        return finer.centres[is_kept]
 
 
 class MedoidFitter(Fitter):
@@ -106,6 +119,38 @@ class MedoidFitter(Fitter):
         return distances * np.float64(self.pool.unit)
 
 
+class SearchFitter(Fitter):
+    """The default search of `KMedoids`, for more medoids than the pool has candidates for."""
+
+    @cached_property
+    def _space(self) -> Space:
+        space = self.sample.space.charging_gaps(self.sample.weights)
+        return replace(space, squared=bool(self.estimator.squared))
+
+    def fit(self, k: int, weights: Floats, finer: Fit | None = None) -> Fit:
+        power, fixed = 2 if self.estimator.squared else 1, self.sample.fixed
+        problem = Problem(
+            space=self._space,
+            weights=weights / weights.max(),
+            n_clusters=k,
+            fixed=fixed,
+            init="auto" if finer is None else self._survivors(finer, k, power),
+            effort="fast",
+            max_iter=None,
+            n_axes=self.estimator.n_axes,
+            rng=self.rng,
+        )
+        medoids = search(problem).medoids if k > len(fixed) else fixed
+        labels, costs = self._space.assign(medoids)
+        return Fit(labels, medoids, radii=costs.astype(np.float64) ** (1 / power))
+
+    def gaps(self, centres: Array) -> Floats:
+        return self.sample.space.matrix(centres, centres).astype(np.float64)
+
+    def radii(self, fit: Fit) -> Floats:
+        return np.asarray(fit.radii)
+
+
 class MeanFitter(Fitter):
     """k-means, whose centres then start any other estimator that works on numbers."""
 
@@ -113,11 +158,13 @@ class MeanFitter(Fitter):
         table = self._table
         metric: Any = mean_metric(self.estimator)
         means = partial(KMeans, k, metric=metric, random_state=self.rng, n_jobs=1)
-        if finer is None:
+        start = None if finer is None else self._survivors(finer, k, 2)
+        if start is None:
             rivals = [means()]
+        elif k <= _MOST_REFITTED:
+            rivals = [means(init=start), means()]
         else:
             # A short breath escapes poor optima, but works on a subsample that may miss light rows.
-            start = self._survivors(finer, k, 2)
             rivals = [means(init=start), means(init=start, breathing=True, effort="fast")]
         # A k that suits the data badly is part of any scan, and no cause for a warning.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -138,8 +185,10 @@ class MeanFitter(Fitter):
         table = self._table
         if mean_metric(self.estimator) == "cosine":
             table, _ = unit_rows(table.astype(np.float64))
-        distances = pairwise_distances(table, fit.centres, metric="euclidean")
-        return distances[np.arange(len(distances)), fit.labels]
+        if issparse(table):
+            distances = pairwise_distances(table, fit.centres, metric="euclidean")
+            return distances[np.arange(len(distances)), fit.labels]
+        return np.linalg.norm(table - fit.centres[fit.labels].astype(np.float64), axis=1)
 
     @cached_property
     def _table(self) -> Any:
@@ -170,5 +219,5 @@ class MixtureFitter(MeanFitter):
 def fitter_for(estimator: Any, pool: Pool, rng: np.random.Generator) -> Fitter:
     """The fitter that suits an estimator."""
     if has_medoids(estimator):
-        return MedoidFitter(estimator, pool, rng)
+        return (SearchFitter if pool.is_thin else MedoidFitter)(estimator, pool, rng)
     return (MixtureFitter if is_mixture(estimator) else MeanFitter)(estimator, pool, rng)

@@ -8,7 +8,7 @@ import numpy as np
 
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.checks import check_choice, check_count, check_number
-from medoidal._selection.choose_k.criteria import CRITERIA, Verdict, highest
+from medoidal._selection.choose_k.criteria import CRITERIA, Scores, highest
 from medoidal._selection.choose_k.scan import Scan
 
 _BITS = 8
@@ -23,7 +23,7 @@ def genetic(
     weights: Any = (1.0, 1.0),
     population: int = 10,
     generations: int = 10,
-) -> Verdict:
+) -> Scores:
     """Score only the k that the population visits, each once."""
     check_choice("fitness", fitness, ["separation", *CRITERIA])
     check_count("population", population, 2)
@@ -36,7 +36,7 @@ def genetic(
         raise ValueError(f"The genetic search holds k in a byte: up to 255, not {ks[-1]}.")
 
     def criterion(k: int) -> float:
-        return CRITERIA[fitness](scan, [k]).scores[k]
+        return CRITERIA[fitness](scan, [k]).by_k[k]
 
     measure = partial(_separation, scan, weights) if fitness == "separation" else criterion
     scores: dict[int, float] = {}

@@ -1,7 +1,5 @@
 """The null reference: scans of noise that has the data's shape and no clusters."""
 
-from functools import cached_property
-
 import numpy as np
 
 from medoidal._distances.base import Metric
@@ -10,17 +8,17 @@ from medoidal._distances.metrics.minkowski import Minkowski
 from medoidal._distances.metrics.vectors import Euclidean, SquaredEuclidean, VectorMetric
 from medoidal._distances.space import Space
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices, Mask
-from medoidal._selection.choose_k.noise import OnePeakNoise, UniformNoise
-from medoidal._selection.choose_k.sample import Sample
+from medoidal._selection.choose_k.embedding import embed
+from medoidal._selection.choose_k.sample import ScanSample
 from medoidal._selection.choose_k.scan import Scan
 
 _WIDEST_TABLE = 128  # Wider rows are cheaper to embed than to imitate.
-_MOST_ROWS, _N_LANDMARKS = 2000, 300
+_MOST_ROWS = 2000
 _FEW_VALUES = 8  # A column with no more is taken for categories.
 
 
 class Null:
-    """Noise like a scan's sample.
+    """A box with the sample's mean and covariance. Of all convex shapes, it looks most clustered.
 
     Rows of numbers are imitated as they are, and a mixed table's categories are shuffled. Any
     other data is first given coordinates by classical scaling.
@@ -42,7 +40,8 @@ class Null:
             rows = items[_by_weight(sample.weights), : metric.n_features]
             self._rows = rows.astype(np.float64)
         else:
-            self._rows, is_squared = self._embedded()
+            rows, weights, is_squared = embed(scan.pool, scan.rng)
+            self._rows = rows[_by_weight(weights)]
             self._metric = SquaredEuclidean() if is_squared else Euclidean()
             self._metric.fit(self._rows)
             self._dtype = np.float32  # They are centred, and in the pool's unit.
@@ -56,25 +55,9 @@ class Null:
         variances = self._rows.var(axis=0) / self._rows.var(axis=0).max()
         return float(variances.sum() ** 2 / np.sum(variances**2))
 
-    def uniform(self, size: int) -> Scan:
-        """A scan of `size` rows from a box."""
-        return self._scan_of(self._uniform.draw(size, self._rng))
-
-    def one_peak(self, size: int) -> Scan:
-        """A scan of `size` rows that keep the data's skew and tails."""
-        if self._rows.shape[1] == 0:
-            return self.uniform(size)
-        return self._scan_of(self._one_peak.draw(size, self._rng))
-
-    @cached_property
-    def _uniform(self) -> UniformNoise:
-        return UniformNoise(self._rows)
-
-    @cached_property
-    def _one_peak(self) -> OnePeakNoise:
-        return OnePeakNoise(self._rows)
-
-    def _scan_of(self, rows: Floats) -> Scan:
+    def scan(self, size: int, largest_k: int) -> Scan:
+        """A scan of `size` rows of noise."""
+        rows = uniform_like(self._rows, size, self._rng)
         if isinstance(self._metric, Gower):
             items = np.empty((len(rows), len(self._is_category)))
             picks = self._rng.integers(len(self._rows), size=(len(rows), self._categories.shape[1]))
@@ -86,36 +69,22 @@ class Null:
         # Uneven weights make noise look lumpy, so it gets the same ones.
         weights = self._rng.permutation(self._scan.sample.weights)[: len(rows)]
         space = Space(self._metric, items, items)
-        sample = Sample(space, weights, np.arange(len(rows)), NO_ROWS, rows)
-        return Scan(self._scan.estimator, sample, self._scan.largest_k, self._rng)
-
-    def _embedded(self) -> tuple[Floats, bool]:
-        """Coordinates for some rows, and whether the distances act as their squared distances."""
-        pool = self._scan.pool
-        order = self._rng.permutation(len(pool.columns))
-        landmarks = order[_by_weight(pool.column_weights[order], _N_LANDMARKS)]
-        distances = pool.distances[np.ix_(pool.columns[landmarks], landmarks)].astype(np.float64)
-        distances = (distances + distances.T) / 2
-        one, two, three = self._rng.integers(len(landmarks), size=(3, 4096))
-        detours = distances[one, two] + distances[two, three]
-        is_squared = np.mean(distances[one, three] > 1.05 * detours) > 0.01
-        return _classical_scaling(distances if is_squared else distances**2), bool(is_squared)
+        sample = ScanSample(space, weights, np.arange(len(rows)), NO_ROWS, rows)
+        return Scan(self._scan.estimator, sample, largest_k, self._rng)
 
 
-def _by_weight(weights: Floats, most: int = _MOST_ROWS) -> Indices:
+def uniform_like(rows: Floats, size: int, rng: np.random.Generator) -> Floats:
+    """`size` rows from a box with these rows' mean and covariance."""
+    mean = rows[0] + (rows - rows[0]).mean(axis=0)  # Offsets keep their digits far from the origin.
+    centred = rows - mean
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(rows))
+    return mean + rng.uniform(-1, 1, (size, len(axes))) @ (axes * np.sqrt(3 * variances.clip(0))).T
+
+
+def _by_weight(weights: Floats) -> Indices:
     """Rows at even steps through the total weight, which then stand for all with equal weights."""
-    size, totals = min(len(weights), most), np.cumsum(weights)
+    size, totals = min(len(weights), _MOST_ROWS), np.cumsum(weights)
     return np.searchsorted(totals, (np.arange(size) + 0.5) / size * totals[-1])
-
-
-def _classical_scaling(squares: Floats) -> Floats:
-    """The leading axes, up to the true total variance, which all positive ones could exceed."""
-    centred = squares - squares.mean(axis=0)
-    centred -= centred.mean(axis=1, keepdims=True)
-    variances, axes = np.linalg.eigh(centred / 2)
-    variances = -variances
-    count = 1 + int(np.argmax(np.cumsum(variances) >= 0.99 * variances.sum()))
-    return axes[:, :count] * np.sqrt(variances[:count].clip(0))
 
 
 def _categorical(metric: Gower, items: Floats) -> Mask:

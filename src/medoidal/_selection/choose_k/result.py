@@ -31,6 +31,10 @@ class Choice:
         Whether `k` is at an end of the range, beyond which a better one may lie.
     stability : ndarray of shape (k,) or None
         If asked for: from 0 to 1, how well each cluster is found again after resampling.
+    close : tuple of int
+        Up to three other k that score so nearly as well that other rows might favour them.
+    overlapping : bool
+        Whether the clusters are slices of a continuum: their borders run through many rows.
     """
 
     k: int
@@ -40,13 +44,23 @@ class Choice:
     runners_up: tuple[int, ...] = ()
     at_edge: bool = False
     stability: Floats | None = field(default=None, repr=False)
+    close: tuple[int, ...] = ()
+    overlapping: bool = False
+
+    @property
+    def caveats(self) -> list[str]:
+        """Sentences that say so if another k is close, or if the clusters overlap."""
+        close = f"It is a close call: k = {' or '.join(map(str, self.close))} does nearly as well."
+        overlap = "The clusters overlap: they are slices of a continuum, not separate groups."
+        return [close] * bool(self.close) + [overlap] * self.overlapping
 
     def __str__(self) -> str:
         lines = [f"k = {self.k}, by {self.method}."]
-        if self.k not in self.scores:
+        if self.k == 1:
             lines = ["k = 1: the data is no more clustered than noise of the same shape."]
         if self.runners_up:
             lines.append(f"Next best: {', '.join(map(str, self.runners_up))}.")
+        lines += self.caveats
         if self.at_edge:
             lines.append(edge_notice(self.k))
         if self.stability is not None:

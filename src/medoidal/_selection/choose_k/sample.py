@@ -7,7 +7,7 @@ import numpy as np
 
 from medoidal._distances.space import Space
 from medoidal._kmedoids.sampling import Population, order_by_pivots
-from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
 
 SMALL = 2000  # Up to this many rows, a scan with a fast metric measures every pair.
 
@@ -17,7 +17,7 @@ _ROWS_PER_CLUSTER = 15, 40
 
 
 @dataclass(frozen=True)
-class Sample:
+class ScanSample:
     """Rows of positive weight. If they are many, similar ones lie side by side.
 
     Each row is one observation, whatever its weight: copies of a row would be a perfect cluster.
@@ -27,10 +27,17 @@ class Sample:
     weights: Floats
     rows: Indices  # Their numbers in the source.
     fixed: Indices  # Which of them must be medoids.
-    table: Any = None  # The rows as numbers, for estimators that have means.
+    table: Any = None  # The rows as numbers, if the data is a table of them.
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    def subset(self, rows: Indices) -> "ScanSample":
+        """Some of the rows, of which none must be a medoid."""
+        table = None if self.table is None else self.table[rows]
+        return ScanSample(
+            self.space.subset(rows), self.weights[rows], self.rows[rows], NO_ROWS, table
+        )
 
     def thinned(self, size: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
         """About `size` of the rows, the fixed ones among them, and weights that stand for all."""
@@ -52,7 +59,7 @@ def affordable_size(space: Space, largest_k: int) -> int:
 
 def draw_sample(
     space: Space, weights: Floats, size: int, fixed: Indices, rng: np.random.Generator
-) -> Sample:
+) -> ScanSample:
     """About `size` rows, in one pass. Small far groups get more than their share."""
     weights = weights / weights.max()
     n_weighted = int(np.count_nonzero(weights))
@@ -64,4 +71,4 @@ def draw_sample(
         population, nearest = order_by_pivots(space, weights, rng)
         rows, kept = population.sample(population.importance(nearest), size, rng, fixed)
     kept[kept == 0] = 1e-9 * kept[kept > 0].min()  # A fixed medoid may have no weight.
-    return Sample(space.subset(rows), kept, rows, np.flatnonzero(np.isin(rows, fixed)))
+    return ScanSample(space.subset(rows), kept, rows, np.flatnonzero(np.isin(rows, fixed)))

@@ -15,12 +15,19 @@ def widths_from_means(inside: Floats, between: Floats) -> Floats:
 
 def widths_from_sums(sums: Floats, labels: Indices, cluster_weights: Floats, own: Floats) -> Floats:
     """The widths of rows, given their weighted sums of distances to each cluster."""
+    return widths_from_means(*means_from_sums(sums, labels, cluster_weights, own))
+
+
+def means_from_sums(
+    sums: Floats, labels: Indices, cluster_weights: Floats, own: Floats
+) -> tuple[Floats, Floats]:
+    """Each row's mean distance to the rest of its cluster, and that to the nearest other."""
     rows = np.arange(len(labels))
     has_weight = cluster_weights > 0
     means = np.divide(sums, cluster_weights, out=np.full(sums.shape, np.inf), where=has_weight)
     means[rows, labels] = np.inf
     inside = mean_to_rest(sums[rows, labels], cluster_weights[labels], own)
-    return widths_from_means(inside, means.min(axis=1))
+    return inside, means.min(axis=1)
 
 
 def mean_to_rest(sums: Floats, totals: Floats, own: Floats) -> Floats:
