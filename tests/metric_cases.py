@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numba
@@ -13,6 +13,7 @@ import polars as pl
 from dtaidistance import dtw, dtw_ndim
 from scipy import sparse
 from scipy.spatial import distance
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import haversine_distances
 
 N_ITEMS = 37  # Two whole panels and part of a third.
@@ -120,6 +121,11 @@ def uphill(a, b):
     return np.abs(a - b).sum() + 2 * max(b[0] - a[0], 0)
 
 
+def trigram_vectors(names):
+    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3), binary=True)
+    return list(vectorizer.fit(sorted(set(names))).transform(names).toarray())
+
+
 def _vector_cases(rng):
     rows = rng.normal(size=(N_ITEMS, 7))
     rows[5] = rows[4]
@@ -213,6 +219,8 @@ def _string_cases(rng):
         yield f"{kind} normalized", Case("levenshtein", data, normalized, params, tolerance=1e-6)
     triples = [kmers(word, 3) for word in words]
     yield "kmer-jaccard", Case("kmer-jaccard", words, set_jaccard, {"k": 3}, triples)
+    names = [f"{first} {last}".replace("é", "e") for first, last in pairwise([*words, "a"])]
+    yield "trigram-cosine", Case("trigram-cosine", names, cosine, items=trigram_vectors(names))
     yield "sets", Case("jaccard", [set(item) for item in tokens], set_jaccard)
 
 

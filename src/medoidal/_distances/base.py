@@ -8,6 +8,7 @@ import numpy as np
 
 from medoidal._data.items import take_rows
 from medoidal._distances.blocks import Tiles
+from medoidal._distances.filters import Filter
 from medoidal._distances.hashing import item_keys
 from medoidal._distances.kernels.nearest import Nearest
 from medoidal._distances.traits import PLAIN_COLUMNS, ColumnKind, ColumnScale, DataKind
@@ -78,6 +79,10 @@ class Metric(ABC):
     def dtype(self, left: Items, right: Items) -> np.dtype[Any]:
         """The type of the distances: float32 or float64."""
         return np.dtype(np.float64)
+
+    def radius_filter(self, left: Items, right: Items, radius: float) -> Filter | None:
+        """A quick test that all pairs within the radius pass, if the metric has one."""
+        return None
 
     def charging_gaps(self, items: Items, weights: Floats) -> Self:
         """The same for a search, in which a missing cell costs what two cells differ by on average.

@@ -40,7 +40,7 @@ def pairwise_distances(
         - for bits, counts and sets: "jaccard" and "tanimoto";
         - for dense bits: "dice", "rogerstanimoto", "russellrao", "sokalsneath" and "yule";
         - for strings: "levenshtein", "damerau-levenshtein", "indel", "jaro-winkler",
-          "kmer-jaccard" and "hamming", which takes rows too;
+          "kmer-jaccard", "trigram-cosine" and "hamming", which takes rows too;
         - for mixed tables, "gower"; for time series, "dtw"; for latitude and longitude,
           "haversine"; for images, "metric-histogram"; and for a matrix, "precomputed".
 

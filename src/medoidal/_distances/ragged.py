@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from medoidal._runtime.arrays import Array, Indices, joined_ranges, read_only, running_starts
+from medoidal._runtime.jit import kernel
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,28 @@ class Ragged:
     def __getitem__(self, indices: Indices) -> Self:
         return replace(self, bounds=self.bounds[indices])
 
+    @property
+    def lengths(self) -> Indices:
+        """Of each item."""
+        return self.bounds[:, 1] - self.bounds[:, 0]
+
+    def with_values(self, values: Array) -> Self:
+        """The same keys, which are the first array, with a value for each."""
+        return replace(self, arrays=[self.arrays[0], values])
+
+    def as_sets(self) -> Self:
+        """Sort each item's positive keys in place and drop the repeats."""
+        (keys,) = self.arrays
+        for start, stop in self.bounds.tolist():
+            keys[start:stop].sort()
+        counts = np.empty(len(self), np.intp)
+        _drop_repeats(self.bounds, keys, counts)
+        return self.from_lengths(counts, keys[: counts.sum()])
+
     def detached(self) -> Self:
         """A copy that holds these items and nothing else."""
-        lengths = self.bounds[:, 1] - self.bounds[:, 0]
-        positions = joined_ranges(self.bounds[:, 0], lengths)
-        return self.from_lengths(lengths, *(array[positions] for array in self.arrays))
+        positions = joined_ranges(self.bounds[:, 0], self.lengths)
+        return self.from_lengths(self.lengths, *(array[positions] for array in self.arrays))
 
     def copy_keys(self) -> Iterable[Hashable]:
         """As `Metric.copy_keys`."""
@@ -59,3 +77,15 @@ class Ragged:
     def for_kernel(self) -> tuple[Any, ...]:
         """`(bounds, *arrays)`, as kernels take them."""
         return read_only(self.bounds), *map(read_only, self.arrays)
+
+
+@kernel
+def _drop_repeats(bounds: Indices, keys: Array, counts: Indices) -> None:
+    n_kept = 0
+    for item in range(len(bounds)):
+        first, previous = n_kept, 0
+        for key in keys[bounds[item, 0] : bounds[item, 1]]:
+            keys[n_kept] = key
+            n_kept += key != previous
+            previous = key
+        counts[item] = n_kept - first

@@ -8,6 +8,8 @@ from scipy.sparse import csr_array
 
 from medoidal._distances.base import Items
 from medoidal._distances.blocks import Tiles
+from medoidal._distances.filters import Filter
+from medoidal._distances.filters.bit_slices import jaccard_filter, shared_bits_filter
 from medoidal._distances.kernels.panels import fill_table_panels, line
 from medoidal._distances.metrics.sparse import Entries, SparseTanimoto
 from medoidal._distances.metrics.vectors import TableMetric, as_table
@@ -69,6 +71,9 @@ class Jaccard(BitMetric):
     def fill(self, left: Array, right: Array, tiles: Tiles, out: Floats) -> None:
         _fill_bits(read_only(left), read_only(right), tuple(tiles), out, 0)
 
+    def radius_filter(self, left: Array, right: Array, radius: float) -> Filter | None:
+        return jaccard_filter(left, right, radius)
+
 
 class PackingMetric(BitMetric):
     """A distance that packs rows of zeros and ones, and holds other rows in a general form."""
@@ -121,6 +126,11 @@ class Tanimoto(PackingMetric):
         else:
             self._sparse.fill(left, right, tiles, out)
 
+    def radius_filter(self, left: Items, right: Items, radius: float) -> Filter | None:
+        left, right = self._in_one_form(left, right)
+        make_filter = jaccard_filter if _is_packed(left) else self._sparse.radius_filter
+        return make_filter(left, right, radius)
+
     def nanoseconds(self, items: Items) -> float:
         return super().nanoseconds(items) if _is_packed(items) else self._sparse.nanoseconds(items)
 
@@ -144,6 +154,11 @@ class Hamming(PackingMetric):
         left, right = map(read_only, self._in_one_form(left, right))
         fill = _fill_bits if _is_packed(left) else _fill_unequal
         fill(left, right, tuple(tiles), out, self.n_features)
+
+    def radius_filter(self, left: Array, right: Array, radius: float) -> Filter | None:
+        if not (_is_packed(left) and _is_packed(right)):
+            return None
+        return shared_bits_filter(left, right, 1 / 2, radius * self.n_features / 2)
 
 
 @inlined

@@ -7,6 +7,8 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from medoidal._distances.base import Metric
 from medoidal._distances.blocks import Tiles
+from medoidal._distances.filters import Filter
+from medoidal._distances.filters.kd_tree import kd_tree_filter
 from medoidal._distances.inputs import as_frame, check_flag
 from medoidal._distances.kernels.panels import fill_table_panels, line
 from medoidal._distances.metrics.vectors import as_vectors
@@ -90,6 +92,10 @@ class Haversine(Metric):
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
         _fill_arcs(read_only(left), read_only(right), tuple(tiles), out)
+
+    def radius_filter(self, left: Floats, right: Floats, radius: float) -> Filter | None:
+        chord = 2 * np.sin(min(radius / EARTH_RADIUS, np.pi) / 2)
+        return kd_tree_filter(left, right, chord)
 
     def nanoseconds(self, items: Floats) -> float:
         return 1.5

@@ -12,8 +12,10 @@ import numpy as np
 
 from medoidal._distances.base import Metric, tile_pairs
 from medoidal._distances.blocks import Tiles
+from medoidal._distances.filters import Filter
+from medoidal._distances.filters.edits import edit_filter
 from medoidal._distances.kernels.panels import fill_panels, line, set_line
-from medoidal._distances.metrics.strings import as_sequences
+from medoidal._distances.metrics.strings import code_points
 from medoidal._distances.ragged import Ragged
 from medoidal._distances.traits import TEXT_COLUMNS
 from medoidal._runtime import simd
@@ -31,15 +33,6 @@ _PLACES_LINE = 3 * _BASE
 _TABLE_LINES = _PLACES_LINE + 1
 _STAGING_COST = 12  # Clearing and filling a table takes as long as so many streamed strings.
 _LONG = 1000  # Converting such strings costs nothing beside their distance.
-
-
-def code_points(X: Any) -> Ragged:
-    """The characters of each string, as numbers."""
-    strings = as_sequences(X)
-    if not isinstance(strings[0], str):
-        raise ValueError(f"Expected strings, not {strings[0]!r}.")
-    codes = np.frombuffer("".join(strings).encode("utf-32-le", "surrogatepass"), "<u4")
-    return Ragged.from_lengths(np.fromiter(map(len, strings), np.intp, len(strings)), codes)
 
 
 def _strings(items: Ragged, indices: Indices) -> list[str]:
@@ -88,6 +81,9 @@ class Levenshtein(Metric):
         out[:] = cpdist(ones, others, scorer=distance)
         if self.normalized:
             out /= np.maximum([*map(len, ones)], [*map(len, others)]).clip(1).astype(out.dtype)
+
+    def radius_filter(self, left: Ragged, right: Ragged, radius: float) -> Filter | None:
+        return edit_filter(left, right, radius, self.normalized)
 
     def nanoseconds(self, items: Ragged) -> float:
         return 1 + items.mean_length * (1 + items.mean_length // _WORD) / 3

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from medoidal._distances.hashing import GOLDEN_RATIO, map_distinct, plain, text_hash
+from medoidal._distances.hashing import map_distinct, plain, text_hash
 from medoidal._distances.inputs import is_text, item_list, single_column
-from medoidal._distances.metrics.levenshtein import code_points
+from medoidal._distances.kmers import kmer_sets
 from medoidal._distances.metrics.sparse import JACCARD, TANIMOTO, Entries, KeyedMetric
+from medoidal._distances.metrics.strings import code_points
 from medoidal._distances.metrics.vectors import check_magnitude
 from medoidal._distances.ragged import Ragged
 from medoidal._distances.traits import SET_COLUMNS, TEXT_COLUMNS
-from medoidal._runtime.arrays import Array, Floats, Indices
+from medoidal._runtime.arrays import Floats
 from medoidal._runtime.checks import check_count
-from medoidal._runtime.jit import kernel
 
 
 class SetJaccard(KeyedMetric):
@@ -29,7 +29,7 @@ class SetJaccard(KeyedMetric):
     fold = JACCARD
 
     def prepare(self, X: Any) -> Entries:
-        return _as_sets(_member_keys(_collections(X)))
+        return _as_entries(_member_keys(_collections(X)).as_sets())
 
 
 class MemberTanimoto(KeyedMetric):
@@ -43,14 +43,13 @@ class MemberTanimoto(KeyedMetric):
     def prepare(self, X: Any) -> Entries:
         items = _collections(X)
         if not any(isinstance(item, Mapping) for item in items):
-            sets = _as_sets(_member_keys(items)).rows
-            ones = np.ones(len(sets.arrays[0]))
-            return self._measured(replace(sets, arrays=[*sets.arrays, ones]))
+            sets = _member_keys(items).as_sets()
+            return self._measured(sets.with_values(np.ones(len(sets.arrays[0]))))
         counted = [item if isinstance(item, Mapping) else dict.fromkeys(item, 1) for item in items]
         members = _member_keys(counted)
         counts = np.concatenate([_counts(row, item) for row, item in enumerate(counted)])
         check_magnitude(counts.max(initial=0))
-        owners = np.repeat(np.arange(len(items)), np.diff(members.bounds)[:, 0])
+        owners = np.repeat(np.arange(len(items)), members.lengths)
         order = np.lexsort([members.arrays[0], owners])
         return self._measured(replace(members, arrays=[members.arrays[0][order], counts[order]]))
 
@@ -110,11 +109,7 @@ class KmerJaccard(KeyedMetric):
         return {"params": {"k": self.k}}
 
     def _kmers(self, strings: Ragged) -> Entries:
-        bounds, codes = strings.for_kernel()
-        counts = np.maximum(bounds[:, 1] - bounds[:, 0] - self.k + 1, 1)
-        keys = np.empty(counts.sum(), np.int64)
-        _hash_kmers(bounds, codes, self.k, keys)
-        return _as_sets(Ragged.from_lengths(counts, keys))
+        return _as_entries(kmer_sets(strings, self.k))
 
 
 def _telling_length(strings: Ragged) -> int:
@@ -133,37 +128,5 @@ def _member_key(member: Any) -> int:
     return text_hash(text) + 1
 
 
-def _as_sets(lists: Ragged) -> Entries:
-    """Sort each item's keys in place and drop the repeats."""
-    (keys,) = lists.arrays
-    for start, stop in lists.bounds.tolist():
-        keys[start:stop].sort()
-    counts = np.empty(len(lists), np.intp)
-    _drop_repeats(lists.bounds, keys, counts)
-    return Entries(Ragged.from_lengths(counts, keys[: counts.sum()]), counts.astype(np.float64))
-
-
-@kernel
-def _drop_repeats(bounds: Indices, keys: Array, counts: Indices) -> None:
-    n_kept = 0
-    for item in range(len(bounds)):
-        first, previous = n_kept, 0
-        for key in keys[bounds[item, 0] : bounds[item, 1]]:
-            keys[n_kept] = key
-            n_kept += key != previous
-            previous = key
-        counts[item] = n_kept - first
-
-
-@kernel
-def _hash_kmers(bounds: Indices, codes: Array, k: int, keys: Array) -> None:
-    position = 0
-    for item in range(len(bounds)):
-        start, stop = bounds[item, 0], bounds[item, 1]
-        for first in range(start, max(stop - k, start) + 1):
-            key = GOLDEN_RATIO
-            for code in codes[first : min(first + k, stop)]:
-                key = (key ^ code) * GOLDEN_RATIO
-                key ^= key >> np.uint64(29)
-            keys[position] = (key >> np.uint64(2)) + np.uint64(1)
-            position += 1
+def _as_entries(sets: Ragged) -> Entries:
+    return Entries(sets, sets.lengths.astype(np.float64))

@@ -15,6 +15,8 @@ from sklearn.utils import check_array
 
 from medoidal._distances.base import Metric
 from medoidal._distances.blocks import Tiles
+from medoidal._distances.filters import Filter
+from medoidal._distances.filters.inverted_index import Probes, shared_keys_filter
 from medoidal._distances.hashing import find_slot
 from medoidal._distances.inputs import check_feature_count
 from medoidal._distances.kernels.panels import fill_panels, line, zeroed_lines
@@ -79,6 +81,22 @@ class KeyedMetric(Metric):
         state = JACCARD if are_sets else self.fold, self.scale, directory
         _fill_keyed(left.for_kernel(), right.for_kernel(), tuple(tiles), out, state)
 
+    def radius_filter(self, left: Entries, right: Entries, radius: float) -> Filter | None:
+        def probes(rows: Indices) -> Probes:
+            own = left[rows].detached()
+            keys, *values = own.rows.arrays
+            masses = np.empty(len(keys))
+            _measure_entries(values[0] if values else np.ones(len(keys)), self.fold, masses)
+            return Probes(own.rows.with_values(masses), self._least_shared(own.sizes, radius))
+
+        return shared_keys_filter(right.rows, probes)
+
+    def _least_shared(self, sizes: Floats, radius: float) -> Floats:
+        """How much of a row's size lies on keys that a near row has too. The rest is distance."""
+        if self.fold >= TANIMOTO:
+            return sizes * (1 - radius)
+        return sizes - (radius * radius if self.fold == _ROOT_OF_SQUARES else radius / self.scale)
+
     def nanoseconds(self, items: Entries) -> float:
         return 2 + items.rows.mean_length / (14 if self.n_keys <= _MOST_LISTED_KEYS else 3)
 
@@ -87,6 +105,17 @@ class KeyedMetric(Metric):
         values, sizes = rows.arrays[1], np.empty(len(rows))
         _measure(rows.bounds, values, self.fold, sizes)
         return Entries(rows, sizes, self.fold == TANIMOTO and bool((values == 1).all()))
+
+
+class KeyedCosine(KeyedMetric):
+    """One minus the cosine, between items that are prepared with a length of 1."""
+
+    triangle_power = 0.5
+    fold = _SQUARES
+    scale = 0.5  # Half the squared distance is accurate for small angles, unlike 1 - a.b
+
+    def _least_shared(self, sizes: Floats, radius: float) -> Floats:
+        return sizes * max(1 - radius, 0) ** 2
 
 
 class SparseMetric(KeyedMetric):
@@ -182,11 +211,10 @@ class SparseHamming(SparseMetric):
         return items
 
 
-class SparseCosine(SparseSquaredEuclidean):
+class SparseCosine(KeyedCosine, SparseMetric):
     """One minus the cosine. A row of zeros is at 0 from its like and at 1 from all other rows."""
 
     name = "cosine"
-    scale = 0.5
 
     def _embed(self, matrix: csr_array) -> csr_array:
         """Unit rows. Those with no direction point along an extra last axis."""
@@ -205,6 +233,12 @@ def _size(value: float, fold: int) -> float:
     if fold <= _SQUARES:
         return value * value
     return abs(value) if fold in (_ABSOLUTES, TANIMOTO) else np.float64(value != 0)
+
+
+@kernel
+def _measure_entries(values: Floats, fold: int, sizes: Floats) -> None:
+    for entry in range(len(sizes)):
+        sizes[entry] = _size(values[entry], fold)
 
 
 @kernel

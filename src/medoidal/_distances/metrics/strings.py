@@ -8,7 +8,10 @@ import numpy as np
 
 from medoidal._distances.base import Metric, each_tile
 from medoidal._distances.blocks import Tiles
+from medoidal._distances.filters import Filter
+from medoidal._distances.filters.edits import edit_filter
 from medoidal._distances.inputs import Objects, as_frame, is_missing, item_list, single_column
+from medoidal._distances.ragged import Ragged
 from medoidal._distances.traits import TEXT_COLUMNS, DataKind
 from medoidal._runtime.arrays import Floats
 
@@ -28,6 +31,21 @@ def as_sequences(X: Any) -> list[Any]:
         if type(item) is not type(items[0]):
             raise ValueError(f"X mixes strings and token lists: compare items 0 and {row}.")
     return items
+
+
+def as_strings(X: Any) -> list[str]:
+    """The items, which must be strings."""
+    strings = as_sequences(X)
+    if not isinstance(strings[0], str):
+        raise ValueError(f"Expected strings, not {strings[0]!r}.")
+    return strings
+
+
+def code_points(X: Any) -> Ragged:
+    """The characters of each string, as numbers."""
+    strings = as_strings(X)
+    codes = np.frombuffer("".join(strings).encode("utf-32-le", "surrogatepass"), "<u4")
+    return Ragged.from_lengths(np.fromiter(map(len, strings), np.intp, len(strings)), codes)
 
 
 def _as_sequence(row: int, item: Any) -> str | list[Any]:
@@ -82,6 +100,11 @@ class SequenceMetric(Metric):
             if len(rows) > 8 * len(columns):
                 block, sides = block.T, sides[::-1]
             block[:] = cdist(*sides, scorer=scorer, dtype=np.float32)
+
+    def radius_filter(self, left: Objects, right: Objects, radius: float) -> Filter | None:
+        if self.normalized or not self.takes_strings:
+            return None
+        return edit_filter(code_points(left.values), code_points(right.values), radius, False)
 
     def nanoseconds(self, items: Objects) -> float:
         return 3 + self.mean_length**2 / 64

@@ -10,6 +10,9 @@ from medoidal._data.magnitude import is_float_table, magnitude_of
 from medoidal._data.missing import as_float64, unmasked
 from medoidal._distances.base import Metric
 from medoidal._distances.blocks import Tiles
+from medoidal._distances.filters import Filter
+from medoidal._distances.filters.kd_tree import MOST_FEATURES, kd_tree_filter
+from medoidal._distances.filters.projection import projection_filter
 from medoidal._distances.inputs import (
     METRIC_FOR_KIND,
     as_frame,
@@ -175,6 +178,14 @@ class VectorMetric(TableMetric):
             self.fill(left, right, Tiles.single(rows[tied], columns), values.reshape(-1))
             ranks[2, tied] = values.argmin(axis=1)
         return Nearest(ranks[2].astype(np.intp), ranks[0])
+
+    def radius_filter(self, left: Floats, right: Floats, radius: float) -> Filter | None:
+        p = {folding.ABSOLUTES: 1, folding.LARGEST: np.inf}.get(self.fold, 2)
+        squares = {folding.SQUARES: radius, folding.HALF_SQUARES: 2 * radius}
+        length = squares[self.fold] ** 0.5 if self.fold in squares else radius
+        if right.shape[1] <= MOST_FEATURES:
+            return kd_tree_filter(left, right, length, p)
+        return projection_filter(left, right, length) if p == 2 else None
 
     def nanoseconds(self, items: Floats) -> float:
         return 0.5 + items.shape[1] * items.itemsize / 200
