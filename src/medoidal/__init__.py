@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from medoidal._persistence.models import save as save
     from medoidal._pipeline.cluster_table import cluster_table as cluster_table
     from medoidal._pipeline.result import TableClustering as TableClustering
+    from medoidal._radius.estimator import RadiusMedoids as RadiusMedoids
     from medoidal._selection.choose_k.choice import choose_k as choose_k
     from medoidal._selection.choose_k.result import Choice as Choice
     from medoidal._selection.silhouette.score import SilhouetteScore as SilhouetteScore
@@ -33,6 +34,7 @@ _HOMES = {
     "KHarmonicMeans": "medoidal._fuzzy.harmonic",
     "KMeans": "medoidal._kmeans.estimator",
     "KMedoids": "medoidal._kmedoids.estimator",
+    "RadiusMedoids": "medoidal._radius.estimator",
     "choose_k": "medoidal._selection.choose_k.choice",
     "cluster_table": "medoidal._pipeline.cluster_table",
     "load": "medoidal._persistence.models",

@@ -19,6 +19,8 @@ def first_copies(space: Space) -> Indices:
 
 def _matrix_keys(space: Space) -> Iterable[Hashable]:
     """Copies have the same row and the same column, which sums with random factors stand for."""
+    if space.has_candidates:  # Sums cannot tell rows with infinite costs apart.
+        return range(len(space))
     everything = np.arange(len(space))
     factors = np.random.default_rng(0).random(len(space))
     across, down = np.empty(len(space)), np.zeros(len(space))

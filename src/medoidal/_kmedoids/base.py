@@ -25,9 +25,12 @@ class MedoidEstimator(CentreEstimator):
         metric = space.metric
         record_columns(self, X, count_columns(X) if metric.tabular else None)
         self._metric, self._medoid_items = metric, metric.keep(space.targets, medoids)
-        self.metric_ = resolve_metric(self.metric, X)
+        self.metric_ = self._resolved_metric(X)
         source = X if candidates is None else with_columns_of(X, candidates, "candidates")
         self.cluster_centers_ = metric.originals(source, medoids)
+
+    def _resolved_metric(self, X: Any) -> MetricChoice:
+        return resolve_metric(self.metric, X)
 
     def _space_to_medoids(self, X: Any) -> Space:
         if self._metric.tabular:
@@ -42,7 +45,7 @@ class MedoidEstimator(CentreEstimator):
         return space.matrix(np.arange(len(space)), np.arange(self._n_features_out))
 
     def _inertia(self, X: Any, sample_weight: Any) -> tuple[float]:
-        distances = self._assign(X).distances
+        distances = self._space_to_medoids(X).assign(np.arange(self._n_features_out)).distances
         return (self._loss(check_weights(sample_weight, len(distances), X), distances),)
 
     def _loss(self, weights: Floats, distances: Floats) -> float:

@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 import medoidal
 from medoidal._data.items import is_dask
 from medoidal._distances.registry import make_metric
+from medoidal._kmedoids.base import MedoidEstimator
 from medoidal._persistence.codec import Codec
 from medoidal._persistence.migrations import VERSION, migrate
 from medoidal._runtime.memory import check_memory
@@ -29,7 +30,14 @@ from medoidal._tables.scaling import Scaling
 
 _FORMAT = "medoidal model"
 _DOCUMENT = "model.json"
-_ESTIMATORS = ("KMedoids", "KMeans", "FuzzyCMeans", "KHarmonicMeans", "GaussianMixture")
+_ESTIMATORS = (
+    "KMedoids",
+    "RadiusMedoids",
+    "KMeans",
+    "FuzzyCMeans",
+    "KHarmonicMeans",
+    "GaussianMixture",
+)
 _FITTED_NAME = re.compile(r"[a-z]\w*_")
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
@@ -40,8 +48,8 @@ _DAMAGE = (
 def save(model: Any, path: str | PathLike[str]) -> None:
     """Write a fitted estimator to a file that every later release can open.
 
-    The file holds the parameters, the fitted attributes and, for `KMedoids`, the medoids' own
-    values. It holds no code: a function as `metric` must be given to `load` again, and a function
+    The file holds the parameters, the fitted attributes and the own values of any
+    medoids. It holds no code: a function as `metric` must be given to `load` again, and a function
     as `init` or a generator as `random_state` goes back to its default. The lazy `labels_` of a
     fit on Dask are left out.
 
@@ -166,7 +174,7 @@ def _describe(estimator: Any, codec: Codec) -> dict[str, Any]:
         "params": encoded(estimator.get_params(deep=False)),
         "fitted": encoded(fitted),
     }
-    if kind == "KMedoids":
+    if isinstance(estimator, MedoidEstimator):
         description["metric"] = encoded(estimator._metric.state())
         if callable(estimator.metric_):
             description["function"] = getattr(estimator.metric_, "__name__", "of your own")
@@ -202,13 +210,13 @@ def _rebuild(document: dict[str, Any], codec: Codec, function: Callable[..., Any
     check_is_fitted(estimator)
     if function is not None:
         estimator.metric = estimator.metric_ = function
-    if kind == "KMedoids":
+    if isinstance(estimator, MedoidEstimator):
         _restore_metric(estimator, decoded("metric"))
     return estimator
 
 
 def _restore_metric(estimator: Any, state: dict[str, Any]) -> None:
-    """Make a KMedoids that has its public attributes ready to predict."""
+    """Make an estimator with medoids that has its public attributes ready to predict."""
     medoids, params = estimator.cluster_centers_, state.get("params", estimator.metric_params)
     metric = make_metric(estimator.metric_, params, medoids)
     items = metric.restore(state, medoids, estimator.medoid_indices_)

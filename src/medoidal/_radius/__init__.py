@@ -1,0 +1,1 @@
+"""Clustering by a radius: the fewest medoids that cover every row."""

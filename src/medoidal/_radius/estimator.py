@@ -1,0 +1,185 @@
+"""`RadiusMedoids`."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from medoidal._base.options import Effort
+from medoidal._data.frames import with_columns_as_rows
+from medoidal._data.items import is_dask
+from medoidal._distances.candidates import fit_space
+from medoidal._distances.copies import first_copies
+from medoidal._distances.inputs import data_kind, single_column
+from medoidal._distances.kernels.nearest import Nearest
+from medoidal._distances.neighbours import Neighbours
+from medoidal._distances.registry import MetricChoice
+from medoidal._distances.space import Space
+from medoidal._kmedoids.arguments import row_indices
+from medoidal._kmedoids.base import MedoidEstimator
+from medoidal._radius.problem import EFFORTS, Problem
+from medoidal._radius.search import search
+from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.checks import check_choice, check_number
+from medoidal._runtime.seeds import Seed, make_generator
+
+
+@dataclass(eq=False, repr=False)
+class RadiusMedoids(MedoidEstimator):
+    """Cluster so that every row lies within a radius of its medoid, with no k to choose.
+
+    The radius always holds. Within it, the fit looks for as few medoids as it can, and then moves
+    them to the weighted centres of their clusters. Memory is linear in the number of rows.
+    `predict` gives the nearest medoid, or -1 if none is within the radius.
+
+    Parameters
+    ----------
+    radius : float
+        The greatest distance from a row to its medoid, in the metric's units: kilometres under
+        "haversine". With 0, clusters are duplicates.
+    metric : str or callable, default="auto"
+        Any distance that `KMedoids` takes. "auto" chooses as it does there, but for strings and a
+        radius between 0 and 1 it is "trigram-cosine", which suits names of several words.
+    metric_params : dict, default=None
+        The metric's options, such as `{"p": 3}` for "minkowski".
+    effort : {"fast", "normal", "thorough"}, default="normal"
+        Trades time for fewer medoids.
+    fixed_medoids : list of int, default=None
+        Rows that must be medoids, such as depots that exist. They take the first labels.
+    random_state : int, RandomState or Generator, default=None
+        One seed gives one result, on any number of threads.
+    n_jobs : int, default=None
+        The number of threads; -1 is every core. None is every core, within OpenMP's limit.
+    verbose : bool, default=False
+        Show progress on standard error.
+
+    Attributes
+    ----------
+    n_clusters_ : int
+        The number of medoids.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest medoid. Ties go to the lowest label.
+    distances_ : ndarray of shape (n_samples,)
+        Each row's distance to its medoid, which is at most `radius`.
+    medoid_indices_ : ndarray of shape (n_clusters_,)
+        The medoids' rows: the ones to keep when removing duplicates.
+    cluster_centers_ : data of the kind that `fit` was given
+        The medoids. None for "precomputed".
+    inertia_ : float
+        The weighted sum of `distances_`.
+    metric_ : str or callable
+        The metric that was used.
+    n_iter_ : int
+        How many sets of candidates were searched: 1, unless the radius takes in too many pairs.
+    n_distances_ : int
+        How many distances the fit asked of the metric.
+
+    References
+    ----------
+    Gao, Yao, Weise and Li (2015). An efficient local search heuristic with row weighting for the
+    unicost set covering problem. European Journal of Operational Research 246(3).
+
+    Examples
+    --------
+    >>> from medoidal import RadiusMedoids
+    >>> model = RadiusMedoids(1).fit(["colour", "color", "colours", "flavour"])
+    >>> model.labels_.tolist(), model.medoid_indices_.tolist()
+    ([0, 0, 0, 1], [0, 3])
+    >>> model.predict(["flavor", "savor"]).tolist()
+    [1, -1]
+    """
+
+    radius: float
+    metric: MetricChoice = "auto"
+    _: KW_ONLY
+    metric_params: Mapping[str, Any] | None = None
+    effort: Effort = "normal"
+    fixed_medoids: ArrayLike | None = None
+    random_state: Seed = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+    def fit(
+        self, X: Any, y: None = None, sample_weight: Any = None, candidates: Any = None
+    ) -> Self:
+        """Find medoids that cover every row.
+
+        Parameters
+        ----------
+        X : data of any kind that the metric takes
+            In memory or in a memory map, but not on Dask.
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            How strongly each row draws its medoid. A row of weight 0 is covered all the same.
+        candidates : data of X's kind, default=None
+            The items that may be medoids, in place of the rows. `fixed_medoids` and
+            `medoid_indices_` then count among them. Under "precomputed" they are X's columns.
+
+        Returns
+        -------
+        self : RadiusMedoids
+
+        Raises
+        ------
+        ValueError
+            If some rows have no candidate within the radius. It names them.
+        """
+        check_number("radius", self.radius, 0)
+        check_choice("effort", self.effort, EFFORTS)
+        if is_dask(X):
+            raise ValueError(
+                "RadiusMedoids cannot fit on Dask, since any row may need a medoid of its own. "
+                "Pass X.compute() or a memory map. A fitted model does predict on Dask."
+            )
+        X = with_columns_as_rows(X) if self._takes_matrix else X
+        with self._fitting(X, sample_weight) as rows:
+            space, weights = fit_space(
+                self._resolved_metric(X), self.metric_params, rows, candidates
+            )
+            medoids, nearest, self.n_iter_ = self._cover(space, weights)
+            self._keep_medoids(X, space, medoids, candidates)
+            self._keep_assignment(rows, nearest)
+        self.medoid_indices_, self.n_clusters_ = medoids, len(medoids)
+        self.inertia_ = self._loss(weights, nearest.distances)
+        self.n_distances_ = rows.meter.n_distances
+        return self
+
+    def _cover(self, space: Space, weights: Floats) -> tuple[Indices, Nearest, int]:
+        """Search among the distinct rows, each with the weight of its copies."""
+        fixed = row_indices("fixed_medoids", self.fixed_medoids, len(space.targets))
+        distinct, positions = np.unique(first_copies(space), return_inverse=True)
+        if space.has_candidates:
+            free = np.delete(np.arange(len(space.targets)), fixed)
+        else:
+            free = np.delete(distinct, positions[fixed])
+        problem = Problem(
+            space=space,
+            radius=float(self.radius),
+            rows=distinct,
+            weights=np.bincount(positions, weights / weights.max()).astype(np.float64),
+            candidates=np.concatenate([fixed, free]),
+            n_fixed=len(fixed),
+            budget=EFFORTS[self.effort],
+            rng=make_generator(self.random_state),
+        )
+        medoids, nearest, n_iter = search(problem)
+        of_all_rows = Nearest(
+            nearest.labels[positions], nearest.distances[positions].astype(space.dtype)
+        )
+        return problem.candidates[medoids], of_all_rows, n_iter
+
+    def _resolved_metric(self, X: Any) -> MetricChoice:
+        # Less than one edit would only find exact copies, which a radius of 0 is for.
+        if (
+            self.metric == "auto"
+            and 0 < self.radius < 1
+            and data_kind(single_column(X)) == "strings"
+        ):
+            return "trigram-cosine"
+        return super()._resolved_metric(X)
+
+    def _assign(self, X: Any) -> Nearest:
+        space, medoids = self._space_to_medoids(X), np.arange(self.n_clusters_)
+        return Neighbours(space, np.arange(len(space)), medoids, float(self.radius)).nearest()
