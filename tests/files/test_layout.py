@@ -121,6 +121,8 @@ def test_totals_of_groups_are_told_by_their_sums(read):
     table = read("region,sales,rate\nWorld total,27,.6\n" + groups.replace("East Total,8,.6\n", ""))
     assert table.cells["region"].to_list() == ["North"] * 3 + ["South"] * 3 + ["East"] * 3
     assert len(read("a;b\nx;1.200\ny;900\nz;1.000\nSumme;3.100\n")) == 3
+    assert len(read("a,b\nx,1.125\ny,2.250\nz,1.001\nTotal,4.376\n")) == 3
+    assert len(read('a,b\nx,"1,200"\ny,900\nz,7\nTotal,"2,107"\n')) == 3
     assert "does not sum up" in read(FIRMS + "Total,,,60\n").notes[0]
 
 

@@ -1,7 +1,6 @@
 """Finding the rows under a header that are no data: totals, footnotes and repeated headers."""
 
 import re
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -59,29 +58,17 @@ def totals(grid: pl.DataFrame, body: Indices, notes: list[str]) -> Indices:
     if grid.width == 1 or len(body) < 3:
         return body[:0]
     says_total, says_average = _labelled(grid, body)
-    if not (says_total.any() or says_average.any()):
-        return body[:0]
-
     found, is_labelled = np.zeros(len(body), bool), says_total | says_average
-    rows = grid[body]
-    columns = [cells for cells in rows if cells.filter(is_labelled).str.contains("[0-9]").any()]
-    is_settled = all(
-        evident_mark(cells.head(_TELLING_ROWS)) or not cells.str.contains("[.,]").any()
-        for cells in columns
-    )
-    for usual_mark in "" if not columns else "." if is_settled else ".,":
-        # In 1.200, only the sums show which mark is meant.
-        numbers = np.array(run_pass(partial(_numbers, usual_mark=usual_mark), columns)).T
-        is_number = ~np.isnan(numbers)
-        is_data = ~is_labelled & is_number.any(axis=1)
-        if not (has_data := (is_number & is_data[:, None]).any(axis=0)).all():
-            numbers = numbers[:, has_data]
-        if numbers.size and says_total.any():
-            found[says_total] |= _add_up(numbers, is_data, np.flatnonzero(says_total))
-        if numbers.size and says_average.any():
-            found[says_average] |= _are_averages(numbers[says_average], numbers[is_data])
-        if found[is_labelled].all():
-            break
+    if not is_labelled.any():
+        return body[:0]
+    columns = [c for c in grid[body] if c.filter(is_labelled).str.contains("[0-9]").any()]
+    numbers = np.reshape(run_pass(_numbers, columns), (-1, len(body))).T
+    is_data = ~is_labelled & ~np.isnan(numbers).all(axis=1)
+    numbers = numbers[:, ~np.isnan(numbers[is_data]).all(axis=0)]
+    if says_total.any():
+        found[says_total] = _add_up(numbers, is_data, np.flatnonzero(says_total))
+    if says_average.any() and numbers.size:
+        found[says_average] |= _are_averages(numbers[says_average], numbers[is_data])
     if is_labelled[-1] and not found[-1]:
         label = shortened(_words(grid, body[-1])[0], 30)
         notes.append(f"Row {body[-1] + 1} ({label!r}) is data: it does not sum up the rows above.")
@@ -106,14 +93,16 @@ def _words(grid: pl.DataFrame, row: int) -> list[str]:
     return [fold(cell) for cell in grid.row(int(row)) if cell and cell.strip()] or [""]
 
 
-def _numbers(cells: pl.Series, usual_mark: str) -> Floats:
+def _numbers(cells: pl.Series) -> Floats:
     """A column's finite numbers, and NaN for its other cells."""
     values = cells.cast(pl.Float64, strict=False)
-    mark = evident_mark(cells.head(_TELLING_ROWS)) or usual_mark
-    if values.count() < cells.count() or (mark == "," and cells.str.contains(r"\.").any()):
+    is_plain = evident_mark(cells.head(_TELLING_ROWS)) or not cells.str.contains(r"\.").any()
+    if values.count() < cells.count() or not is_plain:
         words = tidy(cells).str.to_lowercase()
         bare = bare_numbers(words)
-        values = parse_numbers(bare, evident_mark(bare) or usual_mark)
+        # Where three digits follow each mark, the cells add up as thousands whichever is meant.
+        mark = evident_mark(bare) or ("," if bare.str.contains(r"\.").any() else ".")
+        values = parse_numbers(bare, mark)
         if words.str.contains(CLOCK).any():
             clocks = Clocks(words)
             values = clocks.values(values, clocks.form or "h:mm")

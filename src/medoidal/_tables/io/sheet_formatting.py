@@ -6,39 +6,42 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from html import unescape
-from itertools import chain, product
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 from xml.etree import ElementTree
 
 import python_calamine as calamine
 
-Place = tuple[int, int]  # A row and a column, from 0.
-Range = tuple[Place, Place]  # The first and the last cell.
-_Padded = tuple[Place, Any, list[str]]  # A cell in a format that pads, with the parts of that.
+_Rows = list[list[Any]]
+_Range = tuple[tuple[int, int], tuple[int, int]]  # The first and the last row and column, from 0.
 
 _FORMAT_PART = r'"[^"]*"|\\.|[-0 ()/]'
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 
 
-class SheetFormatting(NamedTuple):
-    """A sheet's merged ranges, and the text of each number that it shows as, say, 02100."""
-
-    merged: list[Range]
-    codes: dict[Place, str]
-
-
-def read_formatting(data: bytes, sheet: calamine.CalamineSheet) -> SheetFormatting:
-    """The formatting of one of this workbook's sheets. Calamine gives only some."""
+def apply_formatting(rows: _Rows, data: bytes, sheet: calamine.CalamineSheet) -> int:
+    """Write codes such as 02100 as shown, fill the merged cells, and count those."""
     if is_ods(data):
-        return _ods_formatting(_member(data, "content.xml"), sheet.name)
-    read_padded = _xlsx_padded if data.startswith(b"PK") else _xls_padded
-    codes = {
-        place: _as_code(int(value), parts)
-        for place, value, parts in read_padded(data, sheet.name)
-        if type(value) in (int, float) and value == abs(int(value))
-    }
-    return SheetFormatting(sheet.merged_cell_ranges, codes)
+        return _fill_merged(rows, _show_ods_codes(rows, _member(data, "content.xml"), sheet.name))
+    padded_cells = _xlsx_padded if data.startswith(b"PK") else _xls_padded
+    for row, column, parts in padded_cells(data, sheet.name):
+        if type(value := rows[row][column]) in (int, float) and value == abs(int(value)):
+            rows[row][column] = _as_code(int(value), parts)
+    return _fill_merged(rows, sheet.merged_cell_ranges)
+
+
+def _fill_merged(rows: _Rows, ranges: list[_Range]) -> int:
+    """Copy each merged cell to all that it covers, and count them. Titles stay as they are."""
+    count = 0
+    for (top, left), (bottom, right) in ranges:
+        if top >= len(rows) or left >= len(rows[top]) or (value := rows[top][left]) is None:
+            continue
+        if right == left or len(rows[top]) - rows[top].count(None) > 1:
+            for row in rows[top : bottom + 1]:
+                row[left : right + 1] = [value] * len(row[left : right + 1])
+            count += 1
+    return count
 
 
 def is_ods(data: bytes) -> bool:
@@ -53,7 +56,7 @@ def _member(data: bytes, name: str) -> str:
     return member.read_text("utf-8") if member.exists() else ""
 
 
-def _xlsx_padded(data: bytes, name: str) -> Iterator[_Padded]:
+def _xlsx_padded(data: bytes, name: str) -> Iterator[tuple[int, int, list[str]]]:
     formats = map(unescape, re.findall('formatCode="([^"]*)"', _member(data, "xl/styles.xml")))
     if not (layouts := {each: parts for each in formats if (parts := _code_parts(each))}):
         return
@@ -63,11 +66,11 @@ def _xlsx_padded(data: bytes, name: str) -> Iterator[_Padded]:
         sheet = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)[name]
         sheet.reset_dimensions()
         for cell in chain.from_iterable(sheet.iter_rows()):
-            if cell.number_format in layouts:
-                yield (cell.row - 1, cell.column - 1), cell.value, layouts[cell.number_format]
+            if cell.number_format in layouts and type(cell.value) in (int, float):
+                yield cell.row - 1, cell.column - 1, layouts[cell.number_format]
 
 
-def _xls_padded(data: bytes, name: str) -> Iterator[_Padded]:
+def _xls_padded(data: bytes, name: str) -> Iterator[tuple[int, int, list[str]]]:
     import xlrd  # type: ignore[import-untyped]
 
     book = xlrd.open_workbook(
@@ -82,7 +85,7 @@ def _xls_padded(data: bytes, name: str) -> Iterator[_Padded]:
         for row, cells in enumerate(book.sheet_by_name(name).get_rows()):
             for column, cell in enumerate(cells):
                 if cell.ctype == xlrd.XL_CELL_NUMBER and layouts[cell.xf_index]:
-                    yield (row, column), cell.value, layouts[cell.xf_index]
+                    yield row, column, layouts[cell.xf_index]
 
 
 def _code_parts(number_format: str) -> list[str]:
@@ -102,26 +105,26 @@ def _as_code(number: int, parts: list[str]) -> str:
     )
 
 
-def _ods_formatting(content: str, name: str) -> SheetFormatting:
-    formatting = SheetFormatting([], {})
+def _show_ods_codes(rows: _Rows, content: str, name: str) -> list[_Range]:
+    """It gives the merged ranges too, which Calamine does not in this format."""
     if not re.search(r"-spanned=|>0[0-9]", content):
-        return formatting
+        return []
     tables = ElementTree.fromstring(content).iter(_TABLE + "table")
     table = next(table for table in tables if table.get(_TABLE + "name") == name)
 
     def count(element: ElementTree.Element, what: str) -> int:
         return int(element.get(f"{_TABLE}number-{what}", 1))
 
-    bottom = 0
+    bottom, merged = 0, []
     for row in table.iter(_TABLE + "table-row"):
         top, bottom, right = bottom, bottom + count(row, "rows-repeated"), 0
         for cell in row:
             left, right = right, right + count(cell, "columns-repeated")
             last = top + count(cell, "rows-spanned") - 1, left + count(cell, "columns-spanned") - 1
             if last != (top, left):
-                formatting.merged.append(((top, left), last))
+                merged.append(((top, left), last))
             shown = "".join(cell.itertext()).strip()
             if cell.get(_VALUE_TYPE) == "float" and re.fullmatch(r"0[0-9][0-9-]*", shown):
-                places = product(range(top, bottom), range(left, right))
-                formatting.codes.update(dict.fromkeys(places, shown))
-    return formatting
+                for cells in rows[top:bottom]:
+                    cells[left:right] = [shown] * (right - left)
+    return merged

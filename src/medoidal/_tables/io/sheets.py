@@ -13,11 +13,9 @@ import python_calamine as calamine
 from medoidal._runtime.arrays import Indices
 from medoidal._tables.io.layout import find_table
 from medoidal._tables.io.limits import check_shape
-from medoidal._tables.io.sheet_formatting import Range, is_ods, read_formatting
+from medoidal._tables.io.sheet_formatting import apply_formatting, is_ods
 from medoidal._tables.phrases import counted, listed
 from medoidal._tables.table import Table
-
-_Rows = list[list[Any]]
 
 
 def read_workbook(
@@ -33,13 +31,10 @@ def read_workbook(
             "archive, such as a saved model."
         ) from error
     check_shape(*(last + 1 for last in sheet.end or (0, 0)))
-    rows: _Rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
-    formatting = read_formatting(data, sheet)
-    for (row, column), code in formatting.codes.items():
-        rows[row][column] = code
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
     names = book.sheet_names
     notes = [f"Read sheet {sheet.name!r}, of {listed(names)} (--sheet)."] if len(names) > 1 else []
-    if count := _fill_merged(rows, formatting.merged):
+    if count := apply_formatting(rows, data, sheet):
         notes.append(f"Gave the value of {counted(count, 'merged cell')} to all that it covers.")
     columns = list(zip(*rows, strict=True))[sheet.start[1] if sheet.start else 0 :]
     grid = pl.DataFrame(
@@ -79,19 +74,6 @@ def _choose_sheet(
             return sheet
         small.append(sheet)
     return max(small, key=lambda sheet: sheet.height * sheet.width)
-
-
-def _fill_merged(rows: _Rows, ranges: Sequence[Range]) -> int:
-    """Copy each merged cell to all that it covers, and count them. Titles stay as they are."""
-    count = 0
-    for (top, left), (bottom, right) in ranges:
-        if top >= len(rows) or left >= len(rows[top]) or (value := rows[top][left]) is None:
-            continue
-        if right == left or len(rows[top]) - rows[top].count(None) > 1:
-            for row in rows[top : bottom + 1]:
-                row[left : right + 1] = [value] * len(row[left : right + 1])
-            count += 1
-    return count
 
 
 def _text(cell: Any) -> str | None:

@@ -40,7 +40,6 @@ def write_workbook(
     from xlsxwriter.exceptions import FileCreateError
 
     _check_lengths(rows, table)
-    rows = pl.DataFrame(list(map(_for_workbook, rows)))
     # After a failure, XlsxWriter leaves its temporary files behind and its archive open.
     archive, is_large = io.BytesIO(), len(rows) > 10**5
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -63,27 +62,32 @@ class _Sheet:
 
     def fill(self, rows: pl.DataFrame, numeric: Collection[str]) -> None:
         self._sheet.set_row(0, None, self._bold)
-        for number, column in enumerate(rows):
+        columns, writers = zip(*(self._stored(c, c.name in numeric) for c in rows), strict=True)
+        for number, column in enumerate(columns):
             self._sheet.set_column(number, number, _width(column))
             self._write_text(0, number, column.name)
-        writers = [self._writer(column, column.name in numeric) for column in rows]
-        for row, cells in enumerate(rows.iter_rows(), 1):
+        for row, cells in enumerate(pl.DataFrame(columns).iter_rows(), 1):
             for number, cell in enumerate(cells):
                 if cell is not None:
                     writers[number](row, number, cell)
         self._sheet.freeze_panes(1, 0)
         self._sheet.autofilter(0, 0, len(rows), rows.width - 1)
 
-    def _writer(self, column: pl.Series, has_point: bool) -> _CellWriter:
-        if column.dtype.is_float():
-            return self._write_float
-        if column.dtype == pl.Boolean:
-            return self._sheet.write_boolean
-        if pattern := _NUMBER_FORMATS.get(column.dtype.base_type()):
-            if column.dtype != pl.Date and (column.dt.nanosecond() > 0).any():
+    def _stored(self, column: pl.Series, has_point: bool) -> tuple[pl.Series, _CellWriter]:
+        """The column in a type that a workbook holds, and what writes its cells."""
+        dtype = column.dtype
+        if dtype.is_float():  # Through its digits, a single-precision 0.1 stays 0.1.
+            digits = column if dtype == pl.Float64 else column.cast(pl.String)
+            return digits.cast(pl.Float64).fill_nan(None), self._write_float
+        if dtype == pl.Boolean:
+            return column, self._sheet.write_boolean
+        if pattern := _NUMBER_FORMATS.get(dtype.base_type()):
+            if not _holds_moments(column):
+                return column.dt.to_string("iso"), self._write_text
+            if dtype != pl.Date and (column.dt.nanosecond() > 0).any():
                 pattern += ".000"
-            return partial(self._sheet.write_datetime, cell_format=self._style(pattern))
-        return partial(self._write_as_typed, has_point)
+            return column, partial(self._sheet.write_datetime, cell_format=self._style(pattern))
+        return column.cast(pl.String), partial(self._write_as_typed, has_point)
 
     def _write_float(self, row: int, column: int, number: float) -> None:
         if _SMALLEST < abs(number) < _LARGEST or number == 0:
@@ -117,17 +121,6 @@ def _check_lengths(rows: pl.DataFrame, table: Table) -> None:
             if len(text[i].encode("utf-16-le")) > 2 * _CELL_UTF16_UNITS:
                 at = f"The name of column {i + 1}" if text is header else table.place(text.name, i)
                 raise ValueError(f"{at} is too long for a workbook. Write .csv or .parquet.")
-
-
-def _for_workbook(column: pl.Series) -> pl.Series:
-    """The column as doubles, truth values, dates and times that a workbook holds, or as text."""
-    dtype = column.dtype
-    if dtype.is_float():  # Through its digits, a single-precision 0.1 stays 0.1.
-        digits = column if dtype == pl.Float64 else column.cast(pl.String)
-        return digits.cast(pl.Float64).fill_nan(None)
-    if dtype in (pl.Date, pl.Datetime, pl.Time):
-        return column if _holds_moments(column) else column.dt.to_string("iso")
-    return column if dtype == pl.Boolean else column.cast(pl.String)
 
 
 def _holds_moments(column: pl.Series) -> bool:
