@@ -97,12 +97,13 @@ def test_rows_beyond_the_sample_are_clustered_saved_and_predicted(small_sample, 
     medoids = [cluster["medoid"]["index"] for cluster in found["clusters"]]
     assert fitted["is_medoid"].arg_true().to_list() == sorted(medoids)
     first = fitted.filter(cluster=0)
-    assert found["clusters"][0]["mean_distance"] == pytest.approx(first["distance"].mean())
+    mean = np.average(first["distance"], weights=first["w"] if "weight" in options else None)
+    assert found["clusters"][0]["mean_distance"] == pytest.approx(mean)
     assert found["clusters"][0]["weight"] == (first["w"].sum() if "weight" in options else None)
     assert found["notes"][-1].startswith("A sample of")
 
     run("predict", "model", "in/*.parquet", "-o", "out")
-    assert written("parquet").equals(fitted.drop("is_medoid"))
+    assert written("parquet").equals(fitted.drop("is_medoid", "medoid", strict=False))
 
 
 def test_the_plan_has_what_a_sample_would_miss(small_sample):

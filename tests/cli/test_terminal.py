@@ -12,7 +12,7 @@ from medoidal._cli.terminal import plain_table, print_table
 def test_a_table_reaches_the_console_as_styled_text():
     """Rich gives an old Windows console no ANSI codes, but only for what it prints itself."""
     console = Console(file=io.StringIO(), force_terminal=True, color_system="windows", record=True)
-    table = plain_table(">rows", "name")
+    table = plain_table("rows", "name", n_numbers=1)
     table.add_row("7", "a")
     console.capture = None  # Captured output has the codes in it.
     print_table(console, table)

@@ -26,6 +26,13 @@ from medoidal._distances.registry import resolve_metric
         (pl.Series([None, "b"]), "levenshtein"),
         ([[], ["to", "be"]], "levenshtein"),
         ([{1}, {2}], "jaccard"),
+        (pd.DataFrame({"Longitude": [151.2, 2.4], "Lat": [-33.9, 48.9]}), "haversine"),
+        (pl.DataFrame({"lat": [5e6, 4e6], "lon": [3e5, 2e5]}), "euclidean"),
+        (pl.DataFrame({"lat": [1, 2], "lon": [3, 4], "height": [5, 6]}), "euclidean"),
+        (pd.DataFrame({"name": ["Jon", "John"]}), "levenshtein"),
+        (pd.DataFrame({"plan": ["a", "b"]}, dtype="category"), "gower"),
+        (np.zeros((6, 6)), "euclidean"),
+        (np.triu(np.ones((6, 6)), 1), "euclidean"),
     ],
 )
 def test_auto_follows_the_data(X, name):
@@ -88,6 +95,14 @@ def test_data_without_positions_is_refused(X):
 def test_records_get_advice(metric):
     with pytest.raises(TypeError, match=r"list of dicts.*DataFrame"):
         pairwise_distances([{"a": 1}, {"a": 2}], metric=metric)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, pd.DataFrame, pl.DataFrame])
+def test_auto_asks_about_a_matrix_of_distances(convert):
+    matrix = convert(np.abs(np.subtract.outer(np.arange(6), np.arange(6))))
+    with pytest.raises(ValueError, match=r'"precomputed".*"euclidean"'):
+        pairwise_distances(matrix)
+    assert pairwise_distances(matrix, metric="euclidean").shape == (6, 6)
 
 
 def test_other_spellings():

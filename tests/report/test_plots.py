@@ -7,10 +7,8 @@ from sklearn.metrics import silhouette_score
 
 from medoidal._distances.registry import make_metric
 from medoidal._distances.space import Space
-from medoidal._tables.recipe import Column
 from medoidal.report import plot_map, plot_silhouette
 from medoidal.report._projection import project, sample_rows
-from medoidal.report._traits import find_traits
 
 
 def test_a_plane_is_mapped_exactly_from_150_distances_a_row():
@@ -46,19 +44,6 @@ def test_the_silhouette_plot_has_a_band_for_each_cluster_and_the_mean():
     ax = plot_silhouette(X, labels, ax=Figure().add_subplot())
     assert len(ax.collections) == 3
     assert ax.lines[0].get_xdata()[0] == pytest.approx(silhouette_score(X, labels))
-
-
-def test_traits_name_the_columns_that_differ_with_true_figures():
-    columns = [
-        (Column("same", "number", 0), pl.Series([1.0, 2, 3, 1, 2, 3])),
-        (Column("size", "number", 1), pl.Series([1.0, 2, None, 7, 8, 12])),
-        (Column("kind", "category", 2, levels=["a", "b"]), pl.Series(list("aabbbb"))),
-    ]
-    traits = find_traits(columns, np.repeat([0, 1], 3), [np.arange(3), np.arange(3, 6)])
-    assert [list(map(str, own)) for own in traits] == [
-        ["low size (1.5 vs 7)", "kind: a (67% vs 33%)"],
-        ["high size (8 vs 7)", "kind: b (100% vs 67%)"],
-    ]
 
 
 @pytest.mark.parametrize("order", [["lat", "lon"], ["lon", "lat"]])

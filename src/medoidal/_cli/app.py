@@ -86,6 +86,12 @@ def cluster(
         list[str] | None, option("Columns", "A column's levels, in order.", metavar="A=LOW,HIGH")
     ] = None,
     weight: Annotated[str | None, option("Columns", "The rows' weights.", metavar="COLUMN")] = None,
+    item: Annotated[
+        str | None, option("Columns", "In long form: whose series a row is in.", metavar="COLUMN")
+    ] = None,
+    time: Annotated[
+        str | None, option("Columns", "In long form: what orders a series.", metavar="COLUMN")
+    ] = None,
     scale: Annotated[
         options.Scale, option("Columns", "auto, none, standard or range.", metavar="HOW")
     ] = options.Scale.auto,

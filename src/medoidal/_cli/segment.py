@@ -95,7 +95,7 @@ def _print_summary(
         clusters = [{"cluster": i, "size": n, "colour": names[i]} for i, n in enumerate(sizes)]
         print_json(console, {"k": len(sizes), "notes": notes, "clusters": clusters})
         return
-    table = plain_table(">cluster", ">pixels", ">share", "colour")
+    table = plain_table("cluster", "pixels", "share", "colour", n_numbers=3)
     for number, size in enumerate(sizes):
         table.add_row(str(number), f"{size:,}", share_text(size / sum(sizes)), names[number])
     written = shortened(str(output), 1000)

@@ -19,7 +19,6 @@ from medoidal._tables.phrases import counted, listed, share_text, shortened
 from medoidal.report._findings import Cluster, Findings, silhouette_verdict
 
 _MOST_CLUSTERS = 50  # A few screens. --json lists them all.
-_MOST_TRAITS = 3  # A line each, in a cluster's row of the table.
 
 
 def print_clustering(findings: Findings, outputs: Outputs, as_json: bool) -> None:
@@ -49,7 +48,7 @@ def print_prediction(prediction: Prediction, outputs: Outputs, as_json: bool) ->
             f"Wrote {rows} to {output.path}." if output else f"Placed {rows} (-o writes them)."
         )
         console.print(shortened(headline, 1000), soft_wrap=True)
-        counts, total = plain_table(">cluster", ">rows", ">share"), sum(sizes)
+        counts, total = plain_table("cluster", "rows", "share", n_numbers=3), sum(sizes)
         for number, size in enumerate(sizes):
             counts.add_row(str(number), f"{size:,}", share_text(size / total))
         print_table(console, counts)
@@ -59,26 +58,33 @@ def print_prediction(prediction: Prediction, outputs: Outputs, as_json: bool) ->
 def _print_summary(console: Console, findings: Findings, written: list[str]) -> None:
     """The clusters, then the decisions that led to them."""
     clusters = findings.clusters
-    rows, groups = counted(findings.n_clustered, "row"), counted(len(clusters), "cluster")
-    console.print(f"{shortened(findings.source, 80)}: {rows} in {groups}", style="bold")
-    plan = findings.rows.plan
-    names = [shortened(column.name, 40) for column in plan.recipe.columns]
-    console.print(f"By {findings.method} with {plan.metric} distance on {listed(names)}.")
+    console.print(f"{shortened(findings.source, 80)}: {findings.headline}", style="bold")
+    console.print(findings.how)
     if (score := findings.silhouette) is not None:
         console.print(f"Silhouette {score:.2f}: {silhouette_verdict(score)}.")
+    for described in findings.described:
+        console.print(described.headline, style="bold")
 
-    has_traits = any(cluster.traits for cluster in clusters)
-    last_title = "what sets it apart (here vs all rows)" if has_traits else "other typical rows"
-    table = plain_table(">cluster", ">rows", ">share", findings.centre_name, last_title)
+    title = findings.description_title.replace("apart", "apart (here vs all rows)")
+    table = plain_table(
+        "cluster",
+        f"{findings.noun}s",
+        findings.share_title,
+        *(each.title for each in findings.described),
+        findings.centre_name,
+        title,
+        n_numbers=3 + len(findings.described),
+    )
+    quotes = findings.quotes
     for cluster in clusters[:_MOST_CLUSTERS]:
-        medoid = Text(findings.row_name(cluster.medoid), style="bold")
-        if caption := shortened(findings.caption(cluster.medoid), 70):
-            medoid = Text.assemble(medoid, ": ", caption)
-        lines = [str(trait) for trait in cluster.traits[:_MOST_TRAITS]]
-        if not has_traits:
-            lines = [_named_row(findings, row) for row in cluster.typical]
-        size, share = f"{cluster.size:,}", share_text(cluster.share)
-        table.add_row(str(cluster.number), size, share, medoid, Text("\n".join(lines)))
+        medoid = Text(quotes.row_name(cluster.medoid), style="bold")
+        for line in quotes.caption(cluster.medoid):
+            medoid = Text.assemble(
+                medoid, ": " if quotes.name(cluster.medoid) else "\n", shortened(line, 70)
+            )
+        figures = [str(cluster.number), f"{cluster.size:,}", share_text(cluster.share)]
+        figures += [described.cells[cluster.number] for described in findings.described]
+        table.add_row(*figures, medoid, Text("\n".join(findings.description(cluster))))
     print_table(console, table)
     if (n_hidden := len(clusters) - _MOST_CLUSTERS) > 0:
         console.print(f"And {counted(n_hidden, 'smaller cluster')}: --json lists them all.\n")
@@ -106,27 +112,28 @@ def _summary_for_scripts(findings: Findings, with_labels: bool) -> dict[str, Any
         "clusters": [_cluster_for_scripts(findings, cluster) for cluster in findings.clusters],
     }
     if with_labels:
-        summary["labels"] = findings.rows.assignment.columns()["cluster"].to_list()
+        summary["labels"] = findings.labels()
     return summary
 
 
 def _cluster_for_scripts(findings: Findings, cluster: Cluster) -> dict[str, Any]:
-    fields = ("column", "verdict", "measure", "here", "overall")
+    fields = ("column", "verdict", "measure", "here", "overall", "rival")
     return {
         "cluster": cluster.number,
         "size": cluster.size,
         "weight": cluster.weight,
+        "share": cluster.share,
         "mean_distance": cluster.mean_distance,
         "medoid": {
             **findings.address(cluster.medoid),
-            "cells": findings.cells(cluster.medoid, findings.shown_columns, most=10**6),
+            "cells": findings.quotes.cells(
+                cluster.medoid, findings.quotes.shown_columns, most=10**6
+            ),
         },
         "traits": [{name: getattr(trait, name) for name in fields} for trait in cluster.traits],
+        "words": [word.verdict for word in cluster.words],
+        "described": {each.summary.name: each.plain(cluster.number) for each in findings.described},
     }
-
-
-def _named_row(findings: Findings, row: int) -> str:
-    return shortened(findings.caption(row), 70) or findings.row_name(row)
 
 
 def _finite(score: float) -> float | None:

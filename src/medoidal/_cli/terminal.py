@@ -26,13 +26,13 @@ def console_for_summary(stdout_is_taken: bool) -> Console:
     return Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
 
 
-def plain_table(*titles: str) -> Table:
-    """A table with a rule under its header. A title that starts with > is set to the right."""
+def plain_table(*titles: str, n_numbers: int) -> Table:
+    """A table with a rule under its header. Its first columns, of numbers, are set to the right."""
     columns = [
-        Column(title[1:], justify="right", no_wrap=True, min_width=len(title) - 1)
-        if title.startswith(">")
-        else Column(title, overflow="fold")
-        for title in titles
+        Column(Text(title), justify="right", min_width=max(map(len, title.split()), default=1))
+        if position < n_numbers
+        else Column(Text(title), overflow="fold")
+        for position, title in enumerate(titles)
     ]
     return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
 

@@ -8,6 +8,7 @@ from numbers import Real
 from pkgutil import iter_modules
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from medoidal._data.batch import Batch
@@ -21,15 +22,19 @@ from medoidal._distances.inputs import (
     as_frame,
     check_indexable,
     data_kind,
+    is_number_array,
     is_numeric,
     single_column,
 )
 from medoidal._distances.metrics.functions import function_metric
+from medoidal._distances.places import find_place
 from medoidal._distances.traits import DataKind, TableTraits
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.checks import check_choice
 
 MetricChoice = str | Callable[..., Any]
+
+_LEAST_MATRIX = 5  # Fewer rows may look like distances by chance.
 
 
 def _declared_metrics() -> dict[str, list[type[Metric]]]:
@@ -108,8 +113,15 @@ def _class_for(kind: DataKind, classes: list[type[Metric]]) -> type[Metric]:
 
 
 def _automatic(X: Any) -> str:
+    if looks_like_distances(X):
+        raise ValueError(
+            'X looks like a matrix of distances. Pass metric="precomputed" if it is one, or '
+            'metric="euclidean" to cluster its rows as vectors.'
+        )
     if (frame := as_frame(X)) is not None:
-        return "euclidean" if is_numeric(frame) else "gower"
+        if is_numeric(frame):
+            return "haversine" if _are_places(frame) else "euclidean"
+        return "levenshtein" if frame.schema.dtypes() == [nw.String] else "gower"
     kind = data_kind(X)
     if kind == "tokens" and len({len(item) for item in X if hasattr(item, "__len__")}) == 1:
         raise ValueError(
@@ -117,6 +129,26 @@ def _automatic(X: Any) -> str:
             'tokens. Pass metric="gower" for a table, or metric="levenshtein" for tokens.'
         )
     return METRIC_FOR_KIND.get(kind, "euclidean")
+
+
+def _are_places(frame: nw.DataFrame[Any]) -> bool:
+    """Whether two columns are a latitude and a longitude, by their names and their ranges."""
+    place = len(frame.columns) == 2 and find_place(list(map(str, frame.columns)))
+    return bool(place and not (np.abs(frame.to_numpy()[:, place]) > [90, 360]).any())
+
+
+def looks_like_distances(X: Any) -> bool:
+    """Whether X is square, symmetric and nowhere negative, with zeros on its diagonal."""
+    frame, shape = as_frame(X), getattr(X, "shape", ())
+    if len(shape) != 2 or not _LEAST_MATRIX <= shape[0] == shape[1]:
+        return False
+    if not (is_number_array(X) or (frame is not None and is_numeric(frame))):
+        return False
+    # A corner of it is evidence enough, and costs nothing however large X is.
+    corner = X[:100, :100] if frame is None else frame[:100, :100].to_numpy()
+    corner = np.asarray(corner, np.float64)
+    is_even = np.allclose(corner, corner.T) and np.allclose(corner.diagonal(), 0)
+    return bool(is_even and corner.min() >= 0 and (corner > 1e-6).mean() > 0.5)
 
 
 def fit_metric(

@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple
 DataKind = Literal["numbers", "frame", "sparse", "strings", "tokens", "sets", "records"]
 """The form of the user's `X`, as `inputs.data_kind` tells it."""
 
-ColumnKind = Literal["number", "date", "category", "ordered", "vector", "text", "series", "set"]
+ColumnKind = Literal[
+    "number", "date", "category", "ordered", "vector", "text", "sentences", "series", "set"
+]
 """What one column of a table holds."""
 
 ColumnScale = Literal["scaled", "raw", "flags", "fixed"]

@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -224,9 +224,8 @@ def _restore_metric(estimator: Any, state: dict[str, Any]) -> None:
 
 
 def _with_table(estimator: Any, recipe: dict[str, Any], numbers: list[int]) -> TableModel:
-    columns = [
-        Column(**column | {"scaling": Scaling(**column["scaling"])}) for column in recipe["columns"]
-    ]
-    return TableModel(
-        replace(Recipe(**recipe), columns=columns), estimator, np.array(numbers, np.intp)
-    )
+    columns = {
+        part: [Column(**each | {"scaling": Scaling(**each["scaling"])}) for each in recipe[part]]
+        for part in recipe.keys() & {"columns", "long_columns"}
+    }
+    return TableModel(Recipe(**recipe | columns), estimator, np.array(numbers, np.intp))

@@ -40,12 +40,14 @@ def cluster_table(
     describe: Names = None,
     label: str | int | None = None,
     weight: str | int | None = None,
+    item: str | int | None = None,
+    time: str | int | None = None,
     categorical: Names = None,
     numeric: Names = None,
     ordered: Mapping[str, Iterable[Any]] | None = None,
     scale: Literal["auto", "none", "standard", "range"] = "auto",
     keep_case: bool = False,
-    method: str | None = None,
+    method: str = "auto",
     metric: str = "auto",
     effort: str | None = None,
     k_range: tuple[int, int] | range | str = (2, 20),
@@ -88,6 +90,11 @@ def cluster_table(
         The column that names the rows. None looks for one.
     weight : str, default=None
         A column of weights, which count in the clusters and in all their figures.
+    item : str, default=None
+        For series in long form, with a row for each item and time: the column of items. Whole
+        series are clustered, and each row gets its item's cluster.
+    time : str, default=None
+        The column that puts those rows in order. None looks for one.
     categorical : str or list of str, default=None
         Columns to read as categories.
     numeric : str or list of str, default=None
@@ -98,9 +105,9 @@ def cluster_table(
         How to put numbers on one scale. "auto" also tames skew and extreme values.
     keep_case : bool, default=False
         Whether "a" and "A" differ.
-    method : str, default=None
+    method : str, default="auto"
         "kmedoids", "kmeans", "fuzzy", "harmonic" or "mixture", or a method of `KMedoids` such as
-        "pam". None is the command's default.
+        "pam". "auto" is k-means for a table of numbers and categories, and otherwise k-medoids.
     metric : str, default="auto"
         A name that `pairwise_distances` lists. "auto" follows the columns.
     effort : str, default=None
@@ -210,7 +217,7 @@ def _as_typed(keywords: Mapping[str, Any]) -> dict[str, Any]:
         if name in _LISTS:
             is_one = isinstance(value, str) or not isinstance(value, Iterable)
             typed[name] = list(map(str, [value] if is_one else value))
-        elif name in ("label", "weight", "sheet"):
+        elif name in ("label", "weight", "item", "time", "sheet"):
             typed[name] = str(value)
         elif name in ("param", "metric_param"):
             typed[name] = [f"{key}={json.dumps(it, default=_listed)}" for key, it in value.items()]

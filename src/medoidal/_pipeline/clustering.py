@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from medoidal._data.rows import chained
+from medoidal._distances.registry import looks_like_distances
 from medoidal._persistence.models import save
 from medoidal._pipeline.dataset import Dataset, WholeTable
 from medoidal._pipeline.method import choice_notes, numbers_by_size, warnings_into
@@ -18,6 +19,7 @@ from medoidal._runtime.arrays import running_starts
 from medoidal._tables.gaps import check_usable, count_gaps
 from medoidal._tables.io.atomic import staged
 from medoidal._tables.io.many.table_parts import TablePart
+from medoidal._tables.long_form import Items, find_items, items_schema, long_form_notes
 from medoidal._tables.model import TableModel
 from medoidal._tables.notes import gap_notes
 from medoidal._tables.phrases import counted
@@ -30,7 +32,7 @@ def find_clusters(
 ) -> Findings:
     """Plan on the sample, fit all rows, and label them."""
     with stage("Looking at the columns"):
-        plan = _plan(sample, options)
+        plan, items = _plan(sample, options)
         method = options.method.resolved(plan.has_means)
         recipe, usable = plan.recipe, plan.recipe.usable(plan.values)
         check_usable(gaps := count_gaps(recipe, plan.values, usable))
@@ -46,7 +48,7 @@ def find_clusters(
     with warnings_into(fit_notes := list[str]()):
         estimator = method.estimator(plan.metric, plan.metric_params)
         estimator, choice = method.fit(
-            estimator, X, weights, len(X) if sample.is_complete else n_rows
+            estimator, X, weights, gaps["usable"] if sample.is_complete else n_rows
         )
     fit_notes += choice_notes(choice) if choice else []
 
@@ -54,7 +56,7 @@ def find_clusters(
         model = TableModel(recipe, estimator, np.arange(method.k or choice.k))
         if sample.is_complete:
             assignment = model.assign(X, plan.values, usable, is_training=True)
-            rows = ClusteredRows.of_table(sample.table, plan, X, assignment, gaps, model)
+            rows = ClusteredRows.of_table(sample.table, plan, X, assignment, gaps, model, items)
         else:
             rows = label_parts(dataset, sample, plan, model)
             fit_notes.append(
@@ -63,7 +65,7 @@ def find_clusters(
                 "sizes and the quoted rows come from all rows."
             )
     numbers = numbers_by_size(rows.assignment.labels, rows.totals[0])
-    label = options.columns.label
+    label = options.columns.label or (items.columns[0].name if items else None)
     return Findings(
         source=dataset.title,
         n_rows=n_rows,
@@ -83,12 +85,27 @@ def find_clusters(
     )
 
 
-def _plan(sample: TableSample, options: Options) -> TablePlan:
-    plan = make_plan(sample.schema, options.for_planning(), sample.stats)
-    for name in [*plan.values.columns, *filter(None, [plan.weight_name])]:
+def _plan(sample: TableSample, options: Options) -> tuple[TablePlan, Items | None]:
+    """The plan, and the items that it is for if the table holds series in long form."""
+    column_options = options.for_planning()
+    if items := find_items(sample.schema, column_options):
+        if sample.stats:
+            raise ValueError("Series in long form must be in one file.")
+        plan = make_plan(items_schema(items, sample.schema, column_options), column_options)
+        recipe = replace(plan.recipe, long_columns=items.columns)
+        return replace(plan, recipe=recipe), items
+    plan = make_plan(sample.schema, column_options, sample.stats)
+    if column_options.metric == "auto" and looks_like_distances(plan.values):
+        raise ValueError(
+            "The table looks like a matrix of distances. Pass --metric precomputed if it is one, "
+            "or --metric euclidean to cluster its rows as numbers."
+        )
+    described = [name for name, why in plan.left_out.items() if why == "described"]
+    for name in [*plan.values.columns, *described, *filter(None, [plan.weight_name])]:
         sample.check_in_every_file(name)
     supplementary = [pair for pair in plan.supplementary if sample.is_in_every_file(pair[0].name)]
-    return replace(plan, supplementary=supplementary)
+    notes = plan.notes + ([] if sample.stats else long_form_notes(sample.schema))
+    return replace(plan, supplementary=supplementary, notes=notes), None
 
 
 def added_columns(
@@ -100,6 +117,7 @@ def added_columns(
     known = rows.assignment if isinstance(dataset, WholeTable) else None
     model, starts = dataset.for_passes(findings.model), running_starts(sample.part_sizes)
     names = findings.medoid_names()
+    of_rows = pl.Series(rows.items.of_rows).replace(-1, None) if rows.items else None
 
     def add(part: TablePart) -> pl.DataFrame:
         own = known or model.assign_table(part.table, part.parse_options).assignment
@@ -107,7 +125,7 @@ def added_columns(
         added = own.columns(is_medoid=np.isin(indices, medoids))
         if names is not None:
             added = added.with_columns(medoid=names.gather(added["cluster"]))
-        return added
+        return added if of_rows is None else added.select(pl.all().gather(of_rows))
 
     return add
 

@@ -95,7 +95,7 @@ class MethodOptions:
             )
         metric_params = metric_params | _parse_settings(self.metric_param, "--metric-param")
         given = {
-            "metric": None if metric == "euclidean" else metric,
+            "metric": None if metric == "euclidean" and self.needs_means else metric,
             "metric_params": metric_params or None,
             "method": None if self.needs_means or self.method == "kmedoids" else self.method,
             "effort": self.effort and str(self.effort),

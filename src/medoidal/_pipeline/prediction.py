@@ -50,6 +50,8 @@ def load_for_table(path: Path, table: Table) -> TableModel:
 
 def predict_rows(model: TableModel, dataset: Dataset, output: Output | None) -> Prediction:
     """Give each row its cluster, and write the rows if there is an output."""
+    if model.recipe.long_columns and not isinstance(dataset, WholeTable):
+        raise ValueError("Series in long form must be in one file.")
     with (
         staged() as draft_for,
         dataset.writer(output, draft_for, model.recipe) if output else nullcontext() as write,

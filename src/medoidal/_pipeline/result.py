@@ -12,7 +12,7 @@ import polars as pl
 from medoidal._persistence.models import save
 from medoidal._runtime.arrays import Indices
 from medoidal._runtime.passes import threads
-from medoidal._tables.phrases import OPTION_HINT
+from medoidal._tables.phrases import OPTION_HINT, share_text
 from medoidal._tables.table import unique_name
 from medoidal.report._findings import Findings
 
@@ -34,7 +34,8 @@ class TableClustering:
     distances : ndarray of shape (n,)
         Each row's distance to its medoid or centre, on the scaled columns, or NaN.
     medoids : DataFrame
-        The row that stands for each cluster, in the clusters' order. pandas' index is kept.
+        The row that stands for each cluster, in the clusters' order. pandas' index is kept. Of a
+        frame in long form, it has all rows of those series.
     profile : DataFrame
         A row of numbers for each `cluster`: its `size` and `share`, the mean of each column of
         numbers, and the share of each category as `column=category`, for up to 100 in a column.
@@ -113,11 +114,19 @@ class TableClustering:
         """Write the model, for `medoidal.load` and `medoidal predict`."""
         save(self.model, path)
 
+    def _repr_html_(self) -> str:
+        from medoidal.report._page import render_notebook
+
+        with threads(self._jobs):
+            return render_notebook(self._findings, self.notes)
+
     def __repr__(self) -> str:
         findings = self._findings
         lines = [f"TableClustering: {findings.headline}"]
+        lines += [described.headline for described in findings.described]
         for cluster in findings.clusters[:_MOST_PRINTED]:
-            lines.append(f"  {cluster.number}: {findings.one_line(cluster)}")
+            description = "; ".join(findings.description(cluster))
+            lines.append(f"  {cluster.number} ({share_text(cluster.share)}): {description}")
         return "\n".join(lines + ["  ..."] * (self.k > _MOST_PRINTED))
 
 

@@ -11,6 +11,8 @@ from medoidal._tables.parsing.cells import TableParser
 from medoidal._tables.parsing.text import fold
 from medoidal._tables.phrases import listed
 from medoidal._tables.recipe import Column
+from medoidal._tables.sentences import are_sentences, word_weights
+from medoidal._tables.series import timed_names
 
 _CALENDAR = {"year", "quarter", "month", "week", "weekday", "day", "date", "time", "timestamp"}
 _LEAST_STEPS = 5  # Fewer numbered columns show no pattern.
@@ -39,6 +41,12 @@ def choose_columns(
         is_for_lists = "series" in kinds or scale == "flags"
         alone = (lists if is_for_lists else []) or _of_kind(chosen, "vector", "text")
         chosen = _places(chosen) if metric == "haversine" else alone or chosen
+        if metric in ("auto", "cosine") and [v.column.kind for v in chosen] == ["category"]:
+            chosen = _sentences_among(parser, guesses) or chosen  # The category is their topic.
+        if timed_names([guess.column.name for guess in _of_kind(chosen, "number")]):
+            chosen = [
+                guess for guess in chosen if guess.column.kind != "date"
+            ]  # It names a series.
         if kinds == TEXT_COLUMNS or not chosen:
             texts = [v for v in _of_kind(guesses, "text", "category") if _could_be_text(v)]
             chosen = alone or texts or _of_kind(guesses, "series", "set")
@@ -65,11 +73,20 @@ def choose_columns(
     if is_text and first.kind not in ("vector", "series", "set"):
         case = "upper" if parser.table.source == "sequences" else "lower"
         notation = None if parser.parse_options.keep_case else case
-        return [ColumnGuess(Column(first.name, "text", first.position, notation))]
+        column = Column(first.name, "text", first.position, notation)
+        text = column.read(parser[column.name])
+        if metric == "cosine" or (metric == "auto" and are_sentences(text)):
+            return [ColumnGuess(replace(column, kind="sentences", words=word_weights(text)))]
+        return [ColumnGuess(column, text)]
     if "series" in kinds and first.kind == "vector":
         return [ColumnGuess(replace(first, kind="series"))]
     are_places = len(chosen) == 2 and named_places([guess.column for guess in chosen])
     return _places(chosen) if metric == "haversine" or are_places else chosen
+
+
+def _sentences_among(parser: TableParser, guesses: list[ColumnGuess]) -> list[ColumnGuess]:
+    texts = [guess for guess in guesses if guess.objection == "free text"]
+    return texts if len(texts) == 1 and are_sentences(parser[texts[0].column.name].text) else []
 
 
 def _of_kind(guesses: list[ColumnGuess], *kinds: ColumnKind) -> list[ColumnGuess]:

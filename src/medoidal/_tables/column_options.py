@@ -12,6 +12,8 @@ class ColumnOptions:
     ignore: Sequence[str] = ()
     describe: Sequence[str] = ()
     label: str | None = None
+    item: str | None = None
+    time: str | None = None
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
     ordered: Sequence[str] | Mapping[str, list[str]] = ()  # As A=LOW,HIGH, or by column.

@@ -10,9 +10,14 @@ from medoidal._tables.recipe import NUMERIC, Recipe
 Gaps = Counter[str | tuple[str, str]]
 
 
+def count_usable(usable: Mask) -> Gaps:
+    """The rows that can be given a cluster, and the others."""
+    return Counter({"usable": int(usable.sum()), "unusable": int((~usable).sum())})
+
+
 def count_gaps(recipe: Recipe, values: pl.DataFrame, usable: Mask) -> Gaps:
     """The usable and other rows, missing values and new categories. Counts of two files add up."""
-    gaps: Gaps = Counter({"usable": int(usable.sum()), "unusable": int((~usable).sum())})
+    gaps = count_usable(usable)
     if gaps["unusable"]:
         values = values.filter(usable)
     for column, cells in zip(recipe.columns, values, strict=True):

@@ -10,9 +10,10 @@ import polars as pl
 
 from medoidal._runtime.arrays import Array, Floats, Indices, Mask
 from medoidal._runtime.passes import row_blocks, threads
-from medoidal._tables.gaps import Gaps, count_gaps, gaps_by_row
+from medoidal._tables.gaps import Gaps, count_gaps, count_usable, gaps_by_row
 from medoidal._tables.io.frames import as_eager_frame, frame_table
 from medoidal._tables.io.reading import ReadOptions, read_table
+from medoidal._tables.long_form import gather
 from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.recipe import Recipe
 from medoidal._tables.table import Table, spread_rows
@@ -27,6 +28,12 @@ class TableAssignment(NamedTuple):
     labels: Indices
     distances: Floats
     memberships: Floats | None  # Under a soft method, each row's share in its own cluster.
+
+    def of_rows(self, items: Indices) -> "TableAssignment":
+        """In long form, where this is of the items: the same for rows with these items, or -1."""
+        own = items[items >= 0]
+        memberships = None if self.memberships is None else self.memberships[own]
+        return TableAssignment(items >= 0, self.labels[own], self.distances[own], memberships)
 
     def columns(self, **more: Array) -> pl.DataFrame:
         """A row for each of the table's rows. One that is not usable has empty cells."""
@@ -105,10 +112,15 @@ class TableModel:
             not_missing=[*recipe.not_missing, *parse_options.not_missing],
             keep_case=recipe.keep_case,
         )
-        values = recipe.read(TableParser(table, parse_options, has_model=True))
+        parser = TableParser(table, parse_options, has_model=True)
+        items = gather(parser, recipe.long_columns) if recipe.long_columns else None
+        values = recipe.read(TableParser(items.table, parse_options) if items else parser)
         usable = recipe.usable(values)
         X = recipe.encode(values.filter(usable)) if usable.any() else []
         assignment = self.assign(X, values, usable)
+        if items:
+            assignment = assignment.of_rows(items.of_rows)
+            return AssignedTable(assignment, values, count_usable(assignment.usable))
         return AssignedTable(assignment, values, count_gaps(recipe, values, usable))
 
     def assign(
@@ -116,7 +128,7 @@ class TableModel:
     ) -> TableAssignment:
         """Cluster the recipe's output. What a fit knows of its own rows is not measured again."""
         estimator = self.estimator
-        if not len(X):
+        if not usable.any():
             labels, distances = np.empty(0, np.intp), np.empty(0)
         elif hasattr(estimator, "means_"):
             labels = estimator.predict(X)

@@ -157,6 +157,9 @@ def _choose_metric(
     if column_options.metric != "auto":
         return column_options.metric
     kinds = {column.kind for column in columns}
+    if "sentences" in kinds:
+        notes.append("Sentences are compared by their words, weighted by TF-IDF (--metric).")
+        return "cosine"
     are_places = named_places(columns) == columns and are_degrees(values)
     if column_options.needs_means:
         return "haversine" if are_places and column_options.scale == "auto" else "euclidean"
@@ -188,6 +191,8 @@ def _as_flag(column: Column) -> Column:
 def _layout(columns: list[Column], metric: str, column_options: ColumnOptions) -> Layout:
     first, kinds = columns[0], {column.kind for column in columns}
     taken = table_traits(metric).column_kinds
+    if first.kind == "sentences":
+        return "words"
     if first.kind in ("text", "series", "set"):
         if column_options.needs_means:
             raise ValueError(f"Column {first.name!r} has no mean. Use --method kmedoids.")

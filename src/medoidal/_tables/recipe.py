@@ -1,7 +1,7 @@
 """How a table becomes an estimator's input. A saved model repeats this on new rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -18,9 +18,10 @@ from medoidal._tables.parsing.lists import as_lists, holds_numbers
 from medoidal._tables.phrases import listed
 from medoidal._tables.places import globe_points, map_points
 from medoidal._tables.scaling import Scaling
+from medoidal._tables.sentences import with_known_words, word_matrix
 from medoidal._tables.table import Table
 
-Layout = Literal["matrix", "frame", "rows", "series", "items"]
+Layout = Literal["matrix", "frame", "rows", "series", "items", "words"]
 
 NUMERIC: tuple[ColumnKind, ...] = ("number", "date", "ordered")
 
@@ -36,6 +37,7 @@ class Column:
     levels: Sequence[str] = ()
     scaling: Scaling = field(default_factory=Scaling)
     unit: str | None = None  # The currency or unit that the cells showed, or the form of times.
+    words: Mapping[str, float] = field(default_factory=dict)  # In sentences, with their weights.
 
     @property
     def capped(self) -> "Column":
@@ -65,6 +67,9 @@ class Column:
                 return cells.text.str.to_uppercase()
             case "text":
                 return cells.text.str.to_lowercase() if self.notation else cells.text
+            case "sentences":
+                text = cells.text.str.to_lowercase() if self.notation else cells.text
+                return with_known_words(text, self.words)
             case _:
                 return self._read_lists(cells)
 
@@ -109,11 +114,14 @@ class Recipe:
     on_globe: bool = False  # Whether a latitude and a longitude become a point in space,
     map_centre: Sequence[float] = ()  # and then one on a map around this direction, if any.
     skips_gaps: bool = False  # Whether filled cells have no say in which centre is nearest.
+    # If the one column is gathered from a table in long form: its item, its time and its values.
+    long_columns: Sequence[Column] = ()
 
     @property
     def point_columns(self) -> list[str]:
         """The columns of numbers in which a point is the decimal mark."""
-        return [c.name for c in self.columns if c.kind == "number" and c.notation != ","]
+        columns = self.long_columns or self.columns
+        return [c.name for c in columns if c.kind == "number" and c.notation != ","]
 
     def read(self, parser: TableParser) -> pl.DataFrame:
         """The values of the recipe's columns."""
@@ -153,7 +161,11 @@ class Recipe:
             case "items", "set":
                 return list(map(set, first.to_list()))
             case "items", "series":
+                if (n_channels := len(self.long_columns[2:])) > 1:
+                    return [series.to_numpy().reshape(-1, n_channels) for series in first]
                 return [series.to_numpy() for series in first]
+            case "words", _:
+                return word_matrix(first, self.columns[0].words)
             case _:
                 return first.to_list()
 
@@ -201,7 +213,9 @@ class Recipe:
             name = names[sorted(c.position for c in self.columns).index(column.position)]
         else:
             name = names[column.position] if column.position < len(names) else None
-        if column.kind == "text" and (len(names) == 1 or table.source == "sequences"):
+        if column.kind in ("text", "sentences") and (
+            len(names) == 1 or table.source == "sequences"
+        ):
             name = names[-1]
         if name is None:
             raise ValueError(

@@ -47,6 +47,16 @@ class Table:
         cells, row_numbers = self.verbatim.cells, self.verbatim.row_numbers
         return replace(self, cells=cells, row_numbers=row_numbers, verbatim=None)
 
+    def at(self, rows: Indices) -> "Table":
+        """Some of the data rows."""
+        files, labels = (
+            None if each is None else each[rows] for each in (self.files, self.row_labels)
+        )
+        cells, numbers = self.cells[rows], self.row_numbers[rows]
+        return replace(
+            self, cells=cells, row_numbers=numbers, files=files, row_labels=labels, verbatim=None
+        )
+
     def with_cells(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> "Table":
         """The table with one change to the columns, both as clustered and as written."""
         verbatim = None if self.verbatim is None else self.verbatim.with_cells(change)

@@ -1,9 +1,9 @@
 """Everything that the summary and the page say about one clustering."""
 
-import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -15,18 +15,25 @@ from medoidal._runtime.arrays import Floats, Indices, Mask
 from medoidal._runtime.passes import run_pass
 from medoidal._selection.silhouette.labelled import label_space
 from medoidal._selection.silhouette.score import mean_width
+from medoidal._tables.choosing import named_places
 from medoidal._tables.gaps import Gaps, gaps_by_row
+from medoidal._tables.long_form import Items
 from medoidal._tables.model import TableAssignment, TableModel
-from medoidal._tables.parsing.text import cell_text, fold
-from medoidal._tables.phrases import counted, shortened
+from medoidal._tables.phrases import counted, listed, number_text, shortened
+from medoidal._tables.places import are_degrees
 from medoidal._tables.plan import TablePlan
+from medoidal._tables.recipe import Column
 from medoidal._tables.table import Table
-from medoidal.report._summaries import Membership, Summary, summarise
-from medoidal.report._traits import LEADING_TRAITS, Trait, find_traits
+from medoidal.report._curves import Curves, calendar_columns, find_curves
+from medoidal.report._described import Described, describe
+from medoidal.report._quotes import Quotes
+from medoidal.report._summaries import Membership, Shares, Summary, summarise, word_shares
+from medoidal.report._traits import LEADING_TRAITS, Trait, find_traits, typical_words
 
-_LABEL_NAME = re.compile(r"name|title|label|description|^text$|id$")
-_PRIVATE_NAME = re.compile(r"ssn|phone|fax|mail|iban|passport|national|tax")
 SHOWN_ROWS = 3  # Of a cluster's typical rows, and of its outliers: what a card has room for.
+
+Subject = Literal["table", "series", "places", "matrix", "sentences", "items"]
+"""What the rows are, which decides how their clusters are shown."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,13 @@ class Cluster:
 
     number: int
     size: int
-    share: float
+    share: float  # Of the weight, if the rows have weights. So are all other figures.
     weight: float | None
     medoid: int
     mean_distance: float
     traits: list[Trait]
+    words: list[Trait]  # Of sentences.
+    members: Indices  # Those at hand.
     typical: list[int]  # The rows nearest the centre, after the medoid and its copies.
     outliers: list[int]
 
@@ -57,6 +66,7 @@ class ClusteredRows:
     medoids: Indices | None  # By cluster, unless the row nearest each centre stands in.
     totals: Floats  # From `cluster_totals`.
     gaps: Gaps
+    items: Items | None = None  # If the table's rows were gathered from a long form.
 
     @classmethod
     def of_table(
@@ -67,12 +77,14 @@ class ClusteredRows:
         assignment: TableAssignment,
         gaps: Gaps,
         model: TableModel,
+        items: Items | None,
     ) -> Self:
         """The case in which all rows are at hand."""
-        indices, is_drawn = np.arange(len(table)), np.ones(len(X), bool)
+        table = items.table if items else table
+        indices, is_drawn = np.arange(len(table)), np.ones(len(assignment.labels), bool)
         medoids = getattr(model.estimator, "medoid_indices_", None)
         totals = cluster_totals(assignment, plan.weights, len(model.numbers))
-        return cls(table, plan, X, assignment, indices, is_drawn, medoids, totals, gaps)
+        return cls(table, plan, X, assignment, indices, is_drawn, medoids, totals, gaps, items)
 
     def renumbered(self, numbers: Indices) -> Self:
         """The same, with a new number for each cluster."""
@@ -134,27 +146,60 @@ class Findings:
         return float(mean_width(label_space(self.space, labels, self.weights), self.seed))
 
     @cached_property
+    def subject(self) -> Subject:
+        """What the rows are."""
+        plan, kind = self.rows.plan, self.rows.plan.recipe.columns[0].kind
+        if plan.metric == "precomputed":
+            return "matrix"
+        if plan.metric == "haversine" or plan.recipe.on_globe:
+            return "places"
+        if self.curves:
+            return "series"
+        if kind == "sentences":
+            return "sentences"
+        return "items" if kind in ("text", "set", "vector") else "table"
+
+    @cached_property
+    def curves(self) -> Curves | None:
+        """The rows as curves, if they are series."""
+        return find_curves(self.rows.plan, self.rows.items)
+
+    @cached_property
+    def places(self) -> pl.DataFrame | None:
+        """The clustered rows' latitudes and longitudes, if those are among the columns."""
+        plan = self.rows.plan
+        columns = list(plan.recipe.columns)
+        found = columns if self.subject == "places" and columns[1:] else named_places(columns)
+        places = found and plan.values[[column.name for column in found]][self.positions]
+        return places if isinstance(places, pl.DataFrame) and are_degrees(places) else None
+
+    @cached_property
     def clusters(self) -> list[Cluster]:
         """The clusters that have members, largest first."""
         sizes, weights, distance_sums = self.rows.totals.tolist()
+        labels, k, total = self.rows.assignment.labels, len(sizes), sum(weights)
+        traits = find_traits(self._telling_summaries(), k)
+        words = self.summaries[0] if self.subject == "sentences" else None
         gaps = gaps_by_row(self.rows.plan.values)[self.positions]  # A central row should have few.
-        traits, clusters = find_traits(self.summaries, len(sizes)), []
-        for number, rows in enumerate(_members(self.rows.assignment.labels)):
+        clusters = []
+        for number, rows in enumerate(Groups.by_label(labels, int(labels.max()) + 1).split()):
             own = self.rows.assignment.distances[rows]
-            others = np.flatnonzero(own > own.min())
+            if self.rows.medoids is None:
+                medoid = int(rows[np.lexsort((own, gaps[rows] > np.median(gaps[rows])))[0]])
+            else:
+                medoid = int(self.rows.medoids[number])
+            others = np.flatnonzero((own > own.min()) & (rows != medoid))
             clusters.append(
                 Cluster(
                     number,
                     int(sizes[number]),
-                    share=sizes[number] / self.n_clustered,
+                    share=weights[number] / total,
                     weight=None if self.rows.plan.weights is None else weights[number],
-                    medoid=int(
-                        rows[np.lexsort((own, gaps[rows] > np.median(gaps[rows])))[0]]
-                        if self.rows.medoids is None
-                        else self.rows.medoids[number]
-                    ),
-                    mean_distance=distance_sums[number] / sizes[number],
+                    medoid=medoid,
+                    mean_distance=distance_sums[number] / (weights[number] or 1),
                     traits=traits[number],
+                    words=typical_words(words, number) if isinstance(words, Shares) else [],
+                    members=rows,
                     typical=_least(rows[others], own[others]),
                     outliers=_least(rows[others], -own[others]),
                 )
@@ -163,32 +208,120 @@ class Findings:
 
     @cached_property
     def summaries(self) -> list[Summary]:
-        """By cluster, each column that was read, on the rows that are a fair sample."""
-        plan, is_drawn = self.rows.plan, self.rows.is_drawn
-        is_fair = self.rows.assignment.usable.copy()
-        is_fair[self.positions] = is_drawn
-        weights = None if plan.weights is None else plan.weights[is_fair]
-        labels = self.rows.assignment.labels[is_drawn]
-        membership = Membership(labels, weights, len(self.model.numbers))
-        columns = [*zip(plan.recipe.columns, plan.values, strict=True), *plan.supplementary]
-        if not is_fair.all():
-            columns = [(column, values.filter(is_fair)) for column, values in columns]
-        return list(filter(None, run_pass(lambda pair: summarise(*pair, membership), columns)))
+        """By cluster, each column that was read. Sentences come first, by their words."""
+        plan = self.rows.plan
+        clustered = [] if self.subject == "matrix" else self._clustered_columns
+        summaries = self._summarise([*clustered, *plan.supplementary])
+        if self.subject == "sentences":
+            words = self.rows.X[np.flatnonzero(self.rows.is_drawn)]
+            summaries.insert(0, word_shares(plan.recipe.columns[0], words, self._membership))
+        return summaries
+
+    @cached_property
+    def described(self) -> list[Described]:
+        """The columns of `--describe`."""
+        left_out = self.rows.plan.left_out
+        return [describe(each) for each in self.summaries if left_out.get(each.name) == "described"]
+
+    @cached_property
+    def quotes(self) -> Quotes:
+        """The rows in words. Their fields are first those that most often set a cluster apart."""
+        plan = self.rows.plan
+        steps = set(self.curves.columns if self.curves else ())
+        fields = [
+            column
+            for column in plan.recipe.columns
+            if column.kind not in ("vector", "series") and column.name not in steps
+        ]
+        uses = Counter(
+            trait.column for each in self.clusters for trait in each.traits[:LEADING_TRAITS]
+        )
+        fields.sort(key=lambda column: -uses[column.name])
+        fields = [] if self.subject == "matrix" else fields
+        return Quotes(self.rows.table, plan, self.positions, self.label, fields)
+
+    @property
+    def noun(self) -> str:
+        """What is counted: in long form, a series is many rows."""
+        return "item" if self.rows.items else "row"
 
     @property
     def headline(self) -> str:
         """Such as "344 rows in 3 clusters"."""
-        return f"{counted(self.n_clustered, 'row')} in {counted(len(self.clusters), 'cluster')}"
+        return f"{counted(self.n_clustered, self.noun)} in {counted(len(self.clusters), 'cluster')}"
 
-    def one_line(self, cluster: Cluster) -> str:
-        """A cluster's size and description."""
-        traits = "; ".join(map(str, cluster.traits[:LEADING_TRAITS]))
-        return f"{counted(cluster.size, 'row')}; {traits or self.caption(cluster.medoid)}"
+    @property
+    def how(self) -> str:
+        """The method, the distance and the columns, in a sentence."""
+        plan, steps = self.rows.plan, self.curves.columns if self.curves else ()
+        names = [shortened(name, 40) for name in plan.values.columns if name not in steps]
+        if steps:
+            names.insert(
+                0, f"the series from {shortened(steps[0], 40)} to {shortened(steps[-1], 40)}"
+            )
+        if self.subject == "matrix":
+            return f"By {self.method}, with the distances that the table gives."
+        return f"By {self.method} with {plan.metric} distance on {listed(names, 20)}."
+
+    @property
+    def share_title(self) -> str:
+        """What the clusters' shares are of."""
+        weight = self.rows.plan.weight_name
+        return f"share of {shortened(weight, 30)}" if weight else "share"
+
+    @property
+    def description_title(self) -> str:
+        """What `description` gives."""
+        titles = {"places": "reach", "matrix": "members", "sentences": "typical words"}
+        if self.subject not in titles and any(cluster.traits for cluster in self.clusters):
+            return "what sets it apart"
+        return titles.get(self.subject, f"other typical {self.noun}s")
+
+    def description(self, cluster: Cluster) -> list[str]:
+        """A few lines on a cluster, in the terms that suit the data."""
+        match self.description_title:
+            case "reach":
+                return [self.reach(cluster)]
+            case "members":
+                return [listed(self.member_names(cluster), 10)]
+            case "typical words":
+                return [", ".join(word.verdict for word in cluster.words)]
+            case "what sets it apart":
+                lines = list(map(str, cluster.traits[:LEADING_TRAITS]))
+                return lines or ["close to the average in every column"]
+        captions = (", ".join(self.quotes.caption(row)) for row in cluster.typical)
+        return [
+            shortened(caption, 70) or self.quotes.row_name(row)
+            for caption, row in zip(captions, cluster.typical, strict=True)
+        ]
+
+    def distance_text(self, distance: float) -> str:
+        """A distance, with its unit if it has one."""
+        return number_text(distance, 3) + " km" * (self.subject == "places")
+
+    def reach(self, cluster: Cluster) -> str:
+        """How far a cluster's rows lie from its centre."""
+        mean, farthest = (
+            cluster.mean_distance,
+            self.rows.assignment.distances[cluster.members].max(),
+        )
+        return f"{self.distance_text(mean)} on average, {self.distance_text(farthest)} at most"
+
+    def member_names(self, cluster: Cluster) -> list[str]:
+        """The names of a cluster's rows, from its centre outward."""
+        order = self.rows.assignment.distances[cluster.members].argsort(kind="stable")
+        return [shortened(self.quotes.title(row), 40) for row in cluster.members[order]]
+
+    def labels(self) -> list[int | None]:
+        """The cluster of each row of one table."""
+        assignment, items = self.rows.assignment, self.rows.items
+        assignment = assignment.of_rows(items.of_rows) if items else assignment
+        return assignment.columns()["cluster"].to_list()
 
     def medoid_rows(self) -> pl.DataFrame:
         """The medoids' cells, with the numbers that were read as numbers."""
         plan, rows = self.rows.plan, self.positions[[each.medoid for each in self.clusters]]
-        columns = [*zip(plan.recipe.columns, plan.values, strict=True), *plan.supplementary]
+        columns = [*self._clustered_columns, *plan.supplementary]
         numbers = [values[rows] for column, values in columns if column.kind == "number"]
         return self.rows.table.cells[rows].with_columns(numbers)
 
@@ -205,35 +338,6 @@ class Findings:
         """What to call the row that stands for a cluster."""
         return "medoid" if hasattr(self.model.estimator, "medoid_indices_") else "central row"
 
-    @cached_property
-    def shown_columns(self) -> list[str]:
-        """The columns that name a row, then those clustered. No other leaves the file."""
-        clustered = [
-            c.name for c in self.rows.plan.recipe.columns if c.kind not in ("vector", "series")
-        ]
-        return list(dict.fromkeys(self.naming_columns + clustered))
-
-    @cached_property
-    def naming_columns(self) -> list[str]:
-        """At most two columns, not clustered, by which a reader can tell a row."""
-        if self.label:
-            return [self.label]
-        left_out, first = self.rows.plan.left_out, self.rows.table.cells.columns[0]
-        names = [
-            name
-            for name in self.rows.table.cells.columns
-            if (_LABEL_NAME.search(fold(name)) or (name == first and name in left_out))
-            and left_out.get(name, "identifier") in ("identifier", "free text", "not needed")
-            and name not in self.rows.plan.values
-            and not _PRIVATE_NAME.search(fold(name))
-            and not self.rows.table.cells[name].dtype.is_nested()
-        ]
-        return names[:2]
-
-    def row_name(self, row: int) -> str:
-        """How the user finds a clustered row in the input."""
-        return self.rows.table.row_name(self.positions[row])
-
     def address(self, row: int) -> dict[str, Any]:
         """Where a clustered row is: among all rows from 0, and in its file."""
         table, position = self.rows.table, self.positions[row]
@@ -241,26 +345,46 @@ class Findings:
         address: dict[str, Any] = {"index": int(index), "row": int(table.row_numbers[position])}
         return address if table.files is None else address | {"file": table.files[position]}
 
-    def cells(self, row: int, names: list[str], most: int = 60) -> dict[str, str]:
-        """Some of a clustered row's cells, as short text."""
-        position = int(self.positions[row])
-        return {
-            name: shortened(cell_text(self.rows.table.cells[name], position), most)
-            for name in names
-        }
+    @property
+    def _clustered_columns(self) -> list[tuple[Column, pl.Series]]:
+        return list(zip(self.rows.plan.recipe.columns, self.rows.plan.values, strict=True))
 
-    def caption(self, row: int) -> str:
-        """A few words that tell a clustered row: its name, or else its first values."""
-        names = self.shown_columns[:8]
-        if self.naming_columns and self.rows.plan.recipe.layout != "items":
-            names = self.naming_columns
-        return ", ".join(cell or "-" for cell in self.cells(row, names, 40).values())
+    @cached_property
+    def _membership(self) -> Membership:
+        """Of the rows that are a fair sample."""
+        is_drawn, is_weighted = self.rows.is_drawn, self.rows.plan.weights is not None
+        weights = self.weights[is_drawn] if is_weighted else None
+        return Membership(self.rows.assignment.labels[is_drawn], weights, len(self.model.numbers))
+
+    def _summarise(self, columns: list[tuple[Column, pl.Series]]) -> list[Summary]:
+        fair, membership = self.positions[self.rows.is_drawn], self._membership
+        if len(fair) < len(self.rows.table):
+            columns = [(column, values[fair]) for column, values in columns]
+        return list(filter(None, run_pass(lambda pair: summarise(*pair, membership), columns)))
+
+    def _telling_summaries(self) -> list[Summary]:
+        """Those that traits come from. A curve's steps give way to figures on the whole curve."""
+        plan, derived = self.rows.plan, []
+        hidden = {name for name, why in plan.left_out.items() if why == "described"}
+        if self.subject in ("places", "sentences"):
+            hidden |= set(plan.values.columns)
+        if self.curves:
+            hidden |= set(self.curves.columns)
+            derived = self.curves.figures()
+            for column, values in plan.supplementary:
+                if column.kind == "date" and column.name not in hidden:
+                    hidden.add(column.name)
+                    derived += calendar_columns(column, values)
+        return [each for each in self.summaries if each.name not in hidden] + self._summarise(
+            derived
+        )
 
 
 def cluster_totals(assignment: TableAssignment, weights: Floats | None, k: int) -> Floats:
-    """A line each of the clusters' sizes, weights and sums of distances. Two files' add up."""
+    """A line each of the clusters' sizes, weights and weighted distances. Two files' add up."""
     usable, labels, distances, _ = assignment
-    addends = None, None if weights is None else weights[usable], distances
+    own = None if weights is None else weights[usable]
+    addends = None, own, distances if own is None else own * distances
     return np.array([np.bincount(labels, each, k) for each in addends], np.float64)
 
 
@@ -269,10 +393,6 @@ def silhouette_verdict(silhouette: float) -> str:
     if silhouette > 0.5:
         return "the clusters are well separated"
     return "the clusters are fairly distinct" if silhouette > 0.25 else "the clusters overlap"
-
-
-def _members(labels: Indices) -> list[Indices]:
-    return Groups.by_label(labels, int(labels.max()) + 1).split()
 
 
 def _least(rows: Indices, keys: Floats) -> list[int]:

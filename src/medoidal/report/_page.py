@@ -2,6 +2,9 @@
 
 import base64
 import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jinja2
@@ -22,15 +25,23 @@ from medoidal._tables.phrases import (
     share_text,
     shortened,
 )
+from medoidal.report._curves import Curves
 from medoidal.report._findings import Findings, silhouette_verdict
-from medoidal.report._plots import colour, draw_map, draw_silhouette
+from medoidal.report._plots import colour, draw_curves, draw_map, draw_places, draw_silhouette
 from medoidal.report._projection import sample_rows
 
 _MOST_CARDS = 100  # Nobody reads more, and the page stays small.
 _MOST_FIELDS = 20  # Of a medoid's cells: what a card has room for.
+_MOST_NOTEBOOK_ROWS = 20  # A cell's output should not push the next cell far down.
+_MOST_PANELS = 24  # Of curves: about a screen.
+_MOST_CHANNELS = 4
+_CURVES = 80  # In a panel. More would fill it evenly.
 _SILHOUETTE_ROWS = 10_000  # Far more than the plot has pixels in height.
 _STYLE: Any = {
     "font.size": 10,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "svg.fonttype": "none",  # The browser draws the text, so it may be in any script.
+    "text.parse_math": False,
     "svg.hashsalt": "medoidal",  # With this, one clustering gives one page, byte for byte.
     "axes.edgecolor": "#c5ccd4",
     "axes.labelcolor": "#66727f",
@@ -41,6 +52,23 @@ _STYLE: Any = {
 
 def render_page(findings: Findings) -> str:
     """The report on a clustering."""
+    with _drawing():
+        pictures = _subject_pictures(findings) | _fit_pictures(findings)
+    # The page's reader may never run the command.
+    notes = [OPTION_HINT.sub("", note) for note in findings.notes]
+    return _render("page.html", findings, _MOST_CARDS, pictures, notes)
+
+
+def render_notebook(findings: Findings, notes: list[str]) -> str:
+    """The report's first table and picture, as a fragment that leaves the notebook's styles be."""
+    with _drawing():
+        pictures = _subject_pictures(findings) or {"map": _map(findings)}
+    return _render("notebook.html", findings, _MOST_NOTEBOOK_ROWS, pictures, notes)
+
+
+def _render(
+    template: str, findings: Findings, n_cards: int, pictures: dict[str, str], notes: list[str]
+) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("medoidal.report", "."),
         autoescape=True,
@@ -57,29 +85,75 @@ def render_page(findings: Findings) -> str:
         shortened=shortened,
         verdict=silhouette_verdict,
     )
-    with matplotlib.rc_context(_STYLE):
-        pictures = _pictures(findings)
-    return environment.get_template("page.html").render(
+    return environment.get_template(template).render(
         findings=findings,
-        cards=findings.clusters[:_MOST_CARDS],
-        columns=[shortened(column.name, 40) for column in findings.rows.plan.recipe.columns],
-        fields=findings.shown_columns[:_MOST_FIELDS],
-        # The page's reader may never run the command.
-        notes=[OPTION_HINT.sub("", note) for note in findings.notes],
+        quotes=findings.quotes,
+        cards=findings.clusters[:n_cards],
+        fields=findings.quotes.shown_columns[:_MOST_FIELDS],
+        notes=notes,
         pictures=pictures,
     )
 
 
-def _pictures(findings: Findings) -> dict[str, str]:
+@contextmanager
+def _drawing() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.simplefilter(
+            "ignore", UserWarning
+        )  # Of letters that only Matplotlib's font lacks.
+        yield
+
+
+def _subject_pictures(findings: Findings) -> dict[str, str]:
+    """The rows as what they are: places, or curves."""
+    pictures = {}
+    if findings.places is not None:
+        medoids = [cluster.medoid for cluster in findings.clusters]
+        titles = [shortened(findings.quotes.name(medoid), 24) for medoid in medoids[:_MOST_CARDS]]
+        places, labels = findings.places.to_numpy(), findings.rows.assignment.labels
+        ax = draw_places(_axes(10.4, 5.6), places, labels, medoids, findings.seed, titles)
+        pictures["places"] = _data_address(ax)
+    if findings.curves:
+        for channel in range(min(len(findings.curves.channels), _MOST_CHANNELS)):
+            pictures[f"curves {channel}"] = _curves(findings, findings.curves, channel)
+    return pictures
+
+
+def _curves(findings: Findings, curves: Curves, channel: int) -> str:
+    """A panel for each of the largest clusters, all on one scale."""
+    clusters, generator = findings.clusters[:_MOST_PANELS], np.random.default_rng(findings.seed)
+    across = 3 if len(clusters) in (5, 6, 9) else min(len(clusters), 4)
+    down = -(-len(clusters) // across)
+    figure = Figure((10.4, 0.8 + 2.1 * down), layout="constrained")
+    for place, cluster in enumerate(clusters, 1):
+        ax = figure.add_subplot(down, across, place, sharey=figure.axes[0] if place > 1 else None)
+        rows = findings.positions[
+            [cluster.medoid, *generator.permutation(cluster.members)[:_CURVES]]
+        ]
+        medoid, *members = (curves.curve(channel, row) for row in rows)
+        draw_curves(ax, cluster.number, medoid, members, curves.steps)
+        title = f"{cluster.number}: {shortened(findings.quotes.title(cluster.medoid), 22)}"
+        ax.set_title(title, loc="left", color=colour(cluster.number), weight="bold", size=10)
+    if name := curves.channels[channel].name:
+        figure.supylabel(shortened(name, 30), size=10)
+    return _data_address(ax)
+
+
+def _map(findings: Findings) -> str:
     labels = findings.rows.assignment.labels
     medoids = [cluster.medoid for cluster in findings.clusters]
     ax = draw_map(_axes(6.2, 4.6), findings.space, findings.rows.X, labels, medoids, findings.seed)
-    pictures = {"map": _data_address(ax)}
+    return _data_address(ax)
+
+
+def _fit_pictures(findings: Findings) -> dict[str, str]:
+    """How well the clusters fit the distances."""
+    pictures = {} if findings.subject == "places" else {"map": _map(findings)}
     if findings.silhouette is not None:
         ax = draw_silhouette(_axes(4.2, 4.6), *_silhouettes(findings), findings.silhouette)
         pictures["silhouette"] = _data_address(ax)
     if findings.choice is not None:
-        pictures["curve"] = _data_address(findings.choice.plot(ax=_axes(5.4, 3.6)))
+        pictures["scores"] = _data_address(findings.choice.plot(ax=_axes(5.4, 3.6)))
     return pictures
 
 

@@ -1,10 +1,11 @@
 """The report's plots, each on a Matplotlib `ax`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from medoidal._distances.metrics.haversine import Haversine
 from medoidal._distances.registry import MetricChoice, make_metric
@@ -13,6 +14,8 @@ from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.passes import threads
 from medoidal._runtime.seeds import Seed, make_generator
 from medoidal._selection.silhouette.score import silhouette_samples
+from medoidal._tables.phrases import shortened
+from medoidal._tables.places import empty_meridian
 from medoidal.report._projection import project, sample_rows
 
 _COLOURS = (
@@ -22,6 +25,7 @@ _COLOURS = (
 _INK, _FAINT = "#1d2733", "#66727f"
 _MAP_ROWS = 8_000  # More dots only cover one another.
 _MOST_NUMBERED = 100  # More numbers would hide the dots.
+_MOST_TITLED = 30  # More names would hide one another.
 _BAND_STEPS = 100  # A band's outline looks smooth with these.
 
 
@@ -90,33 +94,75 @@ def draw_map(ax: Axes | None, space: Space, X: Any, labels: Any, medoids: Any, s
     marked = np.asarray([] if medoids is None else medoids, np.intp)
     rows = np.concatenate([marked, sample_rows(codes, _MAP_ROWS, generator)])
     if isinstance(space.metric, Haversine):
-        degrees = np.asarray(X, np.float64)[rows]
-        points: Floats = degrees if space.metric.longitude_first else degrees[:, ::-1]
-        caption = "longitude and latitude"
-    else:
-        points, share = project(space, rows, generator)
-        points = _pulled_in(points, codes[rows])
-        caption = f"these two directions show {share:.0%} of the spread"
-
+        degrees = np.asarray(X, np.float64)
+        places = degrees[:, ::-1] if space.metric.longitude_first else degrees
+        return draw_places(ax or _new_axes(), places, labels, marked, seed)
+    points, share = project(space, rows, generator)
     ax = ax or _new_axes()
-    codes = codes[rows]
-    area = float(np.clip(14_000 / len(rows), 5, 30))
-    colours = [colour(code) for code in codes]
-    ax.scatter(
-        points[:, 0], points[:, 1], s=area, c=colours, alpha=0.6, linewidths=0, rasterized=True
+    _draw_dots(ax, _pulled_in(points, codes[rows]), codes[rows], names, len(marked))
+    ax.set(xticks=[], yticks=[])
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_xlabel(f"these two directions show {share:.0%} of the spread", color=_FAINT)
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def draw_places(
+    ax: Axes, places: Floats, labels: Any, medoids: Any, seed: Seed, titles: Sequence[str] = ()
+) -> Axes:
+    """Latitude against longitude, with each medoid's title beside it."""
+    names, codes = _coded(labels, len(places))
+    rows = np.concatenate([medoids, sample_rows(codes, _MAP_ROWS, make_generator(seed))])
+    north, east = places[rows].T
+    if (seam := empty_meridian(east[~np.isnan(east)])) is not None:
+        east = (east - seam) % 360 + seam
+    _draw_dots(ax, np.column_stack([east, north]), codes[rows], names, len(medoids))
+    for x, y, title in zip(east, north, titles[:_MOST_TITLED], strict=False):
+        style: dict[str, Any] = {"va": "center", "size": 9, "color": _INK, "parse_math": False}
+        tag = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.8}
+        ax.annotate(title, (x, y), (11, 0), textcoords="offset points", bbox=tag, **style)
+    # A kilometre is as long across as it is up, at the map's middle latitude.
+    middle = np.radians((np.nanmin(north) + np.nanmax(north)) / 2)
+    ax.set_aspect(1 / max(np.cos(middle), 0.2), adjustable="datalim")
+    ax.xaxis.set_major_formatter(lambda x, _: f"{round((x + 180) % 360 - 180, 6):g}°")
+    ax.yaxis.set_major_formatter(lambda y, _: f"{round(y, 6):g}°" if abs(y) <= 90 else "")
+    ax.set(xlabel="longitude", ylabel="latitude")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def draw_curves(
+    ax: Axes, cluster: int, medoid: Floats, members: Sequence[Floats], steps: Sequence[str]
+) -> None:
+    """A cluster's medoid, drawn over some of its members."""
+    lines = [np.column_stack([np.arange(len(curve)), curve]) for curve in members]
+    alpha = float(np.clip(8 / len(lines), 0.15, 0.5))
+    ax.add_collection(
+        LineCollection(lines, colors=colour(cluster), linewidths=0.8, alpha=alpha, rasterized=True)
     )
+    ax.plot(medoid, color=_INK, linewidth=2)
+    if steps:
+        n_ticks = 4 if max(map(len, steps)) <= 7 else 2  # As many as have room.
+        ticks = range(0, len(steps), -(-len(steps) // n_ticks))
+        ax.set_xticks(ticks, [shortened(steps[tick], 16) for tick in ticks], parse_math=False)
+    ax.margins(x=0)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def _draw_dots(ax: Axes, points: Floats, codes: Indices, names: Array, n_medoids: int) -> None:
+    """A dot for each point, and each cluster's name on its medoid, which is among the first."""
+    area = float(np.clip(14_000 / len(points), 5, 30))
+    colours = [colour(code) for code in codes]
+    ax.scatter(*points.T, s=area, c=colours, alpha=0.6, linewidths=0, rasterized=True)
     for code in np.unique(codes)[:_MOST_NUMBERED][::-1]:
         own = np.flatnonzero(codes == code)
-        x, y = points[own[0]] if own[0] < len(marked) else np.median(points[own], axis=0)
+        x, y = points[own[0]] if own[0] < n_medoids else np.median(points[own], axis=0)
         disc = {"boxstyle": "circle,pad=0.3", "fc": colour(code), "ec": "white", "lw": 1.2}
         size = 10 if len(names) <= 20 else 7
         style: dict[str, Any] = {"ha": "center", "va": "center", "size": size, "weight": "bold"}
-        ax.text(x, y, str(names[code]), color="white", bbox=disc, parse_math=False, **style)
-    ax.set(xticks=[], yticks=[])
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.set_xlabel(caption, color=_FAINT)
-    ax.spines[:].set_visible(False)
-    return ax
+        ax.text(
+            x, y, str(names[code]), color="white", bbox=disc, parse_math=False, zorder=4, **style
+        )
 
 
 def plot_silhouette(

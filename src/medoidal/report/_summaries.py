@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from medoidal._distances.blocks import Groups
 from medoidal._runtime.arrays import Floats, Indices
+from medoidal._tables.phrases import shortened
 from medoidal._tables.recipe import Column
 
 _PROFILE_LEVELS = 100  # Of one column. With more, the profile would be mostly zeros.
@@ -113,7 +114,7 @@ class Shares:
     @cached_property
     def overall(self) -> Floats:
         """Each level's share of all rows."""
-        return np.asarray(self.totals.sum(axis=0) / self.sizes.sum())
+        return np.asarray(self.totals.sum(axis=0) / self.sizes.sum()).ravel()
 
     def of(self, cluster: int | None) -> Floats:
         """Each level's share of one cluster, or with None of all rows."""
@@ -122,6 +123,10 @@ class Shares:
         own, shares = slice(*self.totals.indptr[cluster : cluster + 2]), np.zeros(len(self.levels))
         shares[self.totals.indices[own]] = self.totals.data[own] / (self.sizes[cluster] or 1)
         return shares
+
+    def level_name(self, level: int) -> str:
+        """A level as short text."""
+        return shortened(self.levels[level], 40) or "(empty)"
 
     def by_cluster(self, level: int) -> Floats:
         """One level's share of each cluster, or NaN where that has no value."""
@@ -156,6 +161,14 @@ def summarise(column: Column, values: pl.Series, membership: Membership) -> Summ
     weights = np.ones(len(filled)) if having.weights is None else having.weights
     totals = csr_array((weights, (having.labels, codes.to_numpy())), (having.k, len(levels)))
     return Shares(column.name, levels, totals, sizes, is_flag)
+
+
+def word_shares(column: Column, words: csr_array, membership: Membership) -> Shares:
+    """How many of each cluster's rows have each word, from a matrix of rows by words."""
+    labels, n_rows = membership.labels, len(membership.labels)
+    weights = np.ones(n_rows) if membership.weights is None else membership.weights
+    members = csr_array((weights, (labels, np.arange(n_rows))), (membership.k, n_rows))
+    return Shares(column.name, list(column.words), members @ (words > 0), membership.sums())
 
 
 def _is_flag(values: pl.Series) -> bool:

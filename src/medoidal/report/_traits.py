@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.passes import run_pass
@@ -15,6 +17,8 @@ from medoidal.report._summaries import Numbers, Shares, Summary
 LEADING_TRAITS = 3  # These describe a cluster in a table, and no two clusters share them all.
 _MOST_TRAITS = 5  # What a card has room for.
 _LEAST_STRENGTH = 0.3  # In deviations. Below this, a difference is hard to see in the rows.
+_MOST_WORDS = 6  # A line of them.
+_SMALL_WORD_LIFT = 5  # A word such as "top" or "back" is telling if this many times as common.
 _VERDICTS = {
     "number": ("low", "high", "lower", "higher"),
     "date": ("early", "late", "earlier", "later"),
@@ -71,6 +75,20 @@ def find_traits(summaries: Sequence[Summary], k: int) -> list[list[Trait]]:
     return traits
 
 
+def typical_words(words: Shares, cluster: int) -> list[Trait]:
+    """The words that are both common in a cluster and rarer elsewhere, most telling first."""
+    shares = words.of(cluster)
+    own = np.flatnonzero(shares)
+    lifts = shares[own] / words.overall[own]
+    ranked = np.argsort(-shares[own] * np.log(lifts), kind="stable")
+    telling = (
+        own[rank]
+        for rank in ranked[lifts[ranked] > 1 + 1e-9]
+        if words.levels[own[rank]] not in ENGLISH_STOP_WORDS or lifts[rank] >= _SMALL_WORD_LIFT
+    )
+    return [_share_trait(words, word, cluster) for word in islice(telling, _MOST_WORDS)]
+
+
 def _tell_apart(traits: list[list[Trait]], summaries: Sequence[Summary]) -> None:
     """Give clusters with the same leading traits the one in which they differ most."""
     alike = defaultdict(list)
@@ -111,13 +129,13 @@ def _trait(summary: Summary, cluster: int, rival: int | None = None) -> Trait:
     if isinstance(summary, Numbers):
         return _number_trait(summary, cluster, rival)
     level = int((summary.of(cluster) - summary.of(rival)).argmax())
-    return share_trait(summary, level, cluster, rival)
+    return _share_trait(summary, level, cluster, rival)
 
 
-def share_trait(shares: Shares, level: int, cluster: int, rival: int | None = None) -> Trait:
+def _share_trait(shares: Shares, level: int, cluster: int, rival: int | None = None) -> Trait:
     """One level's share of a cluster."""
     here, other = float(shares.of(cluster)[level]), float(shares.of(rival)[level])
-    name, verdict = shortened(shares.name, 40), shortened(shares.levels[level], 40) or "(empty)"
+    name, verdict = shortened(shares.name, 40), shares.level_name(level)
     figures = share_text(here), share_text(other)
     return Trait(name, verdict, "share", *figures, (0, here), (0, other), rival)
 
