@@ -213,10 +213,12 @@ def test_a_missing_file_is_named(tmp_path):
     assert f"{os.sep}absent.csv: No such file" in refusal("cluster", tmp_path / "absent.csv")
 
 
-def test_the_example_finds_the_gentoo_penguins():
-    labels = np.array(summary("cluster", PENGUINS)["labels"])
-    is_gentoo = pl.read_csv(PENGUINS)["species"].to_numpy() == "Gentoo"
-    assert np.array_equal(labels == labels[is_gentoo][0], is_gentoo)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_readmes_example_finds_the_species(seed):
+    options = "-k", 3, "--describe", "species", "--ignore", "sex,year", "--seed", seed
+    shown = run("cluster", PENGUINS, *options).stdout
+    for figure in ["Adelie 97%", "Gentoo 100%", "Chinstrap 90%"]:
+        assert figure in shown
 
 
 def test_namibia_keeps_its_cities(public_data):

@@ -133,6 +133,11 @@ def test_sentences_are_grouped_by_their_words_and_predicted_after_loading(tmp_pa
     assert load(tmp_path / "model").predict(new).tolist() == [2, 1, -1, -1]
 
 
+def test_sets_are_quoted_by_their_members():
+    baskets = pl.DataFrame({"basket": [["tea"], ["tea", "milk"], ["ale"], ["ale", "nuts"]]})
+    assert "ale, nuts" in cluster_table(baskets, 2).to_html()
+
+
 def test_word_weights_are_scikit_learns():
     text = pl.Series(["red red wine", "red rose", "white wine white wine", "rose"])
     weights = word_weights(text)

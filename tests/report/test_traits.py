@@ -60,7 +60,7 @@ def test_whole_weights_count_as_repeats(seed):
 
 def test_clusters_with_the_same_strongest_traits_are_told_apart():
     labels = np.repeat([0, 1, 2], [10, 10, 20])
-    columns = {name: np.where(labels < 2, f"{name}1", f"{name}2") for name in "abc"}
+    columns = {name: np.where(labels < 2, 5.0, 9.0) for name in "abc"}
     frame = pl.DataFrame(
         columns | {"age": np.array([20.0, 30, 25])[labels] + np.arange(40) % 10 * 5}
     )

@@ -139,7 +139,7 @@ def _are_places(frame: nw.DataFrame[Any]) -> bool:
 
 def looks_like_distances(X: Any) -> bool:
     """Whether X is square, symmetric and nowhere negative, with zeros on its diagonal."""
-    frame, shape = as_frame(X), getattr(X, "shape", ())
+    frame, shape = as_frame(X), tuple(getattr(X, "shape", ()))
     if len(shape) != 2 or not _LEAST_MATRIX <= shape[0] == shape[1]:
         return False
     if not (is_number_array(X) or (frame is not None and is_numeric(frame))):

@@ -224,7 +224,7 @@ def _restore_metric(estimator: Any, state: dict[str, Any]) -> None:
 
 
 def _with_table(estimator: Any, recipe: dict[str, Any], numbers: list[int]) -> TableModel:
-    columns = {
+    columns: dict[str, Any] = {
         part: [Column(**each | {"scaling": Scaling(**each["scaling"])}) for each in recipe[part]]
         for part in recipe.keys() & {"columns", "long_columns"}
     }

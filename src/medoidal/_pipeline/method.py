@@ -103,7 +103,8 @@ class MethodOptions:
         for name, value in given.items():
             if value is not None and name not in known:
                 flag = _OWN_OPTIONS.get(name, f"--{name}")
-                raise ValueError(f"--method {self.method} does not take {flag}.")
+                shown = f"{flag} {value}" if name == "metric" else flag
+                raise ValueError(f"--method {self.method} does not take {shown}.")
         extra = _parse_settings(self.param, "--param")
         for name in extra:
             if name in _OWN_OPTIONS:

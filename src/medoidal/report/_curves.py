@@ -13,6 +13,7 @@ from medoidal._tables.plan import TablePlan
 from medoidal._tables.recipe import Column
 from medoidal._tables.series import smooth_steps, timed_names
 
+_SEASONS = ["Dec to Feb", "Mar to May", "Jun to Aug", "Sep to Nov"]
 _MOST_NAMED_PEAKS = 400  # With more steps than a year has days, no one step is often the peak.
 
 
@@ -32,7 +33,7 @@ class Curves:
         """As columns: each curve's level, its swing, its trend, and where it peaks."""
         columns = []
         for lists in self.channels:
-            of = f" of {lists.name}" if lists.name else ""
+            of = f" of {lists.name}" if len(self.channels) > 1 else ""
             filled = lists.list.drop_nulls()
             figures = {
                 "level": lists.list.mean(),
@@ -72,10 +73,11 @@ def find_curves(plan: TablePlan, items: Items | None) -> Curves | None:
 
 
 def calendar_columns(column: Column, days: pl.Series) -> list[tuple[Column, pl.Series]]:
-    """What the date of a series says beyond its order: the part of the week, and the month."""
+    """What the date of a series says beyond its order: the part of the week, and of the year."""
     dates = as_datetimes(days).dt
     kinds = (dates.weekday() > 5).replace_strict({True: "weekend", False: "weekday"})
-    parts = {column.name: kinds, f"month of {column.name}": dates.strftime("%B")}
+    seasons = pl.Series(_SEASONS).gather(dates.month() % 12 // 3)
+    parts = {column.name: kinds, f"season of {column.name}": seasons}
     return [
         (Column(name, "category", 0, levels=values.drop_nulls().unique().sort().to_list()), values)
         for name, values in parts.items()

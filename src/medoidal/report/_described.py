@@ -32,7 +32,9 @@ class Described:
         if isinstance(summary, Numbers) or summary.is_flag:
             return float(summary.profile()[summary.name][cluster])
         shares = summary.of(cluster)
-        return {summary.levels[level]: float(shares[level]) for level in shares.nonzero()[0]}
+        return {
+            summary.levels[level]: float(shares[level]) for level in np.flatnonzero(shares).tolist()
+        }
 
 
 def describe(summary: Summary) -> Described:
@@ -78,7 +80,7 @@ def _by_commonest(shares: Shares, name: str) -> Described:
     ]
     within, overall = totals.sum() / shares.sizes.sum(), shares.overall.max()
     headline = (
-        f"A cluster's commonest {name} makes up {share_text(within)} of it, on average "
+        f"{share_text(within)} of the rows have their cluster's commonest {name} "
         f"({share_text(overall)} without clusters)."
     )
     return Described(shares, name, cells, bars, headline)

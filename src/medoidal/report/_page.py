@@ -110,8 +110,11 @@ def _subject_pictures(findings: Findings) -> dict[str, str]:
     if findings.places is not None:
         medoids = [cluster.medoid for cluster in findings.clusters]
         titles = [shortened(findings.quotes.name(medoid), 24) for medoid in medoids[:_MOST_CARDS]]
+        size = (
+            (6.2, 4.6) if findings.subject == "places" else (10.4, 5.2)
+        )  # Or it has a line alone.
         places, labels = findings.places.to_numpy(), findings.rows.assignment.labels
-        ax = draw_places(_axes(10.4, 5.6), places, labels, medoids, findings.seed, titles)
+        ax = draw_places(_axes(*size), places, labels, medoids, findings.seed, titles)
         pictures["places"] = _data_address(ax)
     if findings.curves:
         for channel in range(min(len(findings.curves.channels), _MOST_CHANNELS)):

@@ -153,7 +153,8 @@ def _draw_dots(ax: Axes, points: Floats, codes: Indices, names: Array, n_medoids
     """A dot for each point, and each cluster's name on its medoid, which is among the first."""
     area = float(np.clip(14_000 / len(points), 5, 30))
     colours = [colour(code) for code in codes]
-    ax.scatter(*points.T, s=area, c=colours, alpha=0.6, linewidths=0, rasterized=True)
+    across, up = points.T
+    ax.scatter(across, up, s=area, c=colours, alpha=0.6, linewidths=0, rasterized=True)
     for code in np.unique(codes)[:_MOST_NUMBERED][::-1]:
         own = np.flatnonzero(codes == code)
         x, y = points[own[0]] if own[0] < n_medoids else np.median(points[own], axis=0)

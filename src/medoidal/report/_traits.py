@@ -65,8 +65,8 @@ def find_traits(summaries: Sequence[Summary], k: int) -> list[list[Trait]]:
             if strengths[cluster, position] < _LEAST_STRENGTH or len(traits) == _MOST_TRAITS:
                 break
             trait = _trait(summaries[position], cluster)
-            # A category that several columns repeat, such as "No internet", is said once.
-            repeats = (trait.verdict, trait.span, trait.overall_span)
+            # Equal shares are those of the same rows, as where each extra has "No internet".
+            repeats = (trait.span, trait.overall_span)
             traits.setdefault(repeats if trait.measure == "share" else position, trait)
         return list(traits.values())
 
@@ -84,7 +84,8 @@ def typical_words(words: Shares, cluster: int) -> list[Trait]:
     telling = (
         own[rank]
         for rank in ranked[lifts[ranked] > 1 + 1e-9]
-        if words.levels[own[rank]] not in ENGLISH_STOP_WORDS or lifts[rank] >= _SMALL_WORD_LIFT
+        if (word := words.levels[own[rank]]) not in ENGLISH_STOP_WORDS
+        or (len(word) > 2 and lifts[rank] >= _SMALL_WORD_LIFT)
     )
     return [_share_trait(words, word, cluster) for word in islice(telling, _MOST_WORDS)]
 
@@ -98,9 +99,10 @@ def _tell_apart(traits: list[list[Trait]], summaries: Sequence[Summary]) -> None
         for cluster, rival in zip(clusters, [clusters[1], *clusters[:-1]], strict=True):
             gaps = [_gap(summary, cluster, rival) for summary in summaries]
             if max(gaps) > 0:
-                telling = _trait(summaries[np.argmax(gaps)], cluster, rival)
-                traits[cluster].insert(LEADING_TRAITS - 1, telling)
-                del traits[cluster][_MOST_TRAITS:]
+                telling = _trait(summaries[gaps.index(max(gaps))], cluster, rival)
+                others = [trait for trait in traits[cluster] if trait.column != telling.column]
+                others.insert(LEADING_TRAITS - 1, telling)
+                traits[cluster] = others[:_MOST_TRAITS]
 
 
 def _strengths(summary: Summary) -> Floats:

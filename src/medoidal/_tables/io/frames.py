@@ -32,12 +32,12 @@ def frame_table(frame: Any, is_matrix: bool = False) -> Table:
     if isinstance(frame, pl.DataFrame):
         table = Table(frame.clone(), np.arange(len(frame)))
     else:
-        taken: set[str] = set()
-        names = [unique_name(name, taken) for name in map(str, frame.columns)]
-        if frame.columns.astype(str).is_unique:
-            names = list(map(str, frame.columns))
-        columns = [_polars_column(cells) for _, cells in frame.items()]
-        table = Table(pl.DataFrame(dict(zip(names, columns, strict=True))), np.arange(len(frame)))
+        names = list(map(str, frame.columns))
+        if len(set(names)) < len(names):
+            taken: set[str] = set()
+            names = [unique_name(name, taken) for name in names]
+        columns = {name: _polars_column(frame.iloc[:, i]) for i, name in enumerate(names)}
+        table = Table(pl.DataFrame(columns), np.arange(len(frame)))
         table = replace(table, row_labels=frame.index.to_numpy())
     return checked(table, is_matrix) if len(table) else table
 
@@ -46,6 +46,8 @@ def _polars_column(cells: Any) -> pl.Series:
     """Polars' own conversion needs PyArrow, and refuses a column of mixed Python objects."""
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
         return pl.Series(cells.to_numpy(), nan_to_null=True)
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "mM":
+        return pl.Series(cells.dt.as_unit("us").to_numpy())
     if cells.dtype.name == "category":
         levels = pl.Series(list(map(str, cells.cat.categories)), dtype=pl.String)
         codes = pl.Series(cells.cat.codes.to_numpy()).replace(-1, None)

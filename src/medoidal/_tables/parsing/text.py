@@ -38,4 +38,6 @@ def blanked(text: pl.Series, words: Collection[str]) -> pl.Series:
 def cell_text(column: pl.Series, position: int) -> str:
     """One cell, to be quoted. Python would give a float32 digits that it does not have."""
     cell = column[position]
+    if isinstance(cell, pl.Series):
+        return ", ".join(map(str, cell))
     return "" if cell is None else str(np.float32(cell) if column.dtype == pl.Float32 else cell)
