@@ -24,6 +24,17 @@ def test_any_lengths_and_band_match_dtaidistance(series, band):
     assert_allclose(warp(series, band=band), expected)
 
 
+@pytest.mark.parametrize("band", [1, 5, 40])
+@pytest.mark.parametrize("n_channels", [1, 3])
+def test_longer_series_match_dtaidistance_and_are_symmetric_to_the_last_bit(band, n_channels):
+    rng = np.random.default_rng(0)
+    series = [rng.normal(size=(length, n_channels)) for length in [21] * 16 + [20, 22, 23, 26]]
+    expected = [[dtw_ndim.distance_fast(a, b, window=band + 1) for b in series] for a in series]
+    distances = warp(series, series, band=band)
+    assert_allclose(distances, expected)
+    assert_array_equal(distances, distances.T)
+
+
 def test_a_band_of_zero_is_euclidean():
     rows = np.random.default_rng(0).normal(size=(20, 30))
     assert_allclose(warp(rows, band=0), pairwise_distances(rows))

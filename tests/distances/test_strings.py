@@ -26,9 +26,10 @@ def test_levenshtein_on_any_text(words):
 
 def test_levenshtein_across_machine_words():
     rng = np.random.default_rng(0)
-    lengths = [0, 1, 31, 32, 33, 63, 64, 65, 96, 500, *rng.integers(200, size=30)]
+    lengths = [0, 1, 31, 32, 33, 63, 64, 65, 96, 128, 129, 257, 500, *rng.integers(200, size=30)]
     words = ["".join(rng.choice(list("AC"), length)) for length in lengths]
     assert_matches_rapidfuzz([*words, *(word[1:] + "G" for word in words), "A" * 64, "A" * 97])
+    assert_matches_rapidfuzz([*words, *["CAG"] * 100])  # Mostly short, so in narrower words.
 
 
 def test_characters_that_share_digits_stay_apart():

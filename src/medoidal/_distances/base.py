@@ -46,6 +46,7 @@ class Metric(ABC):
     absolute_error = 1e-18  # Of that power, at most. Under this, float32's squares vanish.
     tabular = True  # Whether the user's data has a fixed set of columns.
     threaded = True  # Whether `fill` releases the GIL and may run on several threads.
+    caches_pairs = False  # Whether a fit may reuse a distance. It is symmetric to the last bit.
     skips_gaps = False  # If so, its items are a table of floats, with NaN for a missing cell.
 
     def fit(self, X: Any) -> Items:

@@ -1,11 +1,13 @@
 """Many small distance matrices, described at once so that one kernel call computes them all."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from medoidal._runtime.arrays import Array, Indices, joined_ranges, read_only, running_starts
 from medoidal._runtime.jit import kernel
+from medoidal._runtime.scratch import simd_padded
+from medoidal._runtime.simd import WIDTH
 
 
 class Groups(NamedTuple):
@@ -25,7 +27,7 @@ class Groups(NamedTuple):
         members = np.arange(len(labels)) if members is None else members
         groups = cls(np.empty(len(labels), np.intp), np.zeros(n_groups + 1, np.intp))
         given = (read_only(np.ascontiguousarray(each, np.intp)) for each in (labels, members))
-        _counting_sort(*given, *groups)
+        counting_sort(*given, *groups)
         return groups
 
     @property
@@ -74,8 +76,8 @@ def block_spans(rows: Groups, columns: Groups, max_pairs: int, cut_rows: bool) -
     """The spans of each group's rows by its columns, cut one way into at most about `max_pairs`."""
     cut, whole = (rows, columns) if cut_rows else (columns, rows)
     steps = np.maximum(max_pairs // np.maximum(whole.sizes, 1), 1)
-    if max_pairs > 2**12:
-        steps = -(-steps // 32) * 32  # Fast kernels need whole vectors more than short calls.
+    # Kernels need whole vectors more than short calls.
+    steps = -(-steps // 32) * 32 if max_pairs > 2**12 else whole_vectors(steps)
     n_pieces = np.where(whole.sizes > 0, -(-cut.sizes // steps), 0)
     group = np.repeat(np.arange(len(steps)), n_pieces)
 
@@ -89,13 +91,19 @@ def block_spans(rows: Groups, columns: Groups, max_pairs: int, cut_rows: bool) -
     return spans
 
 
+def whole_vectors(counts: Any) -> Any:
+    """Counts rounded up to fill SIMD vectors, unless that would more than quadruple them."""
+    return np.where(4 * counts >= WIDTH, simd_padded(counts), counts)
+
+
 def span_sizes(spans: Indices) -> Indices:
     """The number of pairs in each span."""
     return (spans[:, 1] - spans[:, 0]) * (spans[:, 3] - spans[:, 2])
 
 
 @kernel
-def _counting_sort(labels: Indices, members: Indices, ordered: Indices, starts: Indices) -> None:
+def counting_sort(labels: Indices, members: Indices, ordered: Indices, starts: Indices) -> None:
+    """`Groups.by_label` for kernels. `starts` must come as zeros."""
     for label in labels:
         if not 0 <= label < len(starts) - 1:
             raise IndexError("A label is not among the groups.")

@@ -66,10 +66,16 @@ def _object_key(item: Any) -> Hashable:
 
 
 @inlined
+def home_slot(slots: Array, key: int) -> int:
+    """Where `find_slot` looks first."""
+    last = np.uint64(len(slots) - 1)
+    return (np.uint64(key) * GOLDEN_RATIO) >> np.uint64(32) & last  # type: ignore[return-value]
+
+
+@inlined
 def find_slot(slots: Array, key: int) -> int:
     """Where a positive key is, or belongs, in a table of 2^n slots whose free slots hold 0."""
-    last = np.uint64(len(slots) - 1)
-    slot = (np.uint64(key) * GOLDEN_RATIO) >> np.uint64(32) & last
+    slot, last = np.uint64(home_slot(slots, key)), np.uint64(len(slots) - 1)
     # Hit or miss is unpredictable, so one test covers both.
     while min(slots[slot], slots[slot] ^ key) != 0:
         slot = (slot + np.uint64(1)) & last

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from medoidal._distances.base import Items, Metric
-from medoidal._distances.blocks import Groups, Tiles, block_spans, span_sizes
+from medoidal._distances.blocks import Groups, Tiles, block_spans, span_sizes, whole_vectors
 from medoidal._distances.kernels.nearest import Nearest, rank_columns
+from medoidal._distances.pair_cache import LEAST_CACHED_NANOSECONDS, KnownPairs
 from medoidal._distances.pruning import PivotSearch, may_prune
 from medoidal._distances.queries import EXACT, PairQuery, Pairs, Query
 from medoidal._runtime.arrays import Floats, Indices
@@ -40,6 +41,7 @@ class Space:
     targets: Items
     meter: Meter = field(default_factory=Meter)
     squared: bool = False
+    known: KnownPairs | None = None
 
     def __len__(self) -> int:
         return len(self.items)
@@ -96,12 +98,19 @@ class Space:
             return self
         return replace(self, metric=self.metric.charging_gaps(self.items, weights))
 
+    def caching_pairs(self) -> "Space":
+        """The space that, with its subsets, computes a costly distance among the rows only once."""
+        if not self.metric.caches_pairs or self.nanoseconds < LEAST_CACHED_NANOSECONDS:
+            return self
+        return replace(self, known=KnownPairs(self.items, np.arange(len(self))))
+
     def subset(self, rows: Indices) -> "Space":
         """The space of these rows alone, numbered from 0."""
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
             return self
         items = self.items[rows]
-        return replace(self, items=items, targets=items)
+        known = self.known and self.known.subset(rows, items)
+        return replace(self, items=items, targets=items, known=known)
 
     def matrix(self, rows: Indices, columns: Indices) -> Floats:
         """The distance from each row to each column."""
@@ -112,6 +121,8 @@ class Space:
 
     def square(self) -> Floats:
         """The distances among all rows. The caller must not write to them."""
+        if self.known:  # No pair comes twice.
+            return replace(self, known=None).square()
         everything = np.arange(len(self))
         if (stored := self.stored_matrix) is not None:
             self.meter.count(stored.size)
@@ -263,7 +274,8 @@ class Space:
 
     def _rows_per_task(self, n_columns: int) -> int:
         # Kernels rearrange the columns once per block, so a fast one needs many rows to share that.
-        return max(self._task_pairs // n_columns, min(self._task_pairs // _MIN_TASK_PAIRS, 128))
+        fewest = min(self._task_pairs // _MIN_TASK_PAIRS, 128)
+        return int(whole_vectors(max(self._task_pairs // n_columns, fewest)))
 
     @property
     def _task_pairs(self) -> int:
@@ -289,7 +301,11 @@ class Space:
         size = out_start + (row_stop - row_start) * (column_stop - column_start)
         out = room_for(size)
         plain = np.empty(size, self.metric.dtype(self.items, self.targets)) if self.squared else out
-        self.metric.fill(self.items, self.targets, Tiles(tiles.rows, tiles.columns, spans), plain)
+        tiles = Tiles(tiles.rows, tiles.columns, spans)
+        if self.known and self.known.items is self.items is self.targets:
+            self.known.fill(self.metric, tiles, plain)
+        else:
+            self.metric.fill(self.items, self.targets, tiles, plain)
         if self.squared:
             np.square(plain, out=out, dtype=np.float64)
         self.meter.count(size)

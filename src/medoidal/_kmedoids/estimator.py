@@ -308,7 +308,7 @@ class KMedoids(LimitedEstimator, MedoidEstimator):
     def _solve_among_rows(
         self, space: Space, weights: Floats, start: Start, rng: np.random.Generator
     ) -> tuple[Indices, Nearest, int]:
-        counts = weights > 0
+        space, counts = space.caching_pairs(), weights > 0
         counts[start.named] = True
         rows = np.flatnonzero(counts)
         searched = space.subset(rows).charging_gaps(weights[rows])

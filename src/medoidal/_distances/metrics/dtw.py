@@ -7,7 +7,7 @@ import numpy as np
 from medoidal._distances.base import Metric
 from medoidal._distances.blocks import Tiles
 from medoidal._distances.inputs import check_flag
-from medoidal._distances.kernels.panels import fill_panels, line, set_line
+from medoidal._distances.kernels.panels import fill_panels, line, set_line, zeroed_lines
 from medoidal._distances.metrics.dtw_inputs import (
     check_steps_come_first,
     joined_series,
@@ -19,6 +19,7 @@ from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_count
 from medoidal._runtime.jit import helper, inlined, kernel
+from medoidal._runtime.scratch import aligned_empty
 from medoidal._runtime.simd import WIDTH, SimdVector
 
 _STAGING_COST = 1  # Copying series is linear, and aligning them quadratic.
@@ -36,6 +37,7 @@ class DynamicTimeWarping(Metric):
     tabular = False
     column_kinds = NUMBER_COLUMNS | {"series"}
     column_scale = "raw"
+    caches_pairs = True
 
     def __init__(self, band: int | None = None, channels_first: bool | None = None) -> None:
         if band is not None:
@@ -67,7 +69,7 @@ class DynamicTimeWarping(Metric):
 
     def nanoseconds(self, items: Ragged) -> float:
         width = min(2 * self._reach(items.longest) + 1, items.mean_length)
-        return 5 + items.mean_length * width * (1 + self.n_channels) / 16
+        return 5 + items.mean_length * width * (1 + self.n_channels) / 32
 
     def state(self) -> dict[str, Any]:
         # The medoids alone may leave the axes in doubt where the training rows did not.
@@ -81,19 +83,81 @@ class DynamicTimeWarping(Metric):
 def _stage(series: tuple[Indices, Floats], indices: Indices, band: int) -> tuple[Any, ...]:
     """The series side by side, their lengths, and room for one row of the table of costs."""
     bounds, values = series
-    lengths = np.empty(WIDTH)
+    lengths, n_channels = np.empty(WIDTH), values.shape[1]
     shortest, longest = len(values), 0
     for lane in range(WIDTH):
         index = indices[min(lane, len(indices) - 1)]
         lengths[lane] = length = bounds[index, 1] - bounds[index, 0]
         shortest, longest = min(shortest, length), max(longest, length)
-    steps = np.zeros((longest, values.shape[1], WIDTH))
+    steps = zeroed_lines(longest * n_channels, lengths)
     for lane in range(len(indices)):
-        start = bounds[indices[lane], 0]
-        for step in range(int(lengths[lane])):
-            for channel in range(values.shape[1]):
-                steps[step, channel, lane] = values[start + step, channel]
-    return steps, lengths, shortest, np.empty((longest + 1, WIDTH))
+        own = values[bounds[indices[lane], 0] : bounds[indices[lane], 1]].ravel()
+        for position in range(len(own)):
+            steps[np.uintp(position * WIDTH + lane)] = own[position]
+    return steps, lengths, shortest, longest, aligned_empty((longest + 1) * WIDTH, lengths)
+
+
+@inlined
+def _cell(
+    pair: tuple[Any, ...], step: int, other: int, before: SimdVector, at_edge: bool
+) -> SimdVector:
+    """The cost of aligning up to `step` with up to `other`, given the cheapest way there."""
+    own, steps, n_channels, (most_behind, most_ahead, bands_differ, behind, ahead) = pair
+    far, cost = simd.filled(steps, np.inf), before
+    if at_edge and (step < 0 or step - other > most_behind or other - step > most_ahead):
+        return far
+    for channel in range(n_channels):
+        difference = line(steps, other * n_channels + channel) - own[np.uintp(step), channel]
+        cost = cost + difference * difference
+    if at_edge and bands_differ:
+        cost = simd.if_less(behind, step - other, far, cost)
+        cost = simd.if_less(ahead, other - step, far, cost)
+    return cost
+
+
+@inlined
+def _column(
+    pair: tuple[Any, ...], step: int, other: int, last: Any, above: SimdVector, at_edge: bool
+) -> tuple[SimdVector, ...]:
+    """The cell `above` and the four below it, from the same five of the last column."""
+    least = simd.positive_minimum
+    first = _cell(pair, step, other, least(least(last[0], above), last[1]), at_edge)
+    second = _cell(pair, step + 1, other, least(least(last[1], last[2]), first), at_edge)
+    third = _cell(pair, step + 2, other, least(least(last[2], last[3]), second), at_edge)
+    fourth = _cell(pair, step + 3, other, least(least(last[3], last[4]), third), at_edge)
+    return above, first, second, third, fourth
+
+
+@inlined
+def _align(own: Floats, panel: tuple[Any, ...], band: int, n_channels: int) -> None:
+    """Leave in line j + 1 of the costs that of aligning all of `own` with the others up to j."""
+    steps, lengths, shortest, longest, costs = panel
+    length, far, zero = len(own), simd.filled(costs, np.inf), simd.filled(costs, 0)
+    behind = band + simd.maximum(length - line(lengths, 0), 0.0)
+    ahead = band + simd.maximum(line(lengths, 0) - length, 0.0)
+    most_behind, most_ahead = band + max(length - shortest, 0), band + max(longest - length, 0)
+    least_behind, least_ahead = int(simd.least(behind)), int(simd.least(ahead))
+    pair = own, steps, n_channels, (most_behind, most_ahead, shortest < longest, behind, ahead)
+
+    for other in range(longest + 1):
+        set_line(costs, other, far)
+    # A cell must wait for the one beside it, so four rows advance together. Steps below 0 fill up
+    # the first four, and every alignment starts from the cell (-1, -1).
+    for step in range(-(-length % 4), length, 4):
+        start = max(step - most_behind, 0)
+        cells = (
+            zero if step == 0 else line(costs, start),
+            zero if step == -1 else far,
+            zero if step == -2 else far,
+            zero if step == -3 else far,
+            far,
+        )
+        for other in range(start, min(step + 4 + most_ahead, longest)):
+            if step >= 0 and step + 3 - least_behind <= other <= step + least_ahead:
+                cells = _column(pair, step, other, cells, line(costs, other + 1), False)
+            else:
+                cells = _column(pair, step, other, cells, line(costs, other + 1), True)
+            set_line(costs, other + 1, cells[4])
 
 
 @inlined
@@ -101,39 +165,13 @@ def _warp(
     series: tuple[Indices, Floats], index: int, panel: tuple[Any, ...], band: int
 ) -> SimdVector:
     bounds, values = series
-    steps, lengths, shortest, costs = panel
-    longest, n_channels = len(steps), values.shape[1]
-    start, length = bounds[index, 0], bounds[index, 1] - bounds[index, 0]
-    far = simd.filled(costs, np.inf)
-    behind = band + simd.maximum(length - line(lengths, 0), 0.0)
-    ahead = band + simd.maximum(line(lengths, 0) - length, 0.0)
-    bands_differ = shortest < longest and band < max(length, longest)
-
-    # Line j + 1 of `costs` is the cost of aligning all steps so far with the others' up to j.
-    for other in range(longest + 1):
-        set_line(costs, other, far)
-    for step in range(length):
-        first = max(step - band - max(length - shortest, 0), 0)
-        stop = min(step + band + max(longest - length, 0) + 1, longest)
-        diagonal, beside = line(costs, first) if step > 0 else simd.filled(costs, 0), far
-        value = values[start + step, 0]
-        for other in range(first, stop):
-            difference = line(steps, other * n_channels) - value
-            cost = difference * difference
-            for channel in range(1, n_channels):
-                difference = line(steps, other * n_channels + channel)
-                difference = difference - values[start + step, channel]
-                cost = cost + difference * difference
-            if bands_differ:
-                cost = simd.if_less(behind, step - other, far, cost)
-                cost = simd.if_less(ahead, other - step, far, cost)
-            above = line(costs, other + 1)
-            beside = cost + simd.minimum(simd.minimum(above, diagonal), beside)
-            set_line(costs, other + 1, beside)
-            diagonal = above
-
+    own, lengths, costs = values[bounds[index, 0] : bounds[index, 1]], panel[1], panel[-1]
+    if own.shape[1] == 1:  # As a constant, it compiles to a loop with no loop inside.
+        _align(own, panel, band, 1)
+    else:
+        _align(own, panel, band, own.shape[1])
     for lane in range(WIDTH):
-        costs[0, lane] = costs[int(lengths[lane]), lane]
+        costs[lane] = costs[int(lengths[lane]) * WIDTH + lane]
     return simd.sqrt(line(costs, 0))
 
 

@@ -175,11 +175,11 @@ class PairFunction(FunctionMetric):
             # Turning pairs round before the call keeps each entry true to its key's direction.
             turned = (sources > targets) & self.symmetric
             sources, targets = np.where(turned, [targets, sources], [sources, targets])
-            places, is_new = left.cache.claim((sources.astype(np.int64) << 32) + targets + 1)
+            known, places, is_new = left.cache.claim((sources.astype(np.int64) << 32) + targets + 1)
             new = np.flatnonzero(is_new & (sources != targets))
             pairs = np.array([left.values[rows[new]], right.values[columns[new]]])
-            left.cache.values[places[new]] = self._call(*np.where(turned[new], pairs[::-1], pairs))
-            out[:] = left.cache.values[places]
+            known[places[new]] = self._call(*np.where(turned[new], pairs[::-1], pairs))
+            out[:] = known[places]
         check_results(left, right, tiles, out)
 
     def _call(self, lefts: Array, rights: Array) -> Floats:

@@ -2,8 +2,8 @@
 
 This is Myers' bit-vector algorithm (1999). It holds a column of the table of edit distances as two
 sets of bits, which mark where the column rises and where it falls, so that one character costs a
-dozen instructions for 32 cells. RapidFuzz does the same, but converts every string in every call,
-which on the narrow tiles of a search costs more than the distances.
+dozen instructions for a word of 32 or 64 cells. RapidFuzz does the same, but converts every string
+in every call, which on the narrow tiles of a search costs more than the distances.
 """
 
 from typing import Any
@@ -14,7 +14,7 @@ from medoidal._distances.base import Metric, tile_pairs
 from medoidal._distances.blocks import Tiles
 from medoidal._distances.filters import Filter
 from medoidal._distances.filters.edits import edit_filter
-from medoidal._distances.kernels.panels import fill_panels, line, set_line
+from medoidal._distances.kernels.panels import fill_panels, line, set_line, zeroed_lines
 from medoidal._distances.metrics.strings import code_points
 from medoidal._distances.ragged import Ragged
 from medoidal._distances.traits import TEXT_COLUMNS
@@ -25,14 +25,16 @@ from medoidal._runtime.simd import WIDTH, SimdVector, bits
 
 MAX_LENGTH = 100_000  # Beyond this, one kernel call would hold up Ctrl-C for seconds.
 
-_WORD = 32
 # A character is three digits in base 128, and matches where all three do. So a table of a few
 # hundred lines serves all of Unicode. Its last line marks the places that each string has.
 _BASE = 128
 _PLACES_LINE = 3 * _BASE
 _TABLE_LINES = _PLACES_LINE + 1
 _STAGING_COST = 12  # Clearing and filling a table takes as long as so many streamed strings.
+_SHORT = 48  # Most such strings fit two words of 32 bits, whose tables are half the size.
 _LONG = 1000  # Converting such strings costs nothing beside their distance.
+
+Slopes = tuple[SimdVector, SimdVector]  # The bits where the distances rise, and where they fall.
 
 
 def _strings(items: Ragged, indices: Indices) -> list[str]:
@@ -50,6 +52,7 @@ class Levenshtein(Metric):
     tabular = False
     takes = ("strings",)
     column_kinds = TEXT_COLUMNS
+    caches_pairs = True
 
     def __init__(self, normalized: bool = False) -> None:
         self.normalized = bool(normalized)
@@ -69,8 +72,8 @@ class Levenshtein(Metric):
         if is_long and np.diff(tiles.spans[:, :4])[:, ::2].max() < WIDTH // 2:
             self._fill_by_pairs(left, right, tiles, out)  # Most lanes would stand idle.
             return
-        carries = np.empty((max(left.longest, right.longest), 2, WIDTH), np.uint32)
-        state = carries, self.normalized
+        word = np.uint32 if max(left.mean_length, right.mean_length) <= _SHORT else np.uint64
+        state = np.empty(2 * max(left.longest, right.longest) * WIDTH, word), self.normalized
         _fill_levenshtein(left.for_kernel(), right.for_kernel(), tuple(tiles), out, state)
 
     def _fill_by_pairs(self, left: Ragged, right: Ragged, tiles: Tiles, out: Floats) -> None:
@@ -86,7 +89,7 @@ class Levenshtein(Metric):
         return edit_filter(left, right, radius, self.normalized)
 
     def nanoseconds(self, items: Ragged) -> float:
-        return 1 + items.mean_length * (1 + items.mean_length // _WORD) / 3
+        return 1 + items.mean_length * (1 + items.mean_length // 128) / 2.5
 
     def dtype(self, left: Ragged, right: Ragged) -> np.dtype[Any]:
         return np.dtype(np.float32)
@@ -99,19 +102,36 @@ def _digit_lines(code: int) -> tuple[int, int, int]:
 
 @helper
 def _match_tables(strings: tuple[Indices, Array], indices: Indices, state: Any) -> Array:
-    """For each run of 32 places and each digit, the places where each string has that digit."""
+    """For each word's run of places and each digit, the places where each string has that digit."""
     bounds, codes = strings
-    longest = 0
+    longest, n_bits = 0, 8 * state[0].itemsize
     for index in indices:
         longest = max(longest, bounds[index, 1] - bounds[index, 0])
-    tables = np.zeros(((longest + _WORD - 1) // _WORD, _TABLE_LINES, WIDTH), np.uint32)
+    n_words = (longest + n_bits - 1) // n_bits
+    tables = zeroed_lines(n_words * _TABLE_LINES, state[0]).reshape(n_words, _TABLE_LINES, WIDTH)
     for lane in range(len(indices)):
         start = bounds[indices[lane], 0]
         for place in range(bounds[indices[lane], 1] - start):
             low, middle, high = _digit_lines(codes[start + place])
             for number in (low, middle, high, _PLACES_LINE):
-                tables[place // _WORD, number, lane] |= 1 << place % _WORD
+                tables[place // n_bits, number, lane] |= np.uint64(1) << np.uint64(place % n_bits)
     return tables
+
+
+@inlined
+def _advance(tables: Array, word: int, code: int, column: Slopes, above: Slopes) -> Any:
+    """A word's column after one more character, and the slopes along its last row."""
+    (rises, falls), (rise_above, fall_above) = column, above
+    table, last_bit = word * _TABLE_LINES, 8 * tables.itemsize - 1
+    low, middle, high = _digit_lines(code)
+    matches = line(tables, table + low) & line(tables, table + middle)
+    matches = matches & line(tables, table + high) | fall_above
+
+    as_diagonal = bits.add(matches & rises, rises) ^ rises | matches | falls
+    row_rises, row_falls = falls | ~(as_diagonal | rises), as_diagonal & rises
+    below = row_rises >> last_bit, row_falls >> last_bit
+    row_rises, row_falls = row_rises << 1 | rise_above, row_falls << 1 | fall_above
+    return (row_falls | ~(as_diagonal | row_rises), row_rises & as_diagonal), below
 
 
 @inlined
@@ -123,30 +143,26 @@ def _levenshtein(
     start, length = bounds[index, 0], bounds[index, 1] - bounds[index, 0]
     zeros = simd.filled(tables, 0)
     n_rises = n_falls = lengths = zeros
-    for word in range(len(tables)):
-        table = word * _TABLE_LINES
-        rises, falls = ~zeros, zeros
+    # A character must wait for the one before it, so two words advance together.
+    for word in range(0, len(tables), 2):
+        upper = lower = ~zeros, zeros
         for place in range(length):
-            # Whether the row above this word's cells rises or falls at this character.
-            rise_above, fall_above = zeros | 1, zeros
+            code, carry = codes[np.uintp(start + place)], (zeros | 1, zeros)
             if word > 0:
-                rise_above, fall_above = line(carries, 2 * place), line(carries, 2 * place + 1)
-            low, middle, high = _digit_lines(codes[np.uintp(start + place)])
-            matches = line(tables, table + low) & line(tables, table + middle)
-            matches = matches & line(tables, table + high) | fall_above
-
-            as_diagonal = bits.add(matches & rises, rises) ^ rises | matches | falls
-            row_rises, row_falls = falls | ~(as_diagonal | rises), as_diagonal & rises
+                carry = line(carries, 2 * place), line(carries, 2 * place + 1)
+            upper, carry = _advance(tables, word, code, upper, carry)
             if word + 1 < len(tables):
-                set_line(carries, 2 * place, row_rises >> (_WORD - 1))
-                set_line(carries, 2 * place + 1, row_falls >> (_WORD - 1))
-            row_rises, row_falls = row_rises << 1 | rise_above, row_falls << 1 | fall_above
-            rises, falls = row_falls | ~(as_diagonal | row_rises), row_rises & as_diagonal
+                lower, carry = _advance(tables, word + 1, code, lower, carry)
+            if word + 2 < len(tables):
+                set_line(carries, 2 * place, carry[0])
+                set_line(carries, 2 * place + 1, carry[1])
 
-        places = line(tables, table + _PLACES_LINE)
-        n_rises = bits.add(n_rises, bits.count_ones(rises & places))
-        n_falls = bits.add(n_falls, bits.count_ones(falls & places))
-        lengths = bits.add(lengths, bits.count_ones(places))
+        for finished in range(word, min(word + 2, len(tables))):
+            rises, falls = upper if finished == word else lower
+            places = line(tables, finished * _TABLE_LINES + _PLACES_LINE)
+            n_rises = bits.add(n_rises, bits.count_ones(rises & places))
+            n_falls = bits.add(n_falls, bits.count_ones(falls & places))
+            lengths = bits.add(lengths, bits.count_ones(places))
 
     edits = bits.as_floats(bits.add(n_rises, length), np.float32)
     edits = edits - bits.as_floats(n_falls, np.float32)

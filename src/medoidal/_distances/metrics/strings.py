@@ -71,6 +71,7 @@ class SequenceMetric(Metric):
     column_kinds = TEXT_COLUMNS
     scorer: str
     tabular = False
+    caches_pairs = True
 
     def __init__(self, normalized: bool = False) -> None:
         self.normalized = bool(normalized)
