@@ -93,7 +93,7 @@ def gather(parser: TableParser, columns: Sequence[Column]) -> Items:
     names, times, *channels = Recipe(columns, "rows", named=table.named).read(parser)
     scaled = [c.scaled(v, filled=False) for c, v in zip(columns[2:], channels, strict=True)]
     steps = pl.DataFrame({"item": names, "time": times, "row": np.arange(len(table))})
-    steps = steps.filter(pl.Series(~np.isnan(scaled).any(axis=0))).drop_nulls()
+    steps = steps.filter(~np.isnan(np.sum(scaled, axis=0))).drop_nulls()
     if steps.is_empty():
         raise ValueError(f"No row has all of {listed([column.name for column in columns])}.")
     if (
