@@ -17,8 +17,9 @@ from medoidal._kmedoids.ranking import best_first
 from medoidal._radius.graph import Graph
 from medoidal._runtime.arrays import Floats, Indices
 
-_MOST_EDGES = 2**29 // 24  # Half a gigabyte, unless that leaves a row fewer than `_LEAST_DEGREE`.
+_MOST_EDGES = 2**24  # They take 400 MB. A graph is larger only to give each row the least degree.
 _LEAST_DEGREE = 16
+_LEEWAY = 1.25  # For the error of an estimate of the edges.
 _LEAST_EDGES = 2**21  # So many take a tenth of a second.
 
 
@@ -73,6 +74,10 @@ class Problem:
         columns = self.candidates if candidates is None else self.candidates[candidates]
         return Neighbours(self.space, rows, columns, self.radius)
 
+    def has_room_for(self, neighbours: Neighbours) -> bool:
+        """Whether these pairs seem to fit in one graph."""
+        return neighbours.expected_count <= _LEEWAY * self.most_edges
+
     def graph(self, neighbours: Neighbours, own: Indices | None = None) -> Graph:
         """The graph of these pairs. `own` names a column for each row that must keep its edge."""
         graph = Graph.from_batches(self._usable(neighbours, own), len(neighbours.columns))
@@ -87,7 +92,7 @@ class Problem:
         self, neighbours: Neighbours, own: Indices | None
     ) -> Iterator[tuple[Indices, Pairs]]:
         # In many dimensions, a row in the middle can be near to all of even a few candidates.
-        is_crowded = own is not None and neighbours.expected_count > 1.25 * self.most_edges
+        is_crowded = own is not None and not self.has_room_for(neighbours)
         for positions, pairs in neighbours.batches():
             if is_crowded or self.gaps is not None:
                 is_own = own is not None and pairs.labels == own[positions[pairs.rows]]

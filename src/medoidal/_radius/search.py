@@ -20,7 +20,7 @@ _N_CENTRAL = 2  # Candidates from the middle of each cluster.
 def search(problem: Problem) -> tuple[Indices, Nearest, int]:
     """The medoids' positions among the candidates, each row's nearest, and the rounds it took."""
     everything = problem.neighbours()
-    if everything.expected_count > problem.most_edges:
+    if not problem.has_room_for(everything):
         medoids, n_rounds = _search_in_samples(problem), problem.budget.n_rounds
     else:
         fixed, n_rounds = np.arange(problem.n_fixed), 1
