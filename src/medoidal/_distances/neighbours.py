@@ -64,6 +64,13 @@ class Neighbours:
             np.minimum.at(labels, rows[is_least], pairs.labels[is_least])
         return Nearest(np.where(distances < np.inf, labels, -1), distances)
 
+    def order(self) -> Indices:
+        """Positions among the rows, with near ones side by side if a filter can tell them."""
+        return self._order(self._filter())
+
+    def _order(self, test: Filter | None) -> Indices:
+        return np.arange(len(self.rows)) if test is None else test.order(self.rows)
+
     @property
     def _n_possible(self) -> int:
         return len(self.rows) * len(self.columns)
@@ -77,7 +84,8 @@ class Neighbours:
     def _batches(self, test: Filter | None) -> Iterator[tuple[Indices, Pairs]]:
         count = self.expected_count if self._n_possible > _BATCH_PAIRS else 0
         n_batches = min(int(count // _BATCH_PAIRS) + 1, len(self.rows))
-        order = np.arange(len(self.rows)) if test is None else test.order(self.rows)
+        order = self._order(test)
+        self.space.meter.expect(self._n_possible if test is None else count)
         for first in range(n_batches):
             positions = order[first::n_batches]  # A run of rows could be a dense clump.
             if test is None:

@@ -72,7 +72,7 @@ class RadiusMedoids(MedoidEstimator):
     metric_ : str or callable
         The metric that was used.
     n_iter_ : int
-        How many sets of candidates were searched: 1, unless the radius takes in too many pairs.
+        How many sets of candidates were searched: 1, unless "thorough" has to sample them.
     n_distances_ : int
         How many distances the fit asked of the metric.
 
@@ -168,7 +168,7 @@ class RadiusMedoids(MedoidEstimator):
         of_all_rows = Nearest(
             nearest.labels[positions], nearest.distances[positions].astype(space.dtype)
         )
-        return problem.candidates[medoids], of_all_rows, n_iter
+        return medoids, of_all_rows, n_iter
 
     def _resolved_metric(self, X: Any) -> MetricChoice:
         # Less than one edit would only find exact copies, which a radius of 0 is for.

@@ -1,7 +1,7 @@
 """What a fit by radius is asked, and the graphs that it may build."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ class CoverBudget(NamedTuple):
 
 EFFORTS: dict[Effort, CoverBudget] = {
     "fast": CoverBudget(degree=64, passes=10, least_work=1e7, most_swaps=64, n_rounds=1),
-    "normal": CoverBudget(degree=256, passes=60, least_work=1e8, most_swaps=512, n_rounds=2),
+    "normal": CoverBudget(degree=256, passes=60, least_work=1e8, most_swaps=512, n_rounds=1),
     "thorough": CoverBudget(degree=2048, passes=600, least_work=2e9, most_swaps=4096, n_rounds=6),
 }
 
@@ -48,7 +48,7 @@ class Problem:
     radius: float
     rows: Indices
     weights: Floats
-    candidates: Indices  # The fixed medoids, and then the others in ascending order.
+    candidates: Indices  # The fixed medoids, and then the others. Ties go to the earlier.
     n_fixed: int
     budget: CoverBudget
     rng: np.random.Generator
@@ -65,6 +65,13 @@ class Problem:
         """How many cells the metric skips in each row, if any, where rows are the candidates."""
         gaps = self.space.count_gaps()
         return gaps if gaps.any() and not self.space.has_candidates else None
+
+    def reordered(self, order: Indices) -> "Problem":
+        """The same with the rows in this order, and the free candidates too if they are rows."""
+        rows, candidates = self.rows[order], self.candidates.copy()
+        if not self.space.has_candidates:
+            candidates[self.n_fixed :] = rows[np.isin(rows, candidates[self.n_fixed :])]
+        return replace(self, rows=rows, weights=self.weights[order], candidates=candidates)
 
     def neighbours(
         self, rows: Indices | None = None, candidates: Indices | None = None

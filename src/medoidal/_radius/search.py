@@ -3,6 +3,7 @@
 import numpy as np
 
 from medoidal._distances.kernels.nearest import Nearest
+from medoidal._distances.neighbours import Neighbours
 from medoidal._kmedoids.sampling import Sample
 from medoidal._kmedoids.search.halving import References, central_members
 from medoidal._radius.centring import centre
@@ -18,16 +19,20 @@ _N_CENTRAL = 2  # Candidates from the middle of each cluster.
 
 
 def search(problem: Problem) -> tuple[Indices, Nearest, int]:
-    """The medoids' positions among the candidates, each row's nearest, and the rounds it took."""
-    everything = problem.neighbours()
-    if not problem.has_room_for(everything):
-        medoids, n_rounds = _search_in_samples(problem), problem.budget.n_rounds
-    else:
-        fixed, n_rounds = np.arange(problem.n_fixed), 1
-        medoids, nearest = _solve(problem, problem.graph(everything), fixed)
+    """The medoids, as columns of the space; each row's nearest; and the rounds that it took."""
+    everything, n_rounds = problem.neighbours(), 1
+    if problem.has_room_for(everything):
+        found, nearest = _solve(problem, problem.graph(everything), np.arange(problem.n_fixed))
+        medoids = problem.candidates[found]
         if problem.gaps is None:  # Then the graph has every pair.
             return medoids, nearest, n_rounds
-    return medoids, problem.neighbours(candidates=medoids).nearest(), n_rounds
+    else:
+        # With near rows side by side, the search finds most of what it reads in the cache.
+        local, n_rounds = problem.reordered(everything.order()), problem.budget.n_rounds
+        medoids = local.candidates[_search_in_samples(local, everything.expected_count)]
+        medoids[problem.n_fixed :].sort()
+    nearest = Neighbours(problem.space, problem.rows, medoids, problem.radius).nearest()
+    return medoids, nearest, n_rounds
 
 
 def _solve(problem: Problem, graph: Graph, start: Indices) -> tuple[Indices, Nearest]:
@@ -39,20 +44,22 @@ def _solve(problem: Problem, graph: Graph, start: Indices) -> tuple[Indices, Nea
     return cover.medoids, nearest
 
 
-def _search_in_samples(problem: Problem) -> Indices:
+def _search_in_samples(problem: Problem, n_pairs: float) -> Indices:
     """Improve a first cover on graphs of all rows and some of the candidates."""
-    space, degrees = problem.space, estimate_degrees(problem, of_rows=True)
+    space, degrees = problem.space, estimate_degrees(problem, n_pairs, of_rows=True)
     medoids, own = _first_cover(problem, degrees)
     if space.has_candidates or not space.metric.symmetric:
-        degrees = estimate_degrees(problem, of_rows=False)
+        degrees = estimate_degrees(problem, n_pairs, of_rows=False)
     else:
         by_item = np.zeros(len(space))
         by_item[problem.rows] = degrees
         degrees = by_item[problem.candidates]
     for _ in range(problem.budget.n_rounds):
-        chosen = np.union1d(medoids, _central_candidates(problem, own))
-        room = max(problem.most_edges - degrees[chosen].sum(), problem.most_edges / 2)
-        chosen = np.union1d(chosen, draw(degrees, room, problem.rng))
+        is_chosen = np.isin(problem.candidates, _central_rows(problem, own))
+        is_chosen[medoids] = True
+        room = max(problem.most_edges - degrees[is_chosen].sum(), problem.most_edges / 2)
+        is_chosen[draw(degrees, room, problem.rng)] = True
+        chosen = np.flatnonzero(is_chosen)
         graph = problem.graph(problem.neighbours(candidates=chosen), chosen.searchsorted(own))
         found, nearest = _solve(problem, graph, chosen.searchsorted(medoids))
         medoids = chosen[found]
@@ -79,12 +86,12 @@ def _first_cover(problem: Problem, degrees: Floats) -> tuple[Indices, Indices]:
         added = cover.medoids
 
 
-def _central_candidates(problem: Problem, own: Indices) -> Indices:
-    """Those in the middle of each cluster, which a sample would miss."""
+def _central_rows(problem: Problem, own: Indices) -> Indices:
+    """Those in the middle of each cluster, if they are candidates. A sample would miss them."""
     if problem.space.has_candidates:
         return NO_ROWS
     medoids, labels = np.unique(own, return_inverse=True)
     sample = Sample(np.arange(len(labels)), problem.weights)
     references = References.shuffled(sample, labels, len(medoids), problem.rng)
     central = central_members(problem.space.subset(problem.rows), labels, references, _N_CENTRAL)
-    return np.flatnonzero(np.isin(problem.candidates, problem.rows[central]))
+    return problem.rows[central]

@@ -4,23 +4,26 @@ A vertex is drawn with a chance that falls with its degree. So sparse regions st
 every ball in a dense one keeps about the same number.
 """
 
+from math import ceil
+
 import numpy as np
 
 from medoidal._radius.problem import Problem
 from medoidal._runtime.arrays import Floats, Indices
 
-_FIRST_SAMPLE, _GROWTH = 64, 4
-_ENOUGH_HITS = 4  # They give a degree within a factor of about two.
-_LAST_SHARE = 0.2  # Of the other side. It tells apart degrees down to 20; lower ones are all kept.
+_GROWTH = 4
+_ENOUGH_HITS = 3  # They give a degree within a factor of about two.
+_LAST_SHARE = 0.2  # Of the other side. It tells apart degrees down to 15; lower ones are all kept.
 
 
-def estimate_degrees(problem: Problem, of_rows: bool) -> Floats:
+def estimate_degrees(problem: Problem, n_pairs: float, of_rows: bool) -> Floats:
     """The degree of each row or of each candidate, from growing samples of the other side."""
     sizes = len(problem.rows), len(problem.candidates)
     n_own, n_others = sizes if of_rows else sizes[::-1]
     others, waiting = problem.rng.permutation(n_others), np.arange(n_own)
     hits, degrees = np.zeros(n_own), np.empty(n_own)
-    start, stop, last = 0, _FIRST_SAMPLE, int(np.ceil(_LAST_SHARE * n_others))
+    # The first sample is expected to hit each about once.
+    start, stop, last = 0, ceil(n_own * n_others / n_pairs), ceil(_LAST_SHARE * n_others)
     while len(waiting) and start < last:
         sample = others[start : min(stop, last)]
         sides = (waiting, sample) if of_rows else (sample, waiting)
