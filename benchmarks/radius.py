@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics.cluster import pair_confusion_matrix
 
+from benchmarks import data
 from benchmarks import radius_peers as peers
 from benchmarks import radius_sets as sets
 from benchmarks.measure import Measurement, Table, argument_parser, measure, run_parts, verdict
@@ -93,7 +94,7 @@ def scale(options: Namespace) -> None:
     """Places within 10 km and words within two edits: a quarter of the rows, and then all."""
     words = np.random.default_rng(0).permutation(all_words()).tolist()
     for name, X, radius, metric in [
-        ("places", sets.places(options.data, 1_000_000), 10, "haversine"),
+        ("places", data.places(options.data, 1_000_000), 10, "haversine"),
         ("words", words, 2, "levenshtein"),
     ]:
         table = Table(data="", rows=",", clusters=",", seconds=".1f", MB=",.0f")

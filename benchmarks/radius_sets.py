@@ -4,18 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.metrics import cities
-
 
 def molecules(folder: Path) -> np.ndarray:
     """100,000 Morgan fingerprints of 2,048 bits."""
     return np.unpackbits(np.load(folder / "moses-100k.npz")["bits"], axis=1).view(bool)
-
-
-def places(folder: Path, n: int) -> np.ndarray:
-    """Places around the world's cities, scattered by 0.1 degrees."""
-    rng = np.random.default_rng(0)
-    return rng.choice(cities(folder)[:, :2], n) + rng.normal(0, 0.1, (n, 2))
 
 
 def embeddings(n: int, n_features: int = 384) -> np.ndarray:

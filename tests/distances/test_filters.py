@@ -92,7 +92,7 @@ def test_edits_anywhere_in_a_string_pass(name, left, right, radius):
 def test_filtered_batches_give_the_pairs_and_labels_of_brute_force(monkeypatch):
     monkeypatch.setattr(neighbours, "_FEWEST_NANOSECONDS", 0)
     monkeypatch.setattr(neighbours, "_LEAST_SAMPLE", 1)
-    monkeypatch.setattr(neighbours, "_SAMPLE_STEP", 4)
+    monkeypatch.setattr(neighbours, "_SAMPLE_STEPS", [4])
     monkeypatch.setattr(neighbours, "_BATCH_PAIRS", 200)
     metric = make_metric("levenshtein", None, WORDS)
     items, rows, columns = metric.fit(WORDS), np.arange(5, N), rng.permutation(N)[:400]

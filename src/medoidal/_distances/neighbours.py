@@ -1,6 +1,7 @@
 """The columns within a radius of each row, exactly: by the metric's filter, or else by pivots."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +17,9 @@ from medoidal._runtime.blas import one_blas_thread
 from medoidal._runtime.passes import row_blocks
 
 _BATCH_PAIRS = 2**21  # While they are gathered, they take about 150 MB.
-_SAMPLE_STEP = 64  # A clump with a batch's worth of pairs has some 20 rows in the sample.
+# Samples take one row in so many. In the last, a clump with a batch's worth of pairs has about 20.
+_SAMPLE_STEPS = (1024, 64)
+_ENOUGH_PAIRS = 10_000  # Beside so many, a clump that a sample has missed would add little.
 _LEAST_SAMPLE = 64
 
 # Below either of these, building a filter costs more than it can save.
@@ -28,24 +31,35 @@ _PIVOT_OVERHEAD = 3  # Pairs that the pivot search measures for each that it can
 _TASK_ROWS = 512  # They share a reading of the filter, and the overhead of Python.
 
 
+@dataclass(frozen=True)
 class Neighbours:
     """The pairs of these rows and columns that lie within a radius."""
 
-    def __init__(self, space: Space, rows: Indices, columns: Indices, radius: float) -> None:
-        self.space, self.rows, self.columns, self.radius = space, rows, columns, radius
+    space: Space
+    rows: Indices
+    columns: Indices
+    radius: float
+
+    @property
+    def n_possible(self) -> int:
+        """How many pairs there are, near or not."""
+        return len(self.rows) * len(self.columns)
 
     @cached_property
     def expected_count(self) -> float:
-        """About how many pairs there are."""
+        """About how many pairs are near."""
         rng = np.random.default_rng(0)  # An estimate needs no share in a fit's random numbers.
 
-        def sample(items: Indices) -> Indices:
-            size = max(len(items) // _SAMPLE_STEP, _LEAST_SAMPLE)
+        def sample(items: Indices, step: int) -> Indices:
+            size = max(len(items) // step, _LEAST_SAMPLE)
             return items if size >= len(items) else rng.choice(items, size, replace=False)
 
-        few = Neighbours(self.space, sample(self.rows), sample(self.columns), self.radius)
-        count = sum(len(pairs.rows) for _, pairs in few.batches())
-        return count * self._n_possible / few._n_possible
+        for step in _SAMPLE_STEPS:
+            few = replace(self, rows=sample(self.rows, step), columns=sample(self.columns, step))
+            count = sum(len(pairs.rows) for _, pairs in few.batches())
+            if count >= _ENOUGH_PAIRS:
+                break
+        return count * self.n_possible / few.n_possible
 
     def batches(self) -> Iterator[tuple[Indices, Pairs]]:
         """Positions among the rows, and their pairs."""
@@ -72,20 +86,16 @@ class Neighbours:
         return np.arange(len(self.rows)) if test is None else test.order(self.rows)
 
     @property
-    def _n_possible(self) -> int:
-        return len(self.rows) * len(self.columns)
-
-    @property
     def _column_items(self) -> Items:
         targets = self.space.targets
         are_all = np.array_equal(self.columns, np.arange(len(targets)))
         return targets if are_all else targets[self.columns]
 
     def _batches(self, test: Filter | None) -> Iterator[tuple[Indices, Pairs]]:
-        count = self.expected_count if self._n_possible > _BATCH_PAIRS else 0
+        count = self.expected_count if self.n_possible > _BATCH_PAIRS else 0
         n_batches = min(int(count // _BATCH_PAIRS) + 1, len(self.rows))
         order = self._order(test)
-        self.space.meter.expect(self._n_possible if test is None else count)
+        self.space.meter.expect(self.n_possible if test is None else count)
         for first in range(n_batches):
             positions = order[first::n_batches]  # A run of rows could be a dense clump.
             if test is None:
@@ -96,7 +106,9 @@ class Neighbours:
     def _filter(self) -> Filter | None:
         """The metric's filter, if it has one that beats measuring blocks."""
         space, rows = self.space, self.rows
-        if len(rows) < _FEWEST_ROWS or self._n_possible * space.nanoseconds < _FEWEST_NANOSECONDS:
+        if len(rows) < _FEWEST_ROWS or self.n_possible * space.nanoseconds < _FEWEST_NANOSECONDS:
+            return None
+        if _LONE_PAIR_COST * self.expected_count >= self.n_possible:
             return None
         probes = rows[:: len(rows) // _N_PROBES]
         with one_blas_thread():

@@ -19,7 +19,8 @@ from medoidal._distances.registry import MetricChoice
 from medoidal._distances.space import Space
 from medoidal._kmedoids.arguments import row_indices
 from medoidal._kmedoids.base import MedoidEstimator
-from medoidal._radius.problem import EFFORTS, Problem
+from medoidal._radius.budget import EFFORTS
+from medoidal._radius.problem import Problem
 from medoidal._radius.search import search
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_choice, check_number

@@ -3,41 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from medoidal._base.options import Effort
 from medoidal._distances.blocks import Groups
 from medoidal._distances.candidates import name_rows
 from medoidal._distances.neighbours import Neighbours
 from medoidal._distances.queries import Pairs
 from medoidal._distances.space import Space
 from medoidal._kmedoids.ranking import best_first
+from medoidal._radius.budget import CoverBudget
 from medoidal._radius.graph import Graph
-from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.arrays import Floats, Indices, Mask
 
 _MOST_EDGES = 2**24  # They take 400 MB. A graph is larger only to give each row the least degree.
 _LEAST_DEGREE = 16
 _LEEWAY = 1.25  # For the error of an estimate of the edges.
 _LEAST_EDGES = 2**21  # So many take a tenth of a second.
-
-
-class CoverBudget(NamedTuple):
-    """How hard to look for fewer medoids."""
-
-    degree: int  # The most edges that a graph may have, for each row.
-    passes: float  # How often the local search may read each edge.
-    least_work: float  # The edges that it may read in any case, at about 1 ns each.
-    most_swaps: int  # In one repair.
-    n_rounds: int  # Samples of candidates, where the whole graph is too large.
-
-
-EFFORTS: dict[Effort, CoverBudget] = {
-    "fast": CoverBudget(degree=64, passes=10, least_work=1e7, most_swaps=64, n_rounds=1),
-    "normal": CoverBudget(degree=256, passes=60, least_work=1e8, most_swaps=512, n_rounds=1),
-    "thorough": CoverBudget(degree=2048, passes=600, least_work=2e9, most_swaps=4096, n_rounds=6),
-}
 
 
 @dataclass(frozen=True)
@@ -83,7 +65,8 @@ class Problem:
 
     def has_room_for(self, neighbours: Neighbours) -> bool:
         """Whether these pairs seem to fit in one graph."""
-        return neighbours.expected_count <= _LEEWAY * self.most_edges
+        room = _LEEWAY * self.most_edges
+        return neighbours.n_possible <= room or neighbours.expected_count <= room
 
     def graph(self, neighbours: Neighbours, own: Indices | None = None) -> Graph:
         """The graph of these pairs. `own` names a column for each row that must keep its edge."""
@@ -98,20 +81,24 @@ class Problem:
     def _usable(
         self, neighbours: Neighbours, own: Indices | None
     ) -> Iterator[tuple[Indices, Pairs]]:
+        """The batches, without the pairs that a cover should not rely on or has no room for."""
         # In many dimensions, a row in the middle can be near to all of even a few candidates.
         is_crowded = own is not None and not self.has_room_for(neighbours)
         for positions, pairs in neighbours.batches():
-            if is_crowded or self.gaps is not None:
-                is_own = own is not None and pairs.labels == own[positions[pairs.rows]]
-                is_kept = np.full(len(pairs.rows), not is_crowded)
-                if is_crowded:
-                    by_row = Groups.by_label(pairs.rows, len(positions))
-                    degree = self.most_edges // len(self.rows)
-                    nearest = best_first(by_row, pairs.distances[by_row.members], degree)
-                    is_kept[by_row.members[nearest.members]] = True
-                if self.gaps is not None:
-                    # A row with many gaps seems near to all, and would stand for fuller ones.
-                    of_rows = self.gaps[neighbours.rows[positions[pairs.rows]]]
-                    is_kept &= self.gaps[neighbours.columns[pairs.labels]] <= of_rows
-                pairs = Pairs(*(part[is_kept | is_own] for part in pairs))
-            yield positions, pairs
+            rows, is_kept = positions[pairs.rows], np.ones(len(pairs.rows), bool)
+            if is_crowded:
+                is_kept &= _among_nearest(pairs, len(positions), self.most_edges // len(self.rows))
+            if (gaps := self.gaps) is not None:
+                # A row with many gaps seems near to all, and would stand for fuller ones.
+                is_kept &= gaps[neighbours.columns[pairs.labels]] <= gaps[neighbours.rows[rows]]
+            if own is not None:
+                is_kept |= pairs.labels == own[rows]
+            yield positions, pairs if is_kept.all() else Pairs(*(part[is_kept] for part in pairs))
+
+
+def _among_nearest(pairs: Pairs, n_rows: int, count: int) -> Mask:
+    """Whether each pair is one of its row's `count` nearest."""
+    by_row, is_near = Groups.by_label(pairs.rows, n_rows), np.zeros(len(pairs.rows), bool)
+    nearest = best_first(by_row, pairs.distances[by_row.members], count)
+    is_near[by_row.members[nearest.members]] = True
+    return is_near

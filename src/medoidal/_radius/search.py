@@ -36,10 +36,9 @@ def search(problem: Problem) -> tuple[Indices, Nearest, int]:
 
 
 def _solve(problem: Problem, graph: Graph, start: Indices) -> tuple[Indices, Nearest]:
-    budget, cover = problem.budget, Cover.of(graph, start)
+    cover = Cover.of(graph, start)
     complete_greedily(graph, cover)
-    work = budget.least_work + budget.passes * len(graph.by_row.neighbours)
-    shrink(graph, cover, problem.n_fixed, work, budget.most_swaps, problem.rng)
+    shrink(graph, cover, problem.n_fixed, problem.budget, problem.rng)
     nearest = centre(graph, cover.is_medoid, problem.weights, problem.n_fixed)
     return cover.medoids, nearest
 
@@ -93,5 +92,5 @@ def _central_rows(problem: Problem, own: Indices) -> Indices:
     medoids, labels = np.unique(own, return_inverse=True)
     sample = Sample(np.arange(len(labels)), problem.weights)
     references = References.shuffled(sample, labels, len(medoids), problem.rng)
-    central = central_members(problem.space.subset(problem.rows), labels, references, _N_CENTRAL)
-    return problem.rows[central]
+    space = problem.space.subset(problem.rows).charging_gaps(problem.weights)
+    return problem.rows[central_members(space, labels, references, _N_CENTRAL)]

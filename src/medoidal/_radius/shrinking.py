@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal._radius.budget import CoverBudget
 from medoidal._radius.cover import NONE, Cover, add_to_scores, toggle
 from medoidal._radius.graph import Graph, edges_of
 from medoidal._runtime.arrays import Indices, Mask
@@ -37,19 +38,23 @@ class _Search(NamedTuple):
 
 
 def shrink(
-    graph: Graph, cover: Cover, n_fixed: int, work: float, most_swaps: int, rng: np.random.Generator
+    graph: Graph, cover: Cover, n_fixed: int, budget: CoverBudget, rng: np.random.Generator
 ) -> None:
-    """Drop medoids, except the first `n_fixed`, until about `work` edges have been read."""
+    """Drop as many medoids as the budget allows, but none of the first `n_fixed`."""
     n_rows, n_candidates = len(cover.penalties), len(cover.scores)
     is_locked = np.arange(n_candidates) < n_fixed
     is_locked[graph.by_row.neighbours[graph.by_row.starts[:-1][graph.by_row.degrees == 1]]] = True
     sets = map(_empty_set, (n_rows, n_candidates, n_candidates))
     search = _Search(is_locked, np.zeros(n_candidates, np.intp), *sets)
+    work = budget.least_work + budget.passes * len(graph.by_row.neighbours)
     limit, n_swaps = int(cover.work[0] + work), _FIRST_SWAPS
-    while n_swaps <= most_swaps and cover.work[0] < limit:
+    while n_swaps <= budget.most_swaps and cover.work[0] < limit:
         medoids = rng.permutation(np.flatnonzero(cover.is_medoid & ~is_locked))
         for block in row_blocks(len(medoids), _SWAPS_PER_CALL // n_swaps):
             _try_dropping(graph, cover, search, medoids[block], n_swaps, limit)
+        n_dropped = len(medoids) - np.count_nonzero(cover.is_medoid & ~is_locked)
+        if (n_dropped + 1) / max(len(medoids), 1) < budget.least_gain:
+            break
         n_swaps *= _GROWTH
 
 
