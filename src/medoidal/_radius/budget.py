@@ -19,11 +19,11 @@ class CoverBudget(NamedTuple):
 # "normal" takes about as long over the local search as over a large graph's pairs, and comes within
 # a medoid of the proven fewest on a country's cities.
 EFFORTS: dict[Effort, CoverBudget] = {
-    "fast": CoverBudget(64, passes=10, least_work=1e7, most_swaps=64, least_gain=1e-2, n_rounds=1),
+    "fast": CoverBudget(64, passes=10, least_work=1e7, most_swaps=64, least_gain=0.02, n_rounds=1),
     "normal": CoverBudget(
-        256, passes=60, least_work=1e8, most_swaps=512, least_gain=2e-3, n_rounds=1
+        256, passes=60, least_work=1e8, most_swaps=2**12, least_gain=4e-3, n_rounds=1
     ),
     "thorough": CoverBudget(
-        2048, passes=600, least_work=2e9, most_swaps=4096, least_gain=0, n_rounds=6
+        2048, passes=600, least_work=2e9, most_swaps=2**16, least_gain=0, n_rounds=6
     ),
 }

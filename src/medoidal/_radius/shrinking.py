@@ -18,6 +18,7 @@ from medoidal._runtime.passes import row_blocks
 
 _FIRST_SWAPS, _GROWTH = 2, 2  # Each sweep over the medoids allows longer repairs.
 _SWAPS_PER_CALL = 2**12  # So that Ctrl-C is prompt.
+_SWAPS_PER_ROW = 4  # In one repair, at most. A small graph needs no long ones.
 _SWAP_WORK = 1000  # What a swap costs beyond its edges, in edges.
 
 
@@ -48,7 +49,8 @@ def shrink(
     search = _Search(is_locked, np.zeros(n_candidates, np.intp), *sets)
     work = budget.least_work + budget.passes * len(graph.by_row.neighbours)
     limit, n_swaps = int(cover.work[0] + work), _FIRST_SWAPS
-    while n_swaps <= budget.most_swaps and cover.work[0] < limit:
+    most_swaps = min(budget.most_swaps, _SWAPS_PER_ROW * n_rows)
+    while n_swaps <= most_swaps and cover.work[0] < limit:
         medoids = rng.permutation(np.flatnonzero(cover.is_medoid & ~is_locked))
         for block in row_blocks(len(medoids), _SWAPS_PER_CALL // n_swaps):
             _try_dropping(graph, cover, search, medoids[block], n_swaps, limit)
