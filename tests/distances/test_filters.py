@@ -12,6 +12,7 @@ from medoidal._distances import neighbours
 from medoidal._distances.neighbours import Neighbours
 from medoidal._distances.registry import make_metric
 from medoidal._distances.space import Space
+from medoidal._runtime.blas import one_blas_thread
 
 N = 600  # More than one block of bit slices.
 rng = np.random.default_rng(0)
@@ -57,6 +58,7 @@ CASES = {
 }
 
 
+@one_blas_thread()
 def passes(metric, left, right, radius):
     passed = np.ones((len(left), len(right)), bool)
     if found := metric.radius_filter(left, right, radius):

@@ -54,6 +54,12 @@ def test_weight_draws_a_medoid_as_far_as_the_radius_allows(radius, medoid):
     assert model.medoid_indices_.tolist() == [medoid]
 
 
+def test_the_commonest_spelling_of_a_name_is_its_medoid():
+    spellings, model = ["ACME LTD.", "Acme Ltd", "acme ltd"], RadiusMedoids(0.2)
+    assert model.fit(spellings + spellings[1:2]).cluster_centers_ == ["Acme Ltd"]
+    assert model.fit(spellings, sample_weight=[1, 2, 3]).cluster_centers_ == ["acme ltd"]
+
+
 def test_medoids_come_from_the_candidates(tmp_path):
     towns, sites = [[0], [2], [10], [12]], [[6], [1.5], [11], [13], [30]]
     model = RadiusMedoids(2, fixed_medoids=[4]).fit(towns, candidates=sites)
@@ -84,7 +90,7 @@ def test_a_saved_model_predicts_the_same(data, new, radius, tmp_path):
     model = RadiusMedoids(radius, random_state=0).fit(data)
     save(model, tmp_path / "model.npz")
     loaded = load(tmp_path / "model.npz")
-    assert {-1, 0} <= set(loaded.predict(new))
+    assert loaded.predict(new).min() == -1 < loaded.predict(new).max()
     assert_array_equal(loaded.predict(new), model.predict(new))
     assert_array_equal(loaded.transform(new), model.transform(new))
 

@@ -55,6 +55,16 @@ def test_graphs_stay_linear_where_the_radius_takes_in_many_pairs(graph_sizes, wi
     assert max(graph_sizes) <= 24 * len(X)
 
 
+@pytest.mark.usefixtures("graph_sizes")
+def test_many_places_take_few_distances_and_get_their_nearest_medoids():
+    X = np.random.default_rng(0).uniform(40, 50, (10_000, 2))
+    model = RadiusMedoids(40, "haversine", effort="fast", fixed_medoids=[77], random_state=0).fit(X)
+    assert model.n_distances_ < 200 * len(X)
+    assert model.medoid_indices_[0] == 77
+    assert model.distances_.max() <= 40
+    assert_array_equal(model.labels_, model.transform(X).argmin(axis=1))
+
+
 def test_samples_of_candidates_cost_few_more_medoids(request):
     X = np.random.default_rng(0).random((3000, 2))
     whole = RadiusMedoids(0.1, random_state=0).fit(X)
@@ -62,6 +72,14 @@ def test_samples_of_candidates_cost_few_more_medoids(request):
     sampled = RadiusMedoids(0.1, random_state=0).fit(X)
     assert len(sizes) > 1
     assert sampled.n_clusters_ <= 1.2 * whole.n_clusters_
+
+
+def test_rows_near_to_all_medoids_keep_only_their_nearest(graph_sizes):
+    """The ends of 100 spokes are medoids, and 900 rows at the hub are near to all of them."""
+    X = np.vstack([0.9 * np.eye(100), np.random.default_rng(0).normal(0, 0.001, (900, 100))])
+    model = RadiusMedoids(1, fixed_medoids=np.arange(100), random_state=0).fit(X)
+    assert_array_equal(model.labels_, model.transform(X).argmin(axis=1))
+    assert max(graph_sizes) <= 24 * len(X)
 
 
 @pytest.mark.usefixtures("graph_sizes")

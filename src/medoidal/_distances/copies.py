@@ -12,9 +12,13 @@ from medoidal._runtime.passes import cached_blocks
 
 def first_copies(space: Space) -> Indices:
     """For each row, the first that is identical to it."""
-    keys = space.metric.copy_keys(space.items) or _matrix_keys(space)
+    return first_equals(space.metric.copy_keys(space.items) or _matrix_keys(space))
+
+
+def first_equals(keys: Iterable[Hashable]) -> Indices:
+    """For each key, the position of the first that equals it."""
     firsts: dict[Hashable, int] = {}
-    return np.fromiter(map(firsts.setdefault, keys, count()), np.intp, len(space))
+    return np.fromiter(map(firsts.setdefault, keys, count()), np.intp)
 
 
 def _matrix_keys(space: Space) -> Iterable[Hashable]:

@@ -19,11 +19,7 @@ class CoverBudget(NamedTuple):
 # "normal" takes about as long over the local search as over a large graph's pairs, and comes within
 # a medoid of the proven fewest on a country's cities.
 EFFORTS: dict[Effort, CoverBudget] = {
-    "fast": CoverBudget(64, passes=10, least_work=1e7, most_swaps=64, least_gain=0.02, n_rounds=1),
-    "normal": CoverBudget(
-        256, passes=60, least_work=1e8, most_swaps=2**12, least_gain=4e-3, n_rounds=1
-    ),
-    "thorough": CoverBudget(
-        2048, passes=600, least_work=2e9, most_swaps=2**16, least_gain=0, n_rounds=6
-    ),
+    "fast": CoverBudget(64, 10, 1e7, 2**6, 0.02, 1),
+    "normal": CoverBudget(256, 60, 1e8, 2**12, 0.004, 1),
+    "thorough": CoverBudget(2048, 600, 2e9, 2**16, 0, 6),
 }

@@ -11,7 +11,6 @@ from medoidal._base.options import Effort
 from medoidal._data.frames import with_columns_as_rows
 from medoidal._data.items import is_dask
 from medoidal._distances.candidates import fit_space
-from medoidal._distances.copies import first_copies
 from medoidal._distances.inputs import data_kind, single_column
 from medoidal._distances.kernels.nearest import Nearest
 from medoidal._distances.neighbours import Neighbours
@@ -21,8 +20,8 @@ from medoidal._kmedoids.arguments import row_indices
 from medoidal._kmedoids.base import MedoidEstimator
 from medoidal._radius.budget import EFFORTS
 from medoidal._radius.problem import Problem
+from medoidal._radius.repeats import Distinct, distinct_rows
 from medoidal._radius.search import search
-from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_choice, check_number
 from medoidal._runtime.seeds import Seed, make_generator
 
@@ -139,37 +138,32 @@ class RadiusMedoids(MedoidEstimator):
             space, weights = fit_space(
                 self._resolved_metric(X), self.metric_params, rows, candidates
             )
-            medoids, nearest, self.n_iter_ = self._cover(space, weights)
+            distinct = distinct_rows(X, space, weights / weights.max())
+            medoids, found, self.n_iter_ = search(self._problem(space, distinct))
+            distances = found.distances[distinct.positions].astype(space.dtype)
             self._keep_medoids(X, space, medoids, candidates)
-            self._keep_assignment(rows, nearest)
+            self._keep_assignment(rows, Nearest(found.labels[distinct.positions], distances))
         self.medoid_indices_, self.n_clusters_ = medoids, len(medoids)
-        self.inertia_ = self._loss(weights, nearest.distances)
+        self.inertia_ = self._loss(weights, distances)
         self.n_distances_ = rows.meter.n_distances
         return self
 
-    def _cover(self, space: Space, weights: Floats) -> tuple[Indices, Nearest, int]:
-        """Search among the distinct rows, each with the weight of its copies."""
+    def _problem(self, space: Space, distinct: Distinct) -> Problem:
         fixed = row_indices("fixed_medoids", self.fixed_medoids, len(space.targets))
-        distinct, positions = np.unique(first_copies(space), return_inverse=True)
         if space.has_candidates:
             free = np.delete(np.arange(len(space.targets)), fixed)
         else:
-            free = np.delete(distinct, positions[fixed])
-        problem = Problem(
+            free = np.delete(distinct.rows, distinct.positions[fixed])
+        return Problem(
             space=space,
             radius=float(self.radius),
-            rows=distinct,
-            weights=np.bincount(positions, weights / weights.max()).astype(np.float64),
+            rows=distinct.rows,
+            weights=distinct.weights,
             candidates=np.concatenate([fixed, free]),
             n_fixed=len(fixed),
             budget=EFFORTS[self.effort],
             rng=make_generator(self.random_state),
         )
-        medoids, nearest, n_iter = search(problem)
-        of_all_rows = Nearest(
-            nearest.labels[positions], nearest.distances[positions].astype(space.dtype)
-        )
-        return medoids, of_all_rows, n_iter
 
     def _resolved_metric(self, X: Any) -> MetricChoice:
         # Less than one edit would only find exact copies, which a radius of 0 is for.

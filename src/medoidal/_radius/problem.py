@@ -93,7 +93,10 @@ class Problem:
                 is_kept &= gaps[neighbours.columns[pairs.labels]] <= gaps[neighbours.rows[rows]]
             if own is not None:
                 is_kept |= pairs.labels == own[rows]
-            yield positions, pairs if is_kept.all() else Pairs(*(part[is_kept] for part in pairs))
+            yield (
+                positions,
+                pairs if is_kept.all() else Pairs._make(part[is_kept] for part in pairs),
+            )
 
 
 def _among_nearest(pairs: Pairs, n_rows: int, count: int) -> Mask:
