@@ -49,23 +49,25 @@ class NarrowPart(DensePart):
         return out
 
     def nearest(self, centres: Floats) -> Array:
-        return self._scan_once(centres, _NO_TOTALS).labels
+        return scan_once(self, centres).labels
 
     def tally(self, centres: Floats) -> tuple[Floats, Floats, float]:
-        scan = self._scan_once(centres, _ADD_ROWS)
+        scan = scan_once(self, centres, _ADD_ROWS)
         return scan.sums, scan.mass, self.total_error()
 
     def bounded(self, n_clusters: int) -> Assignment:
-        return _LocalHamerly(self, n_clusters, _ADD_ROWS)
-
-    def _scan_once(self, centres: Floats, duty: int) -> Assignment:
-        scan = _LocalHamerly(self, len(centres), duty, once=True)
-        scan.follow(self, centres, np.zeros(len(centres)))
-        self.errors = scan.bound_gaps
-        return scan
+        return LocalHamerly(self, n_clusters)
 
 
-class _LocalHamerly(Assignment):
+def scan_once(part: Part, centres: Floats, duty: int = _NO_TOTALS) -> Assignment:
+    """Label dense rows, and set their errors."""
+    scan = LocalHamerly(part, len(centres), duty, once=True)
+    scan.follow(part, centres, np.zeros(len(centres)))
+    part.errors = scan.bound_gaps
+    return scan
+
+
+class LocalHamerly(Assignment):
     """Hamerly's bounds, loosened by nearby centres alone. Rows change totals while in the cache.
 
     A cluster's reach is at least twice any member's distance from its centre, plus that member's
@@ -73,7 +75,9 @@ class _LocalHamerly(Assignment):
     A scan that is done `once` needs no gaps, and leaves each row's squared distance in their place.
     """
 
-    def __init__(self, part: Part, n_clusters: int, duty: int, once: bool = False) -> None:
+    def __init__(
+        self, part: Part, n_clusters: int, duty: int = _ADD_ROWS, once: bool = False
+    ) -> None:
         super().__init__(part, n_clusters)
         self._duty, self._once = duty, once
         self.bound_gaps = np.empty(part.n_rows, part.dtype)
@@ -216,7 +220,8 @@ def _scan(
             size = min(TILE, n_due - batch)
             for position in range(batch + TILE, min(batch + 2 * TILE, n_due)):
                 ahead = np.intp(due[np.uintp(position)])
-                prefetch(rows, ahead * n_features)
+                for feature in range(0, n_features, WIDTH):
+                    prefetch(rows, ahead * n_features + feature)
                 prefetch(rows, (ahead + 1) * n_features - 1)
             if boxes is None:
                 transpose_rows(rows, due, batch, size, tile, 0, PITCH)

@@ -9,6 +9,7 @@ from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.dense import MEMORY_WORK, DensePart
 from medoidal._kmeans.kernels.elkan import Elkan
 from medoidal._kmeans.kernels.int16_filter import Int16Centres, int16_centres
+from medoidal._kmeans.kernels.narrow import LocalHamerly, scan_once
 from medoidal._kmeans.kernels.part import Assignment
 from medoidal._kmeans.kernels.wide_tiles import (
     HEIGHT,
@@ -23,6 +24,10 @@ from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.jit import kernel
 from medoidal._runtime.scratch import simd_padded
 from medoidal._runtime.simd import WIDTH
+
+# Here each distance ends in a sum across lanes, and each row in a list of rivals. On short rows with
+# few centres the narrow kernels are faster: up to 256 centres of 64 features, or 64 of 128.
+_NARROW_LIMIT, _LONGEST_TRANSPOSED = 2**20, 128
 
 
 class WidePart(DensePart):
@@ -41,6 +46,8 @@ class WidePart(DensePart):
         return out
 
     def nearest(self, centres: Floats) -> Array:
+        if self._narrow_is_faster(len(centres)):
+            return scan_once(self, centres).labels
         labels, errors = np.empty(self.n_rows, np.int32), np.empty(self.n_rows, self.dtype)
         task = self.values, padded(centres), int16_centres(centres, self.n_rows), labels, errors
         work = self.values.size * (len(centres) + MEMORY_WORK)
@@ -49,8 +56,15 @@ class WidePart(DensePart):
         return labels
 
     def bounded(self, n_clusters: int) -> Assignment:
+        if self._narrow_is_faster(n_clusters):
+            return LocalHamerly(self, n_clusters)
         is_tiny = self.values.size * n_clusters < 2**17  # Bounds cost more than they save.
         return (Assignment if is_tiny else Elkan)(self, n_clusters)
+
+    def _narrow_is_faster(self, n_centres: int) -> bool:
+        """The number of rows has no say, so that `predict` rounds as the fit did."""
+        is_short = self.n_features <= _LONGEST_TRANSPOSED
+        return is_short and n_centres * self.n_features**2 <= _NARROW_LIMIT
 
 
 @kernel

@@ -76,6 +76,18 @@ def measure_tile(
 
 
 @inlined
+def _sum_squares(
+    row: Floats, panel: Floats, starts: tuple[int, int, int, int], rows: Floats, upcoming: int
+) -> Four:
+    zero = simd.filled(row, 0)
+    sums = (zero, zero, zero, zero)
+    for feature in range(0, rows.shape[1], WIDTH):
+        prefetch(rows, upcoming * rows.shape[1] + feature)
+        sums = _square_in(simd.load(row, feature, WIDTH), load_four(panel, starts, feature), sums)
+    return sums
+
+
+@inlined
 def measure_listed(
     row: Floats,
     listed: Array,
@@ -87,7 +99,6 @@ def measure_listed(
 ) -> None:
     """The squares from one padded row to the first listed centres. Meanwhile a row is fetched."""
     stride = simd_padded(rows.shape[1])
-    zero = simd.filled(row, 0)
     for at in range(0, count, 4):
         starts = (
             listed[at] * stride,
@@ -95,11 +106,11 @@ def measure_listed(
             listed[min(at + 2, count - 1)] * stride,
             listed[min(at + 3, count - 1)] * stride,
         )
-        sums = (zero, zero, zero, zero)
-        for feature in range(0, stride, WIDTH):
-            prefetch(rows, upcoming * rows.shape[1] + feature)
-            values = simd.load(row, feature, WIDTH)
-            sums = _square_in(values, load_four(panel, starts, feature), sums)
+        if count - at > 2:
+            sums = _sum_squares(row, panel, starts, rows, upcoming)
+        else:  # The compiler drops the sums that go unused.
+            a, b, _, _ = _sum_squares(row, panel, starts, rows, upcoming)
+            sums = a, b, a, b
         simd.store(squares, at, 4, totals_of_four(sums))
 
 
