@@ -17,7 +17,7 @@ def blobs(n, n_features, n_blobs, spread=4.0, seed=0):
 
 def in_layout(layout, n=600, seed=0):
     """Overlapping blobs as a dense array, and the same as the estimator should get them."""
-    n_features = {"narrow": 3, "transposed": 19, "wide": 70, "sparse": 40}[layout]
+    n_features = {"narrow": 3, "transposed": 19, "wide": 134, "sparse": 40}[layout]
     X, _ = blobs(n, n_features, 6, spread=1.0, seed=seed)
     if layout != "sparse":
         return X, X

@@ -75,7 +75,7 @@ def test_ties_go_to_the_lowest_label(layout):
 
 
 @everyone
-@pytest.mark.parametrize("n_features", [2, 60])
+@pytest.mark.parametrize("n_features", [2, 140])
 def test_float32_far_from_the_origin(estimator, n_features):
     X = 0.1 * np.random.default_rng(0).normal(size=(400, n_features))
     X[200:, 0] += 2
@@ -240,7 +240,7 @@ def test_verbose_shows_progress(estimator, capsys):
     assert "100%" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("n_features", [3, 70])
+@pytest.mark.parametrize("n_features", [3, 134])
 def test_predict_notices_every_bad_cell(n_features):
     X = np.random.default_rng(0).normal(size=(200, n_features)).astype(np.float32)
     model = KMeans(5, random_state=0).fit(X)

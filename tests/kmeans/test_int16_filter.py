@@ -37,7 +37,7 @@ def small_centres_are_sifted_too():
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("draw", SHAPES.values(), ids=SHAPES)
 @settings(max_examples=10)
-@given(k=st.integers(96, 200), n_features=st.integers(49, 300), seed=st.integers(0, 999))
+@given(k=st.integers(96, 200), n_features=st.integers(129, 300), seed=st.integers(0, 999))
 def test_the_nearest_centre_is_that_of_all_squares(draw, dtype, k, n_features, seed):
     X = draw(np.random.default_rng(seed), (k + 101, n_features)).astype(dtype)
     part, centres = WidePart(X[k // 2 :], np.ones(len(X) - k // 2)), X[:k]
@@ -49,7 +49,7 @@ def test_the_nearest_centre_is_that_of_all_squares(draw, dtype, k, n_features, s
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("draw", SHAPES.values(), ids=SHAPES)
 def test_bounds_from_the_filter_give_lloyds_rounds(draw):
-    X = draw(np.random.default_rng(0), (3000, 50)).astype(np.float32)
+    X = draw(np.random.default_rng(0), (2000, 130)).astype(np.float32)
     bounded, plain = (
         KMeans(170, init=X[:170], algorithm=algorithm, max_iter=8).fit(X)
         for algorithm in ("auto", "lloyd")
@@ -59,7 +59,7 @@ def test_bounds_from_the_filter_give_lloyds_rounds(draw):
 
 @pytest.mark.parametrize(("cell", "cause"), [(np.nan, "NaN"), (np.inf, "infinity")])
 def test_a_bad_cell_is_noticed(cell, cause):
-    X = np.random.default_rng(0).normal(size=(200, 70)).astype(np.float32)
+    X = np.random.default_rng(0).normal(size=(200, 134)).astype(np.float32)
     model = KMeans(99, init=X[:99]).fit(X)
     X[133, 69] = cell
     with pytest.raises(ValueError, match=f"{cause} at row 133"):

@@ -52,7 +52,7 @@ def test_an_empty_cluster_takes_the_row_that_scikit_learn_gives_it():
 
 @pytest.mark.filterwarnings("ignore:Only")
 @given(
-    n_features=st.sampled_from([1, 2, 7, 16, 33, 49, 64]),
+    n_features=st.sampled_from([1, 2, 7, 16, 33, 64, 129, 144]),
     k=st.sampled_from([1, 2, 5, 16, 17, 40, 200]),
     dtype=st.sampled_from([np.float32, np.float64]),
     as_sparse=st.booleans(),
@@ -72,7 +72,7 @@ def test_bounds_never_change_a_label_even_among_ties(n_features, k, dtype, as_sp
 
 
 @pytest.mark.parametrize(
-    ("n_features", "k", "share"), [(2, 50, 0.3), (60, 50, 0.25), (49, 300, 0.4)]
+    ("n_features", "k", "share"), [(2, 50, 0.3), (140, 50, 0.25), (64, 300, 0.4)]
 )
 def test_bounds_skip_most_distances(n_features, k, share):
     X, _ = blobs(6000, n_features, 30)
@@ -82,7 +82,7 @@ def test_bounds_skip_most_distances(n_features, k, share):
     assert_array_equal(run.labels, squares(X, run.centres).argmin(axis=1))
 
 
-@pytest.mark.parametrize("n_features", [2, 60])
+@pytest.mark.parametrize("n_features", [2, 140])
 def test_a_huge_row_passing_through_a_cluster_leaves_no_trace(n_features):
     X, _ = blobs(200, n_features, 2)
     X[0] = 1e25

@@ -19,7 +19,7 @@ VARIANTS = [
     FuzzyCMeans(5, m=1.2),
     KHarmonicMeans(5),
 ]
-widths = pytest.mark.parametrize("n_features", [2, 15, 16, 17, 48, 49])
+widths = pytest.mark.parametrize("n_features", [2, 15, 16, 17, 49, 129])
 
 
 @pytest.fixture(params=VARIANTS, ids=repr)

@@ -6,7 +6,7 @@ from medoidal._runtime.passes import Result, row_blocks, run_pass
 
 # Work is counted in products of a row's cell with a centre's. Less than the first figure is not
 # worth a thread, and a block of the second still lets Ctrl-C through at once.
-THREADED_WORK, _LONG_BLOCK = 2**24, 2**30
+THREADED_WORK, _LONG_BLOCK = 2**23, 2**30
 _RESULT_BYTES = 2**27  # Room for the totals of many blocks, yet small beside the rows.
 
 
@@ -22,7 +22,7 @@ def in_waves(
 ) -> Iterator[Result]:
     """As `in_blocks`, but only so many results as fit a small budget are held at once."""
     # The root balances sharing among threads against merging. An even count suits two of them.
-    count = 2 * max(round((work / THREADED_WORK) ** 0.5), int(work / _LONG_BLOCK))
+    count = 2 * max(round((work / THREADED_WORK / 2) ** 0.5), int(work / _LONG_BLOCK))
     blocks = row_blocks(n_rows, -(-n_rows // count) if work >= THREADED_WORK else n_rows)
     wave = max(_RESULT_BYTES // result_bytes, 2)
     for first in range(0, len(blocks), wave):

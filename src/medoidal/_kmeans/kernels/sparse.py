@@ -4,7 +4,7 @@ A square is the centre's squared length plus x(x - 2c) for each stored cell. Tha
 summed in float64 whatever the dtype, and taken again by `far_square` if too few digits are left.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,8 @@ from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.scratch import aligned_empty
 from medoidal._runtime.simd import WIDTH, SimdVector
 
-_CELL_WORK = 16  # A scattered product takes as long as this many dense ones.
+_CELL_WORK = 16  # A scattered product takes as long as this many dense ones,
+_LONE_CELL_WORK = 64  # and this many if it has no others in its SIMD vector.
 
 Panel = tuple[Floats, Floats, Floats]  # The centres, the same transposed, their squared lengths.
 
@@ -39,7 +40,14 @@ class SparsePart(Part):
 
     def panel(self, centres: Floats) -> Panel:
         """The centres as the kernels read them."""
-        return centres, _transposed(centres, self._used_columns), _lengths(centres)
+        transposed, used = _empty_panel(centres), self._used_columns
+        work = len(centres) * len(used) * _CELL_WORK
+
+        def copy_block(start: int, stop: int) -> None:
+            _transpose(centres, used[start:stop], transposed)
+
+        in_blocks(copy_block, len(used), work)
+        return centres, transposed, _lengths(centres)
 
     @cached_property
     def _used_columns(self) -> Indices:
@@ -67,7 +75,10 @@ class SparsePart(Part):
 
     def measure(self, centres: Floats, labels: Array) -> float:
         self.errors = np.empty(self.n_rows, self.dtype)
-        return _measure(self.cells, self.weights, centres, labels, self.errors)
+        task = self.cells, self.weights, centres, _lengths(centres), labels, self.errors
+        return sum(
+            in_blocks(partial(_measure, *task), self.n_rows, self.values.nnz * _LONE_CELL_WORK)
+        )
 
     def move(
         self,
@@ -78,7 +89,10 @@ class SparsePart(Part):
         sums: Floats,
         mass: Floats,
     ) -> None:
-        _move(self.cells, weights, moved, before, after, sums, mass)
+        # Threads share out the clusters, so that each sum takes its rows in their order.
+        work = len(moved) * self.values.nnz / self.n_rows * _LONE_CELL_WORK
+        task = self.cells, weights, moved, before, after, sums, mass
+        in_blocks(partial(_move, *task), len(mass), work)
 
     def correct_sums(self, labels: Array, weights: Floats, sums: Floats, mass: Floats) -> None:
         if self.dtype.itemsize == 8:
@@ -114,17 +128,20 @@ def _work(part: Part, centres: Floats) -> float:
 
 
 @kernel
-def _transposed(centres: Floats, features: Indices) -> Floats:
+def _empty_panel(centres: Floats) -> Floats:
+    return aligned_empty(centres.size, centres)
+
+
+@kernel
+def _transpose(centres: Floats, features: Indices, panel: Floats) -> None:
     """Each sixteen centres feature by feature. Only the given features are filled in."""
     n_centres, n_features = centres.shape
-    panel = aligned_empty(centres.size, centres)
     for first in range(0, n_centres, WIDTH):
         corner, width = first * n_features, min(WIDTH, n_centres - first)
         for feature in features:
             for lane in range(width):
                 value = centres[np.uintp(first + lane), np.uintp(feature)]
                 panel[np.uintp(corner + feature * width + lane)] = value
-    return panel
 
 
 @kernel
@@ -209,12 +226,19 @@ def _scan(
 
 @kernel
 def _measure(
-    cells: Cells, weights: Floats, centres: Floats, labels: Array, errors: Floats
+    cells: Cells,
+    weights: Floats,
+    centres: Floats,
+    lengths: Floats,
+    labels: Array,
+    errors: Floats,
+    start: int,
+    stop: int,
 ) -> float:
     values, columns, starts = cells
-    lengths, known = _lengths(centres), np.zeros((len(centres), 2))
+    known = np.zeros((len(centres), 2))
     total = 0.0
-    for row in range(len(labels)):
+    for row in range(start, stop):
         label, error = np.uint32(labels[row]), 0.0
         for cell in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
             value = np.float64(values[cell])
@@ -236,11 +260,13 @@ def _move(
     after: Array,
     sums: Floats,
     mass: Floats,
+    first: int,
+    stop: int,
 ) -> None:
     values, columns, starts = cells
     for row in moved:
         for label, weight in ((before[row], -weights[row]), (after[row], weights[row])):
-            if label >= 0:
+            if first <= label < stop:
                 mass[label] += weight
                 for cell in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
                     sums[np.uint32(label), columns[cell]] += weight * values[cell]

@@ -25,8 +25,8 @@ from medoidal._runtime.jit import kernel
 from medoidal._runtime.scratch import simd_padded
 from medoidal._runtime.simd import WIDTH
 
-# Here each distance ends in a sum across lanes, and each row in a list of rivals. On short rows with
-# few centres the narrow kernels are faster: up to 256 centres of 64 features, or 64 of 128.
+# Here each distance ends in a sum across lanes, and each row in a list of rivals. On short rows
+# with few centres the narrow kernels are faster: up to 256 centres of 64 features, or 64 of 128.
 _NARROW_LIMIT, _LONGEST_TRANSPOSED = 2**20, 128
 
 
