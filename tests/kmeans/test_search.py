@@ -59,6 +59,15 @@ def test_a_tiny_far_group_among_many_rows_gets_a_centre(options):
         assert np.count_nonzero(labels == labels[500]) == 3
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_fast_finds_a_far_group_with_a_small_share_of_the_error(container):
+    X = np.random.default_rng(0).normal(size=(40_000, 16))
+    X[500:503, 0] += np.sqrt(0.03 * X.size / 3)
+    for seed in range(3):
+        labels = KMeans(8, effort="fast", random_state=seed).fit(container(X)).labels_
+        assert np.count_nonzero(labels == labels[500]) == 3
+
+
 def test_fast_samples_all_of_sorted_rows_and_reports_on_all():
     X, optimum = grid(3, 5000)
     model = KMeans(9, effort="fast", random_state=0).fit(X)

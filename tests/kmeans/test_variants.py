@@ -110,6 +110,17 @@ def test_the_median_minimises_the_distances_whatever_the_outliers():
     assert_allclose(found, expected.x, atol=0.02)
 
 
+@pytest.mark.parametrize("reach", [100, 1e6])
+@pytest.mark.parametrize("effort", ["normal", "fast"])
+def test_the_median_does_not_start_on_outliers(reach, effort):
+    rng, truth = np.random.default_rng(0), 12.0 * np.indices((2, 3)).reshape(2, -1).T
+    groups = truth.repeat(500, axis=0) + rng.normal(size=(3000, 2))
+    X = np.concatenate([groups, rng.uniform(-reach, reach, (100, 2))])
+    for seed in range(5):
+        model = KMeans(6, update="median", effort=effort, random_state=seed).fit(X)
+        assert model.transform(truth).min(axis=1).max() < 0.5
+
+
 def test_the_median_stays_on_a_heavy_row():
     X = np.array([[0.0, 0], [1, 0], [0, 1]])
     model = KMeans(1, init=X[:1], update="median").fit(X, sample_weight=[2, 1, 1])

@@ -139,7 +139,8 @@ class SoftMeans(MeansEstimator):
         centres = np.array(start, rows.head.dtype, order="C")
         sample = sampled(rows, size, np.random.default_rng(0), centres)
         # A centre whose few rows the sample has missed would seem to collapse under any power.
-        centres = centres[label_rows(sample, centres).mass > 0]
+        labelled, _ = label_rows(sample, centres)
+        centres = centres[labelled.mass > 0]
         return powers[powers.index(self._softest(sample, [centres], powers, spread).power) :]
 
     def _softest(

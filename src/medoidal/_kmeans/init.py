@@ -15,7 +15,7 @@ from medoidal._kmeans.kernels.part import Part
 from medoidal._kmeans.kernels.seeding import draw_candidates, keep_best, seed_in_boxes
 from medoidal._kmeans.lloyd import DEFAULT_TOL, Lloyd, Rules
 from medoidal._kmeans.parts import affordable, gathered, held, sampled
-from medoidal._runtime.arrays import Floats
+from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.checks import check_choice, check_count
 from medoidal._runtime.seeds import seed_from
 from medoidal._runtime.simd import WIDTH
@@ -26,6 +26,9 @@ GivenCentres = ArrayLike | Callable[..., ArrayLike]
 
 _N_REFINING_SAMPLES = 10  # As in Bradley and Fayyad's paper.
 _N_RANDOM_STARTS = 10  # scikit-learn's.
+_SQUARE_CAP = (
+    9  # Times the upper quartile. At 16 dense noise wins seeds, and at 6 groups lose theirs.
+)
 
 
 def resolve_seeding(
@@ -71,15 +74,24 @@ def plus_plus(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generato
     return greedy_seeds(summary(rows, size, n_clusters, rng), n_clusters, rng)
 
 
-def greedy_seeds(rows: MemoryRows, n_clusters: int, rng: np.random.Generator) -> Floats:
+def robust_plus_plus(rows: Rows, n_clusters: int, rules: Rules, rng: np.random.Generator) -> Floats:
+    """k-means++ for the updates that resist outliers, which could never leave a start on one."""
+    size = affordable(rows, 4 * _pilot_size(n_clusters), n_clusters)
+    return greedy_seeds(sampled(rows, size, rng), n_clusters, rng, robust=True)
+
+
+def greedy_seeds(
+    rows: MemoryRows, n_clusters: int, rng: np.random.Generator, robust: bool = False
+) -> Floats:
     """Greedy k-means++.
 
     Each pass draws one candidate per lane, by its squared distance from the seeds so far, and
-    keeps the few that lower the error most. Where boxes prune, each seed has candidates of its own.
+    keeps the few that lower the error most. Where boxes prune, each seed has its own candidates.
+    If `robust`, the first seed is in a dense place, and no row counts for much more than most do.
     """
     part = rows.head
     shares = (part.weights / rows.weight).astype(part.dtype)
-    if _boxes_prune(part, n_clusters):
+    if not robust and _boxes_prune(part, n_clusters):
         order, draws = leaf_order(part.values), rng.random((n_clusters, 2, WIDTH))
         return part.points(seed_in_boxes(part.values, order, shares[order], draws))
     closest = np.ones(part.n_rows, part.dtype)
@@ -88,14 +100,22 @@ def greedy_seeds(rows: MemoryRows, n_clusters: int, rng: np.random.Generator) ->
     while n_placed < n_clusters:
         draw_candidates(shares, closest, rng.random(WIDTH), candidates)
         if n_placed == 0:
-            candidates[:], closest[:] = candidates[rng.integers(WIDTH)], np.inf
+            lane = _densest(part, candidates, n_clusters) if robust else rng.integers(WIDTH)
+            candidates[:], closest[:] = candidates[lane], np.inf
         # The first seeds change the chances most, and the last must find the last gaps.
         count = min(max(min(n_placed, n_clusters - n_placed) // 3, 1), 4)
         squares = part.squares(part.points(candidates))
         keep_best(squares, shares, candidates, closest, seeds[n_placed : n_placed + count])
         rows.meter.count(squares.size)
         n_placed += count
+        if robust and closest.any():
+            np.minimum(closest, _SQUARE_CAP * np.quantile(closest[closest > 0], 0.75), out=closest)
     return part.points(seeds)
+
+
+def _densest(part: Part, candidates: Indices, n_clusters: int) -> np.intp:
+    """The position of the candidate that has half a cluster's rows within the least distance."""
+    return np.quantile(part.squares(part.points(candidates)), 0.5 / n_clusters, axis=0).argmin()
 
 
 def _boxes_prune(part: Part, n_clusters: int) -> bool:

@@ -6,8 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from medoidal._data.rows import Rows, Statistics
+from medoidal._data.rows import Rows, Statistics, summed
 from medoidal._kmeans.driver import IterativeMethod
+from medoidal._kmeans.kernels.blocks import in_blocks
 from medoidal._kmeans.kernels.part import Assignment, HalfDistance, Part
 from medoidal._kmeans.parts import variance
 from medoidal._runtime import simd
@@ -20,6 +21,7 @@ Algorithm = Literal["auto", "lloyd", "elkan", "half-distance"]
 
 DEFAULT_TOL = 1e-4  # scikit-learn's.
 ALONE = 1.001  # A cluster of at most so many times a row's weight is that row, but for rounding.
+_CELL_WORK = 64  # Moving a centre's cell takes as long as this many products.
 _FALLEN = 1e-4  # Of a running total's peak. It has then lost four of float64's sixteen digits.
 
 
@@ -87,7 +89,8 @@ class Lloyd(IterativeMethod):
         reseeded = any_empty and self._has_rows_to_spare()
         if reseeded:
             pulled, pull = self._reseed(pulled.copy(), pull.copy(), donate=pulled is sums)
-        shift, gain = _recentre(pulled, pull, self.rules.spherical, self.centres, self._drift)
+        recentre = partial(_recentre, pulled, pull, self.rules.spherical, self.centres, self._drift)
+        shift, gain = summed(in_blocks(recentre, len(pull), pulled.size * _CELL_WORK))
         if reseeded:
             return False
         return shift <= self._shift_limit or gain <= self.rules.least_gain or self.settled(n_moved)
@@ -170,12 +173,18 @@ class Lloyd(IterativeMethod):
         return sums, mass
 
 
-def label_rows(rows: Rows, centres: Floats) -> Clustering:
-    """The clustering that these centres give, without moving them."""
+def label_rows(rows: Rows, centres: Floats, limit: float = np.inf) -> tuple[Clustering, float]:
+    """The clustering that these centres give, and the error of rows with squares over the limit."""
     centres = np.array(centres, rows.head.dtype, order="C")
     rows.meter.count(rows.n_rows * len(centres))
-    mass, error = rows.total(partial(_weigh_nearest, centres))
-    return Clustering(centres, error, mass, 0).with_rows(rows)
+    mass, error, far_error = rows.total(partial(_weigh_nearest, centres, limit))
+    return Clustering(centres, error, mass, 0).with_rows(rows), far_error
+
+
+def error_beyond(limit: float, errors: Floats, weights: Floats) -> float:
+    """The weighted sum of the errors over a limit."""
+    far = np.flatnonzero(errors > limit)
+    return float(np.sum(errors[far] * weights[far]))
 
 
 def measure_part(part: Part, centres: Floats) -> float:
@@ -207,9 +216,10 @@ def _tally(centres: Floats, part: Part) -> Statistics:
     return sums, mass, part.n_rows, part.n_rows * len(centres), error
 
 
-def _weigh_nearest(centres: Floats, part: Part) -> Statistics:
+def _weigh_nearest(centres: Floats, limit: float, part: Part) -> Statistics:
     error = label_part(part, centres)
-    return np.bincount(part.assignment.labels, part.weights, len(centres)), error
+    mass = np.bincount(part.assignment.labels, part.weights, len(centres))
+    return mass, error, error_beyond(limit, part.errors, part.weights)
 
 
 def _relabelled(centres: Floats, function: Callable[[Part], Result], part: Part) -> Result:
@@ -257,12 +267,18 @@ def _inspect(sums: Floats, mass: Floats, peaks: Floats) -> tuple[bool, bool]:
 
 @kernel
 def _recentre(
-    sums: Floats, mass: Floats, spherical: bool, centres: Floats, drift: Floats
+    sums: Floats,
+    mass: Floats,
+    spherical: bool,
+    centres: Floats,
+    drift: Floats,
+    start: int,
+    stop: int,
 ) -> tuple[float, float]:
     """Move the centres and note their drift. Return the squared drifts' plain and weighted sums."""
-    n_clusters, n_features = sums.shape
+    n_features = sums.shape[1]
     shift = gain = 0.0
-    for cluster in range(n_clusters):
+    for cluster in range(start, stop):
         corner, divisor = cluster * n_features, mass[cluster]
         if spherical and divisor > 0:
             squares = simd.filled(sums, 0)

@@ -1,6 +1,6 @@
 """One start of k-means from beginning to end: sample, seed, breathe, and finish on all rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,9 +10,19 @@ from scipy.sparse import issparse
 from medoidal._base.options import Effort
 from medoidal._data.rows import MemoryRows, Rows
 from medoidal._kmeans.breathing import Breather, BreathingLimits
-from medoidal._kmeans.init import SEEDINGS, Seeding, directions, plus_plus, resolve_seeding, summary
-from medoidal._kmeans.lloyd import DEFAULT_TOL, Clustering, Lloyd, Rules, label_rows
-from medoidal._kmeans.parts import affordable, gathered, sampled
+from medoidal._kmeans.init import (
+    SEEDINGS,
+    Seeding,
+    directions,
+    greedy_seeds,
+    plus_plus,
+    resolve_seeding,
+    robust_plus_plus,
+    summary,
+)
+from medoidal._kmeans.lloyd import DEFAULT_TOL, Clustering, Lloyd, Rules, error_beyond, label_rows
+from medoidal._kmeans.parts import affordable, gathered, held, sampled
+from medoidal._kmeans.ward import cheapest_merge, merged
 from medoidal._runtime.arrays import Floats
 from medoidal._runtime.checks import check_choice, check_count
 from medoidal._runtime.seeds import Seed, make_generator
@@ -20,6 +30,7 @@ from medoidal._runtime.seeds import Seed, make_generator
 _GROWTH = 4  # From the sample that is searched to the one that judges close races.
 _EAGER_ROUNDS = 20  # Most runs converge fully within so many, and bounds make them cheap.
 _SURPRISE = 1.05  # All rows fit this much worse than a sample that missed a far group.
+_FAR = 4  # Times the square within which 99% of a sample lie. No normal group reaches so far.
 _N_FINALISTS = 4  # Clusterings of the small sample that are tried again on the large one.
 _SPARSE_FACTOR = 2  # A sparse row says less about a centre than a dense one.
 _TYPICAL_ROUNDS = 12  # A start's distances, in rounds without bounds: a guess for the progress bar.
@@ -78,6 +89,8 @@ class Search:
     def seeds(self, sample: Rows, rng: np.random.Generator) -> Floats:
         """Starting centres. Those of k-means++ come from the sample, and others from all rows."""
         seeding, rows = self.seeding, sample if self.seeding is plus_plus else self.rows
+        if seeding is plus_plus and self.method is not Lloyd:
+            seeding = robust_plus_plus
         centres = seeding(rows, self.n_clusters, self.rules, rng) if callable(seeding) else seeding
         return directions(centres, self.rules)
 
@@ -126,28 +139,55 @@ class Search:
         size = affordable(rows, self._sample_size(EFFORTS["fast"]), self.n_clusters)
         if rows.n_rows <= size:
             trained = self._train(gathered(rows), rng)
-            return trained if rows.in_memory else self._labelled(trained)
-        trained = self._train(sampled(rows, size, rng), rng)
-        labelled = self._labelled(trained)
-        if labelled.error > _SURPRISE * trained.error:
-            again = self._labelled(self._train(sampled(rows, size, rng, trained.centres), rng))
+            return trained if rows.in_memory else self._labelled(trained)[0]
+        sample = sampled(rows, size, rng)
+        trained = self._train(sample, rng)
+        limit = _FAR * float(np.quantile(trained.errors, 0.99))
+        labelled, far_error = self._labelled(trained, limit)
+        unseen = far_error - error_beyond(limit, trained.errors, sample.head.weights)
+        if labelled.error > _SURPRISE * trained.error or _may_earn_a_centre(unseen, labelled):
+            sample = sampled(rows, size, rng, trained.centres)
+            starts = self._with_far_groups(sample, trained.centres, limit, rng)
+            again, _ = self._labelled(self._train(sample, rng, starts))
             labelled = min(labelled, again, key=lambda each: each.error)
         # A cluster is empty if the sample had too few distinct rows.
         return labelled if labelled.mass.all() else self._converge(labelled.centres)
 
-    def _train(self, sample: MemoryRows, rng: np.random.Generator) -> Clustering:
+    def _with_far_groups(
+        self, sample: MemoryRows, centres: Floats, limit: float, rng: np.random.Generator
+    ) -> list[Floats]:
+        """A start in which rows beyond the limit have won the centres that they deserve, if any."""
+        part = sample.head
+        part.measure_nearest(centres)
+        far = np.flatnonzero(part.errors > limit)
+        if not (self.breathing and len(far)):
+            return []
+        far_rows = held(part.values[far], part.weights[far] * part.errors[far], sample.meter)
+        added = greedy_seeds(far_rows, min(len(far), len(centres)), rng)
+        grown = Lloyd(sample, np.concatenate([centres, added]), self.rules).run(2)
+        return [merged(grown.centres, grown.mass, len(centres))]
+
+    def _train(
+        self, sample: MemoryRows, rng: np.random.Generator, starts: Sequence[Floats] = ()
+    ) -> Clustering:
         budget, rules, centres = EFFORTS["fast"], self.rules, self.seeds(sample, rng)
         if self.breathing:
             distances = budget.rounds * sample.n_rows * self.n_clusters
             limits = BreathingLimits(budget.patience, budget.precision, distances)
             breather = Breather(gathered(sample), rules, limits, rng)
-            breather.search([centres])
+            breather.search([*starts, centres])
             centres = breather.best.centres
             rules = rules._replace(tol=0, least_gain=rules.tol * breather.best.error)
         return self.method(sample, centres, rules).finish()
 
-    def _labelled(self, trained: Clustering) -> Clustering:
-        return label_rows(self.rows, trained.centres)._replace(n_iter=trained.n_iter)
+    def _labelled(self, trained: Clustering, limit: float = np.inf) -> tuple[Clustering, float]:
+        labelled, far_error = label_rows(self.rows, trained.centres, limit)
+        return labelled._replace(n_iter=trained.n_iter), far_error
+
+
+def _may_earn_a_centre(error: float, clustering: Clustering) -> bool:
+    """Once the other centres have moved, the loss of one costs as little as a third of a merge."""
+    return error > 0 and 3 * error > cheapest_merge(clustering.centres, clustering.mass)
 
 
 def starting_centres(

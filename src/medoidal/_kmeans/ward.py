@@ -15,14 +15,24 @@ _GONE = -1.0  # The mass of a centre that has been merged into another.
 
 def merged(centres: Floats, mass: Floats, n_clusters: int) -> Floats:
     """Fewer centres. Those that are not merged keep their labels where they can."""
-    columns, mass = np.array(centres.T, np.float64, order="C"), mass.copy()
-    state = columns, mass, np.empty(len(mass)), np.empty(len(mass), np.intp)
-    # Without tiles and in float64 a product costs four, and the division eight products.
-    in_blocks(partial(_find_partners, *state), len(mass), 4 * len(mass) ** 2 * (len(columns) + 8))
-    _merge_cheapest(*state, len(mass) - n_clusters)
+    columns, mass, costs, partners = _paired(centres, mass)
+    _merge_cheapest(columns, mass, costs, partners, len(mass) - n_clusters)
     kept, left = mass != _GONE, columns.T
     left[:n_clusters][~kept[:n_clusters]] = left[n_clusters:][kept[n_clusters:]]
     return left[:n_clusters]
+
+
+def cheapest_merge(centres: Floats, mass: Floats) -> float:
+    """The error that doing without one centre would add, before the others have moved."""
+    return float(_paired(centres, mass)[2].min())
+
+
+def _paired(centres: Floats, mass: Floats) -> tuple[Floats, Floats, Floats, Indices]:
+    columns = np.array(centres.T, np.float64, order="C")
+    state = columns, mass.copy(), np.empty(len(mass)), np.empty(len(mass), np.intp)
+    # Without tiles and in float64 a product costs four, and the division eight products.
+    in_blocks(partial(_find_partners, *state), len(mass), 4 * len(mass) ** 2 * (len(columns) + 8))
+    return state
 
 
 @kernel
