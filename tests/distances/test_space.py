@@ -77,3 +77,12 @@ def test_nearest_among_many_columns(seed, n_values, count):
     columns = rng.integers(40, size=rng.integers(500, 540))
     labels, _ = space.nearest(columns, count)
     np.testing.assert_array_equal(labels, D[:, columns].argsort(axis=1, kind="stable")[:, :count])
+
+
+@given(seeds, st.sampled_from([0, 50, 200_000]))
+def test_groups_keep_their_members_in_order(seed, size):
+    labels = np.random.default_rng(seed).integers(5, size=size, dtype=np.uint8)
+    with threads(2):
+        groups = Groups.by_label(labels, 6).lookup(-np.arange(size))
+    np.testing.assert_array_equal(groups.members, -labels.argsort(kind="stable"))
+    np.testing.assert_array_equal(groups.sizes, np.bincount(labels, minlength=6))

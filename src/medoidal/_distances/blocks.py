@@ -6,8 +6,11 @@ import numpy as np
 
 from medoidal._runtime.arrays import Array, Indices, joined_ranges, read_only, running_starts
 from medoidal._runtime.jit import kernel
+from medoidal._runtime.passes import gathered, row_blocks, run_pass
 from medoidal._runtime.scratch import simd_padded
 from medoidal._runtime.simd import WIDTH
+
+_SORTED_PER_BLOCK = 2**16  # Members. Each block also keeps a count for every group.
 
 
 class Groups(NamedTuple):
@@ -24,11 +27,22 @@ class Groups(NamedTuple):
     @classmethod
     def by_label(cls, labels: Array, n_groups: int, members: Indices | None = None) -> Self:
         """Sort members (by default the positions in `labels`) into groups, keeping their order."""
-        members = np.arange(len(labels)) if members is None else members
-        groups = cls(np.empty(len(labels), np.intp), np.zeros(n_groups + 1, np.intp))
-        given = (read_only(np.ascontiguousarray(each, np.intp)) for each in (labels, members))
-        counting_sort(*given, *groups)
-        return groups
+        given = np.arange(len(labels)) if members is None else members
+        keys, given = (read_only(np.ascontiguousarray(each, np.intp)) for each in (labels, given))
+        ordered, starts = np.empty(len(keys), np.intp), np.zeros(n_groups + 1, np.intp)
+        blocks = row_blocks(len(keys), max(_SORTED_PER_BLOCK, 16 * n_groups))
+        if len(blocks) < 2:
+            counting_sort(keys, given, ordered, starts)
+            return cls(ordered, starts)
+        ends = np.zeros((len(blocks), n_groups), np.intp)
+        run_pass(lambda i: _count(keys[blocks[i]], ends[i]), range(len(blocks)))
+        starts = running_starts(ends.sum(axis=0))
+        ends = ends.cumsum(axis=0) + starts[:-1]
+        run_pass(
+            lambda i: _place(keys[blocks[i]], given[blocks[i]], ordered, ends[i]),
+            range(len(blocks)),
+        )
+        return cls(ordered, starts)
 
     @property
     def sizes(self) -> Indices:
@@ -51,7 +65,7 @@ class Groups(NamedTuple):
 
     def lookup(self, table: Indices) -> "Groups":
         """The same groups with each member replaced by `table[member]`."""
-        return Groups(table[self.members], self.starts)
+        return Groups(gathered(table, self.members), self.starts)
 
 
 class Tiles(NamedTuple):
@@ -102,14 +116,24 @@ def span_sizes(spans: Indices) -> Indices:
 
 
 @kernel
+def _count(labels: Indices, counts: Indices) -> None:
+    for label in labels:
+        if not 0 <= label < len(counts):
+            raise IndexError("A label is not among the groups.")
+        counts[label] += 1
+
+
+@kernel
+def _place(labels: Indices, members: Indices, ordered: Indices, ends: Indices) -> None:
+    for position in range(len(labels) - 1, -1, -1):
+        ends[labels[position]] -= 1
+        ordered[ends[labels[position]]] = members[position]
+
+
+@kernel
 def counting_sort(labels: Indices, members: Indices, ordered: Indices, starts: Indices) -> None:
     """`Groups.by_label` for kernels. `starts` must come as zeros."""
-    for label in labels:
-        if not 0 <= label < len(starts) - 1:
-            raise IndexError("A label is not among the groups.")
-        starts[label] += 1
+    _count(labels, starts)
     for group in range(1, len(starts)):
         starts[group] += starts[group - 1]
-    for position in range(len(labels) - 1, -1, -1):
-        starts[labels[position]] -= 1
-        ordered[starts[labels[position]]] = members[position]
+    _place(labels, members, ordered, starts)

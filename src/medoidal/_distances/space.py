@@ -274,7 +274,7 @@ class Space:
 
     def _rows_per_task(self, n_columns: int) -> int:
         # Kernels rearrange the columns once per block, so a fast one needs many rows to share that.
-        fewest = min(self._task_pairs // _MIN_TASK_PAIRS, 128)
+        fewest = min(self._task_pairs // _MIN_TASK_PAIRS, 128 if n_columns < 2**12 else 32)
         return int(whole_vectors(max(self._task_pairs // n_columns, fewest)))
 
     @property

@@ -9,13 +9,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
+from math import prod
 from numbers import Integral
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from medoidal._runtime.arrays import Array, Indices
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
@@ -115,6 +119,15 @@ def row_blocks(n_rows: int, size: int) -> list[slice]:
 def cached_blocks(n_rows: int, n_columns: int) -> list[slice]:
     """Blocks of a table's rows that stay in the processor's cache between two readings."""
     return row_blocks(n_rows, CACHED_CELLS // n_columns)
+
+
+def gathered(array: Array, indices: Indices) -> Array:
+    """`array[indices]` for valid indices and a contiguous array, on the current threads."""
+    out = np.empty((len(indices), *array.shape[1:]), array.dtype)
+    blocks = cached_blocks(len(indices), prod(array.shape[1:]))
+    # In its default mode, `take` fills a buffer first.
+    run_pass(lambda block: array.take(indices[block], 0, out[block], "wrap"), blocks)
+    return out
 
 
 def run_pass(function: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:

@@ -16,6 +16,7 @@ from medoidal._distances.places import find_place
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Floats, read_only
 from medoidal._runtime.jit import inlined, kernel
+from medoidal._runtime.passes import cached_blocks, run_pass
 from medoidal._runtime.simd import SimdVector
 from medoidal._runtime.simd.elementary import polynomial
 
@@ -86,9 +87,15 @@ class Haversine(Metric):
                     "haversine takes degrees, with latitude first. For the other order, pass "
                     'metric_params={"longitude_first": True}.'
                 )
-        north, east = np.radians(latitudes), np.radians(longitudes)
-        from_axis = np.cos(north)
-        return np.column_stack([from_axis * np.cos(east), from_axis * np.sin(east), np.sin(north)])
+        points = np.empty((len(latitudes), 3))
+
+        def convert(block: slice) -> None:
+            north, east = np.radians(latitudes[block]), np.radians(longitudes[block])
+            from_axis = np.cos(north)
+            points[block].T[:] = from_axis * np.cos(east), from_axis * np.sin(east), np.sin(north)
+
+        run_pass(convert, cached_blocks(*points.shape))
+        return points
 
     def fill(self, left: Floats, right: Floats, tiles: Tiles, out: Floats) -> None:
         _fill_arcs(read_only(left), read_only(right), tuple(tiles), out)

@@ -13,6 +13,7 @@ from medoidal._kmedoids.search.candidates import catchment_centres, cell_centres
 from medoidal._kmedoids.search.halving import References, central_members
 from medoidal._kmedoids.swap.swapper import Swapper
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
+from medoidal._runtime.passes import gathered
 
 _FEWEST_TO_PRUNE = 128  # Clusters. Fewer are too wide for the triangle inequality to rule one out.
 _RANKS_KEPT = 3  # Whatever their candidates, a row needs these medoids for when its own moves away.
@@ -63,7 +64,8 @@ def draw_evaluation_sample(
     # The rows of one cluster work together, so they should lie together in memory.
     order = Groups.by_label(near.labels[:, 0], len(medoids)).members
     return EvaluationSample(
-        evaluated.take(order), Nearest(near.labels.take(order, 0), near.distances.take(order, 0))
+        evaluated.take(order),
+        Nearest(gathered(near.labels, order), gathered(near.distances, order)),
     )
 
 

@@ -21,11 +21,14 @@ from medoidal._kmedoids.search.refine import (
     refine,
 )
 from medoidal._runtime.arrays import Indices, Mask
+from medoidal._runtime.passes import gathered
 from medoidal._runtime.scratch import Workspace
 from medoidal._runtime.seeds import seed_from
 
 _FEWEST_CLUSTERS = 128  # In a region. A smaller one is mostly border.
-_FEWEST_COSTS = 10**6  # In a region. Fewer leave Python, which holds the GIL, too large a share.
+_FEWEST_COSTS = (
+    5 * 10**5
+)  # In a region. Fewer leave Python, which holds the GIL, too large a share.
 
 
 def refine_by_regions(
@@ -50,8 +53,8 @@ def refine_by_regions(
     n_patches = n_regions * (1 + wanted.far**2 // 2)
     region_of = _draw_regions(space, medoids, n_patches, n_regions, rng)
     own.labels[medoids] = np.arange(len(medoids))  # A copy of a medoid may have won its row.
-    members = Groups.by_label(region_of[own.labels], n_regions).split()
-    listing = Groups.by_label(region_of[near.labels].ravel(), n_regions).split()
+    members = Groups.by_label(gathered(region_of, own.labels), n_regions).split()
+    listing = Groups.by_label(gathered(region_of, near.labels.ravel()), n_regions).split()
     whole = _Round(population, solution, own, evaluation)
     seeds, numbers = [seed_from(rng) for _ in range(n_regions)], Workspace(np.intp)
 
