@@ -14,6 +14,7 @@ K = 300
 def small_regions(monkeypatch):
     monkeypatch.setattr(regions, "_FEWEST_CLUSTERS", 64)
     monkeypatch.setattr(regions, "_FEWEST_COSTS", 1000)
+    monkeypatch.setattr(regions, "_MOST_UNCUT", 0)
 
 
 @pytest.fixture(scope="module")

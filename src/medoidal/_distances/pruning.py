@@ -84,12 +84,12 @@ class PivotSearch:
         return np.count_nonzero(from_pivots <= reach[:, None], axis=1)
 
     def _first_width(self, rows: Indices, step: int) -> int | None:
-        """The length of list that would settle a typical row, or None if pruning would not pay."""
+        """The length of list that would settle most rows, or None if pruning would not pay."""
         space, query, n_columns = self.query.space, self.query, len(self.query.columns)
         if not may_prune(space, len(rows), n_columns, query.accuracy):
             return None
         needed = self.lengths_needed(rows, step)
-        width = max(simd_padded(int(np.median(needed)) + 1), query.shortest_list)
+        width = max(simd_padded(int(np.quantile(needed, 0.75)) + 1), query.shortest_list)
         longest = _LONGEST_SHARE * n_columns
         # A growing list overshoots, and the shorter ones before it were measured in vain.
         costs = np.where(needed < width, width, 3 * needed)

@@ -144,10 +144,10 @@ def _pruned(n: int, k: int) -> list[Stage]:
     moving = CandidateCounts(central=5, cells=2, far=2, runners_up=2)
     return [
         _warm_up(k)[0],
-        Stage(50 * k, 50 * k, 6, moving._replace(far=4)),
+        Stage(50 * k, 50 * k, 6, moving._replace(far=3)),
         Stage(200 * k, 100 * k, 7, moving),
-        Stage(2000 * k, 200 * k, 8, moving._replace(far=1)),
-        Stage(n, 500 * k, 4, CandidateCounts(central=10, cells=1, far=1)),
+        Stage(2000 * k, 200 * k, 8, moving._replace(runners_up=3)),
+        Stage(n, 500 * k, 5, CandidateCounts(central=10, cells=1, far=1)),
     ]
 
 

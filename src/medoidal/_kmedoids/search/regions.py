@@ -29,6 +29,9 @@ _FEWEST_CLUSTERS = 128  # In a region. A smaller one is mostly border.
 _FEWEST_COSTS = (
     5 * 10**5
 )  # In a region. Fewer leave Python, which holds the GIL, too large a share.
+# Where more than this share of rows have their nearest two medoids in different regions, cutting
+# costs time and loss. Up to so many clusters, one thread's swaps are quick enough instead.
+_LONGEST_BORDER, _MOST_UNCUT = 0.3, 4000
 
 
 def refine_by_regions(
@@ -40,7 +43,7 @@ def refine_by_regions(
     wanted: CandidateCounts,
     rng: np.random.Generator,
 ) -> TrialSolution:
-    """As `refine`, to which a round that is too small to cut is left."""
+    """As `refine`, to which a round is left that is too small or too entangled to cut."""
     space, medoids, near = population.space, solution.medoids.copy(), evaluation.near
     n_costs = near.labels.size * (1 + sum(wanted))
     most = min(len(medoids) // _FEWEST_CLUSTERS, n_costs // _FEWEST_COSTS)
@@ -52,6 +55,10 @@ def refine_by_regions(
     # many scattered patches; later, of few, whose borders are shorter.
     n_patches = n_regions * (1 + wanted.far**2 // 2)
     region_of = _draw_regions(space, medoids, n_patches, n_regions, rng)
+    first, second = region_of[near.labels[:: len(near.labels) // len(medoids), :2].T]
+    if len(medoids) <= _MOST_UNCUT and np.mean(first != second) > _LONGEST_BORDER:
+        return refine(population, solution, own, evaluation, n_fixed, wanted, rng)
+
     own.labels[medoids] = np.arange(len(medoids))  # A copy of a medoid may have won its row.
     members = Groups.by_label(gathered(region_of, own.labels), n_regions).split()
     listing = Groups.by_label(gathered(region_of, near.labels.ravel()), n_regions).split()
