@@ -15,9 +15,10 @@ WIDTH = 5  # The most new options for a row in one pass. Few rows lie between mo
 _MARGIN_GROWTH, _MARGIN_DECAY = 1.5, 0.3
 # Prices first rise by at most a few typical costs. Smaller steps take more passes, and larger ones
 # overshoot, after which most rows must flow back.
-_STEP_IN_COSTS, _STEP_GROWTH = 4, 3
+_STEP_IN_COSTS, _STEP_GROWTH, _STEP_DECAY = 2, 3, 0.5
+_OVERSHOT = 0.05  # The share of the rows that then prefer an option which was not listed.
 _PASSES_PER_WIDTH = 6  # Then it doubles, since many copies of a row may need many clusters.
-_MAX_PASSES = 100  # By then, only pairs at an infinite cost can be left.
+_MAX_PASSES = 200  # By then, only pairs at an infinite cost can be left.
 _SMALL_CLUSTER = 16  # Rows. The prices of larger clusters are better known, and take smaller steps.
 
 
@@ -73,21 +74,25 @@ def assign_relaxed(
         return start._replace(loss=np.inf)
     prices, margins, options = start.prices.copy(), start.margins.copy(), start.options.held()
     is_met, step, n_unmet = False, 0.0, 0
-    while exact or not is_met:
+    while exact or n_unmet or not is_met:
         width = min(WIDTH << n_unmet // _PASSES_PER_WIDTH, len(prices))
         if len(options.rows) == 0 and prices.any():
             width = 2  # At a sample's prices, few rows get past their second choice.
         listed, n_moved = list_options(costs, limits, prices, margins, width, options)
-        if is_met and n_moved == 0:
+        has_overshot = n_moved > _OVERSHOT * len(limits.demand)
+        if is_met and not (n_moved if exact else has_overshot):
             break
         options, before = listed, prices.copy()
-        step = step or _first_step(options, limits, prices)
+        if not step:
+            step = _first_step(options, limits, prices)
+        elif has_overshot or not is_met:
+            step *= _STEP_DECAY if has_overshot else _STEP_GROWTH
         is_met = balance(options, limits, prices, step)
         _follow_gaps(tuple(options), margins)
         if not is_met:
             rises = prices - before
             np.maximum(margins, rises - rises.min(), out=margins)
-            step, n_unmet = step * _STEP_GROWTH, n_unmet + 1
+            n_unmet += 1
         if n_unmet == _MAX_PASSES:
             return start._replace(loss=np.inf)
     labels, own = np.empty(len(limits.demand), np.intp), np.empty(len(limits.demand))
@@ -97,7 +102,7 @@ def assign_relaxed(
 
 def _first_step(options: Options, limits: Limits, prices: Floats) -> float:
     loss = np.einsum("i,i,i", options.shares, options.costs, limits.weights[options.rows])
-    step = max(_STEP_IN_COSTS * loss / limits.demand.sum(), prices.std())
+    step = max(_STEP_IN_COSTS * loss / limits.demand.sum(), prices.std() / 2)
     step *= min(_SMALL_CLUSTER * len(prices) / len(limits.demand), 1) ** 0.25
     return float(step or options.gaps.max() or 1.0)
 
