@@ -23,6 +23,7 @@ from medoidal._limits.search import Result, search
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
 
 _MAX_ITER, _PRECISION = 100, 3e-4  # Rounds, and the share of the loss that the last one gains.
+_REFERENCES = 1000  # For each cluster: the most rows that the rivals are first scored on.
 _FINALISTS = 12  # In each cluster: the rivals of its medoid that all its rows are measured against.
 
 
@@ -82,8 +83,10 @@ class Medoids:
         kept = np.flatnonzero(is_free[columns] & (homes >= self.n_fixed))
         rivals = Groups.by_label(homes[kept], k, columns[kept])
         if rivals.sizes.max() > 2 * _FINALISTS:
-            sample = Sample(np.arange(len(labels)), self.weights)
-            references = References.shuffled(sample, labels, k, self.rng)
+            rows = self.rng.choice(len(labels), min(_REFERENCES * k, len(labels)), replace=False)
+            references = References.shuffled(
+                Sample(rows, self.weights[rows]), labels[rows], k, self.rng
+            )
             rivals = shortlist(self.space, rivals, references, _FINALISTS)
         pool = Groups.by_label(np.r_[:k, rivals.labels], k, np.r_[centres, rivals.members])
         clusters = Groups.by_label(labels, k)

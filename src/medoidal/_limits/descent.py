@@ -7,6 +7,7 @@ import numpy as np
 
 from medoidal._limits.limits import Limits
 from medoidal._limits.model import Model
+from medoidal._limits.prices import assign_by_price
 from medoidal._limits.relaxed import Assignment, assign_relaxed
 from medoidal._limits.whole import assign_whole
 from medoidal._runtime.arrays import Array, Floats, Indices
@@ -65,6 +66,15 @@ class Descent:
             if progress <= precision * loss or loss - _HOPE * progress > to_beat:
                 break
         return solution
+
+    def by_price(self, start: Solution) -> Solution:
+        """One round in which a large sample's prices stand in for the limits, at one pass."""
+        prices = start.assignment.prices
+        nearest = assign_by_price(self.model.costs(start.centres), self.limits.rates, prices)
+        assignment = Assignment.priced(prices)._replace(labels=nearest.labels)
+        return start._replace(
+            centres=self.model.update(start.centres, assignment).centres, assignment=assignment
+        )
 
     def whole(self, start: Solution, precision: float, to_beat: float = np.inf) -> Solution:
         """Descend with whole rows. The result's assignment is to its own centres."""

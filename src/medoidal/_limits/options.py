@@ -5,17 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medoidal._distances.kernels.nearest import insert
 from medoidal._limits.limits import Limits
 from medoidal._runtime import simd
 from medoidal._runtime.arrays import Array, Floats, Indices
+from medoidal._runtime.borrowing import borrowed
 from medoidal._runtime.jit import inlined, kernel
 from medoidal._runtime.passes import row_blocks, run_pass
 from medoidal._runtime.scratch import simd_padded
 from medoidal._runtime.simd import WIDTH
 
 TIE = 1e-11  # Of the largest price. Prices gather rounding errors over many small changes.
-_LARGEST = np.finfo(np.float64).max  # An infinite cost is no option.
 _BLOCK_COSTS = 2**19  # About what the processor's cache holds,
 _LEAST_BLOCK_ROWS = 256  # but kernels rearrange the centres for each block.
 
@@ -84,20 +83,24 @@ def list_options(
 
 
 @inlined
-def add_prices(costs: Floats, row: int, rate: float, prices: Floats, priced: Floats) -> int:
-    """Set `priced`, of whole lanes, to a row's costs with the prices. Return the first lowest."""
+def add_prices(costs: Floats, row: int, rate: float, prices: Floats, priced: Floats) -> None:
+    """Set `priced` to a row's costs with the prices, padded with infinity to whole vectors."""
     n_clusters = len(prices)
-    best, best_start = simd.filled(priced, np.inf), simd.filled(priced, 0)
-    numbers = simd.numbered(priced)
     for start in range(0, n_clusters, WIDTH):
         left = n_clusters - start
         values = simd.widen(simd.load(costs, row * n_clusters + start, left))
         values = values + simd.load(prices, start, left) * rate
-        values = simd.if_less(numbers, left, values, np.inf)
-        simd.store(priced, start, WIDTH, values)
-        best_start = simd.if_less(values, best, start, best_start)
-        best = simd.minimum(values, best)
-    return int(simd.least(simd.if_less(simd.least(best), best, np.inf, best_start + numbers)))
+        simd.store(priced, start, WIDTH, simd.if_less(simd.numbered(priced), left, values, np.inf))
+
+
+@inlined
+def place_of_lowest(priced: Floats) -> int:
+    """The place of the lowest value, or of the first among equals."""
+    best, places = simd.filled(priced, np.inf), simd.numbered(priced)
+    for start in range(0, len(priced), WIDTH):
+        values, here = simd.load(priced, start, WIDTH), simd.numbered(priced) + start
+        best, places = simd.minimum(values, best), simd.if_less(values, best, here, places)
+    return int(simd.least(simd.if_less(simd.least(best), best, np.inf, places)))
 
 
 @kernel
@@ -113,33 +116,27 @@ def _list(
     old: Any,
     new: Any,
 ) -> tuple[int, int]:
-    old_rows, old_clusters, _, old_shares, _ = old
-    rows, clusters, new_costs, shares, gaps = new
+    old_rows, old_clusters, _, old_shares, _ = borrowed(old)
+    rows, clusters, new_costs, shares, gaps = borrowed(new)
     n_clusters = len(prices)
     priced = np.empty(simd_padded(n_clusters))
-    near, near_values = np.empty((1, width), np.intp), np.empty((1, width))
     places = np.full(n_clusters, -1)  # Of the last option listed for each cluster.
     count = at = n_moved = 0
     for line in range(len(costs)):
         row, first = first_row + line, count
         rate = rates[row]
-        best = add_prices(costs, line, rate, prices, priced)
-        lowest = priced[best]
-        limit = min(lowest + rate * margins[best], _LARGEST) if demand[row] else -np.inf
-        n_near = 0
-        for start in range(0, n_clusters, WIDTH):
-            passed = simd.at_most(simd.load(priced, start, WIDTH), limit)
-            passed &= (1 << min(n_clusters - start, WIDTH)) - 1
-            while passed:
-                cluster = start + simd.lowest_bit(passed)
-                passed &= passed - 1
-                insert(near, near_values, 0, n_near, cluster, priced[cluster])
-                n_near = min(n_near + 1, width)
-        near[0, 0] = best
-        for rank in range(max(n_near, 1)):
-            cluster = near[0, rank]
+        add_prices(costs, line, rate, prices, priced)
+        cluster = best = place_of_lowest(priced)
+        lowest = costs[line, best] + rate * prices[best]
+        while True:
             clusters[count], shares[count], places[cluster] = cluster, 0.0, count
             count += 1
+            if count - first == width or demand[row] == 0:
+                break
+            priced[cluster] = np.inf
+            cluster = place_of_lowest(priced)
+            if priced[cluster] == np.inf or priced[cluster] - lowest > rate * margins[best]:
+                break
 
         # A tied row stays where it was, or every listing would undo the sharing out of duplicates.
         stays, knew_best = 0.0, False
@@ -147,12 +144,12 @@ def _list(
             cluster, share = old_clusters[at], old_shares[at]
             at += 1
             knew_best |= cluster == best
-            if demand[row] == 0 or priced[cluster] == np.inf:
+            if demand[row] == 0 or costs[line, cluster] == np.inf:
                 continue
             if places[cluster] < first:
                 clusters[count], shares[count], places[cluster] = cluster, 0.0, count
                 count += 1
-            if priced[cluster] - lowest <= rate * tie:
+            if costs[line, cluster] + rate * prices[cluster] - lowest <= rate * tie:
                 shares[places[cluster]] += share
                 stays += share
         if stays < 1 - 1e-9:
@@ -161,5 +158,6 @@ def _list(
         for option in range(first, count):
             cluster = clusters[option]
             rows[option], new_costs[option] = row, costs[line, cluster]
-            gaps[option] = (priced[cluster] - lowest) / rate if option > first else 0.0
+            gap = new_costs[option] + rate * prices[cluster] - lowest
+            gaps[option] = max(gap, 0.0) / rate if option > first else 0.0
     return count, n_moved

@@ -4,7 +4,7 @@ import numpy as np
 
 from medoidal._distances.kernels.nearest import Nearest
 from medoidal._limits.limits import Limits
-from medoidal._limits.options import TIE, CostPass, add_prices
+from medoidal._limits.options import TIE, CostPass, add_prices, place_of_lowest
 from medoidal._limits.relaxed import Assignment
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.jit import kernel
@@ -46,5 +46,6 @@ def untied_prices(assignment: Assignment, limits: Limits) -> Floats:
 def _label(costs: Floats, rates: Floats, prices: Floats, labels: Indices, own: Floats) -> None:
     priced = np.empty(simd_padded(len(prices)))
     for row in range(len(costs)):
-        labels[row] = add_prices(costs, row, rates[row], prices, priced)
+        add_prices(costs, row, rates[row], prices, priced)
+        labels[row] = place_of_lowest(priced)
         own[row] = costs[row, labels[row]]

@@ -1,5 +1,6 @@
 """The search under limits: exploring on a small sample, then descents on larger ones."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from medoidal._limits.prices import untied_prices
 from medoidal._limits.relaxed import Assignment
 from medoidal._runtime.arrays import Array, Floats, Indices
 
+_LARGE_SAMPLE = 500  # Rows for each cluster. Its prices miss the sizes of all rows by about 1%.
 _FAR = 4  # Times the mean loss. Rows beyond are drawn more often, lest a far group be missed.
 
 
@@ -51,19 +53,26 @@ def search(descent: Descent, start: Start, effort: Effort, precision: float) -> 
         assignment = Assignment.unpriced(n_clusters).placed(start.labels, start.costs, limits)
         return Solution(start.centres, assignment, assignment.loss)
 
-    sizes = effort.sample_sizes(n_rows, n_clusters)
-    effort = effort.scaled(n_rows, n_clusters)
+    sizes, effort = effort.sample_sizes(n_rows, n_clusters), effort.scaled(n_rows, n_clusters)
     if descent.model.n_fixed == n_clusters:
         effort = effort._replace(n_starts=0, n_trials=0)
-    if sizes:
-        solutions = _on_samples(descent, start, effort, sizes)
-        if limits.is_nearly_met(start.labels):  # The samples' noise may have spoilt a good start.
-            solutions.append(Solution.at(start.centres))
-        best = descent.whole(_carried_over(descent, solutions, precision), precision)
-    else:
+    if not sizes:
         best = try_with_whole_rows(descent, best_starts(descent, start, effort)[0], effort)
-        best = min(best, descent.whole(best, 0), key=by_loss) if best.loss < np.inf else best
-    return best
+        return min(best, descent.whole(best, 0), key=by_loss) if best.loss < np.inf else best
+
+    samples = _samples(descent, start, sizes)
+    sample, local_start = next(samples)
+    solutions = best_starts(sample, local_start, effort)
+    solutions[0] = try_jumps(sample, solutions[0], effort)
+    # The noise of small samples could spoil a start that is nearly right, so it enters again later.
+    late = [Solution.at(start.centres)] if limits.is_nearly_met(start.labels) else []
+    for size, (sample, _) in zip(sizes[1:], samples, strict=True):
+        if size >= _LARGE_SAMPLE * n_clusters:
+            solutions, late = solutions + late, []
+        solutions = [_carried_over(sample, solutions, effort.precision / 3)]
+    if len(sizes) > 1 and sizes[-1] >= _LARGE_SAMPLE * n_clusters:
+        return descent.whole(descent.by_price(solutions[0]), precision)
+    return descent.whole(_carried_over(descent, solutions + late, precision), precision)
 
 
 def _matched(start: Start, descent: Descent) -> Start:
@@ -75,25 +84,17 @@ def _matched(start: Start, descent: Descent) -> Start:
     return Start(start.centres[order], np.argsort(order)[start.labels], start.costs)
 
 
-def _on_samples(descent: Descent, start: Start, effort: Effort, sizes: list[int]) -> list[Solution]:
-    """The finalists of the first sample, or the winner of the last."""
+def _samples(descent: Descent, start: Start, sizes: list[int]) -> Iterator[tuple[Descent, Start]]:
+    """Samples that give each of the start's clusters its due, since the prices depend on that."""
     limits, losses = descent.limits, descent.limits.weights * start.costs
     shares = np.maximum(limits.demand / limits.demand.sum(), limits.weights / limits.weights.sum())
     shares = np.maximum(shares, losses / (_FAR * losses.sum() or 1))
     order = Groups.by_label(start.labels, len(start.centres)).members
-    solutions: list[Solution] = []
     for size in sizes:
         rows, chances = draw_systematically(shares, order, size, descent.rng)
         local = limits.for_sample(rows, chances)
         sample = replace(descent, model=descent.model.subset(rows, local.weights), limits=local)
-        if solutions:
-            solutions = [_carried_over(sample, solutions, effort.precision / 3)]
-        else:
-            solutions = best_starts(
-                sample, Start(start.centres, start.labels[rows], start.costs[rows]), effort
-            )
-            solutions[0] = try_jumps(sample, solutions[0], effort)
-    return solutions
+        yield sample, Start(start.centres, start.labels[rows], start.costs[rows])
 
 
 def _carried_over(descent: Descent, solutions: list[Solution], precision: float) -> Solution:
