@@ -128,6 +128,13 @@ def test_fixed_medoids_stay_and_given_centres_keep_their_limits():
     assert model.labels_[X.sum(axis=1).argmax()] == 1
 
 
+def test_a_medoid_leaves_its_cluster_only_if_it_must():
+    model = KMedoids(2, fixed_medoids=[0, 1], size_max=[3, 9]).fit(
+        [[0], [9], [1]], demand=[9, 2, 1]
+    )
+    assert model.labels_.tolist() == [1, 0, 0]
+
+
 def test_copies_and_blank_rows_are_shared_out():
     X = np.repeat([[1.0, 0], [0, 1], [1, 1], [0, 0]], [70, 5, 5, 10], axis=0)
     for model in (KMeans(3), KMeans(3, metric="cosine"), KMedoids(3)):

@@ -10,7 +10,7 @@ from medoidal._limits.model import Model
 from medoidal._limits.prices import assign_by_price
 from medoidal._limits.relaxed import Assignment, assign_relaxed
 from medoidal._limits.whole import assign_whole
-from medoidal._runtime.arrays import Array, Floats, Indices
+from medoidal._runtime.arrays import NO_ROWS, Array, Floats, Indices
 
 _HOPE = 3  # A descent is given up if so many more rounds like its last would not win.
 
@@ -50,6 +50,7 @@ class Descent:
     limits: Limits
     max_iter: int
     rng: np.random.Generator
+    keeps_members: bool = True  # Whether a centre that is a row stays in its own cluster.
 
     def relaxed(self, start: Solution, precision: float, to_beat: float = np.inf) -> Solution:
         """Descend, with rows split as need be, until a round gains only a share of the loss."""
@@ -91,7 +92,8 @@ class Descent:
 
     def assigned(self, start: Solution, to_beat: float = np.inf) -> Solution:
         """The best assignment found for these centres. Its loss is infinite if there is none."""
-        costs, members = self.model.costs(start.centres), self.model.members(start.centres)
+        costs = self.model.costs(start.centres)
+        members = self.model.members(start.centres) if self.keeps_members else NO_ROWS
         own = np.arange(len(members))
         limits = self.limits.without(members, own)
         assignment = assign_relaxed(costs, limits, start.assignment)

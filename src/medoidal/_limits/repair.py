@@ -13,8 +13,10 @@ from medoidal._distances.blocks import Groups
 from medoidal._limits.limits import Limits
 from medoidal._limits.options import Options
 from medoidal._runtime.arrays import Array, Floats, Indices
+from medoidal._runtime.borrowing import borrowed
 from medoidal._runtime.jit import inlined, kernel
 
+_ROUNDS_UNSHAKEN = 100  # Then random moves start: penalties that all rise together change nothing.
 _RISE, _FALL = 0.25, 0.6  # The most by which a penalty changes in one round.
 
 CLUSTER = np.dtype(
@@ -23,14 +25,7 @@ CLUSTER = np.dtype(
 )
 # A row that comes to or leaves the cluster in hand. `change` counts its cost and the other cluster.
 SHIFT = np.dtype(
-    [
-        ("row", "i8"),
-        ("option", "i8"),
-        ("other", "i8"),
-        ("demand", "f8"),
-        ("cost", "f8"),
-        ("change", "f8"),
-    ]
+    [("option", "i8"), ("other", "i8")] + [(name, "f8") for name in ("demand", "cost", "change")]
 )
 
 
@@ -68,7 +63,7 @@ def repair(
 
 @kernel
 def _oscillate(
-    table: Any,
+    arrays: Any,
     by_cluster: Any,
     clusters: Array,
     best: Indices,
@@ -76,10 +71,13 @@ def _oscillate(
     draws: Floats,
 ) -> bool:
     """Leave in `best` the option of each row. Return whether those are within the limits."""
+    table = borrowed(arrays)
     costs, chosen, lowest = table[2], best.copy(), np.inf
     for cluster in clusters:
         cluster.breach, cluster.is_due = _breach(cluster, 0.0), True
-    for draw in draws:
+    for n_done, draw in enumerate(draws):
+        if lowest == np.inf and n_done >= _ROUNDS_UNSHAKEN:
+            _shift(table, clusters, chosen, int(draw[0] * len(costs)))
         is_moving = True
         while is_moving:
             is_moving = False
@@ -125,7 +123,7 @@ def _improve(
     rows, targets, costs, starts, demand = table
     members, member_starts = by_cluster
     for side in range(2):  # The first of each side moves no row.
-        _note(shifts[side, 0], -1, -1, -1 - side, 0.0, 0.0, 0.0)
+        _note(shifts[side, 0], -1, -1 - side, 0.0, 0.0, 0.0)
     n_in = n_out = 1
     for position in range(member_starts[here], member_starts[here + 1]):
         option = members[position]
@@ -133,14 +131,14 @@ def _improve(
         if chosen[row] != option:
             other, cost = targets[chosen[row]], costs[option] - costs[chosen[row]]
             change = cost + _penalty_change(clusters[other], -demand[row])
-            _note(shifts[0, n_in], row, option, other, demand[row], cost, change)
+            _note(shifts[0, n_in], option, other, demand[row], cost, change)
             n_in += 1
             continue
         for goal in range(starts[row], starts[row + 1]):
             if goal != option:
                 other, cost = targets[goal], costs[goal] - costs[option]
                 change = cost + _penalty_change(clusters[other], demand[row])
-                _note(shifts[1, n_out], row, goal, other, demand[row], cost, change)
+                _note(shifts[1, n_out], goal, other, demand[row], cost, change)
                 n_out += 1
 
     cluster = clusters[here]
@@ -158,23 +156,25 @@ def _improve(
                 scale = abs(comes.change) + abs(goes.change) + cluster.penalty * cluster.upper
                 if change < min(lowest, -1e-10 * scale):
                     lowest, best_in, best_out = change, i, j
-    for shift, sign in ((shifts[0, best_in], 1.0), (shifts[1, best_out], -1.0)):
-        if shift.row >= 0:
-            chosen[shift.row] = shift.option
-            _resize(cluster, sign * shift.demand)
-            _resize(clusters[shift.other], -sign * shift.demand)
+    for option in (shifts[0, best_in].option, shifts[1, best_out].option):
+        if option >= 0:
+            _shift(table, clusters, chosen, option)
     return lowest < 0
 
 
 @inlined
-def _note(
-    shift: Any, row: int, option: int, other: int, demand: float, cost: float, change: float
-) -> None:
-    shift.row, shift.option, shift.other = row, option, other
+def _note(shift: Any, option: int, other: int, demand: float, cost: float, change: float) -> None:
+    shift.option, shift.other = option, other
     shift.demand, shift.cost, shift.change = demand, cost, change
 
 
 @inlined
-def _resize(cluster: Any, added: float) -> None:
-    cluster.size += added
-    cluster.breach, cluster.is_due = _breach(cluster, 0.0), True
+def _shift(table: Any, clusters: Array, chosen: Indices, option: int) -> None:
+    """Move a row to one of its options."""
+    rows, targets, _, _, demand = table
+    row = rows[option]
+    for here, added in ((targets[chosen[row]], -demand[row]), (targets[option], demand[row])):
+        cluster = clusters[here]
+        cluster.size += added
+        cluster.breach, cluster.is_due = _breach(cluster, 0.0), True
+    chosen[row] = option

@@ -46,16 +46,23 @@ class Result(NamedTuple):
 
 def search(descent: Descent, start: Start, effort: Effort, precision: float) -> Solution:
     """Centres, and an assignment to them within the limits if one is found."""
-    n_rows, n_clusters, limits = len(start.labels), len(start.centres), descent.limits
+    n_clusters, limits = len(start.centres), descent.limits
     if effort.n_starts and limits.differ:
         start = _matched(start, descent)
     if limits.allow(start.labels):
         assignment = Assignment.unpriced(n_clusters).placed(start.labels, start.costs, limits)
         return Solution(start.centres, assignment, assignment.loss)
-
-    sizes, effort = effort.sample_sizes(n_rows, n_clusters), effort.scaled(n_rows, n_clusters)
     if descent.model.n_fixed == n_clusters:
         effort = effort._replace(n_starts=0, n_trials=0)
+    best = _search(descent, start, effort, precision)
+    if best.loss == np.inf and len(descent.model.members(best.centres)):
+        return _search(replace(descent, keeps_members=False), start, effort, precision)
+    return best
+
+
+def _search(descent: Descent, start: Start, effort: Effort, precision: float) -> Solution:
+    n_rows, n_clusters, limits = len(start.labels), len(start.centres), descent.limits
+    sizes, effort = effort.sample_sizes(n_rows, n_clusters), effort.scaled(n_rows, n_clusters)
     if not sizes:
         best = try_with_whole_rows(descent, best_starts(descent, start, effort)[0], effort)
         return min(best, descent.whole(best, 0), key=by_loss) if best.loss < np.inf else best

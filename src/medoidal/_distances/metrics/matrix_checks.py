@@ -15,6 +15,7 @@ _SAMPLED_ROWS = 200
 # A row is more similar to itself than to most others, so its own cell is in its upper half. That
 # holds in half of the rows if the columns are unrelated candidates, and in none for travel times.
 _SIMILAR = 0.9
+_FEW_ROWS = 16  # In so few it could hold by chance, so only a symmetric matrix is refused.
 _NAME = "The precomputed distance matrix"
 
 
@@ -45,7 +46,8 @@ def check_costs(matrix: Array) -> bool:
         return high < np.inf
     rows = np.arange(0, len(matrix), -(-len(matrix) // _SAMPLED_ROWS))
     n_lower = np.sum(matrix[rows] < matrix[rows, rows][:, None], axis=1)
-    if np.mean(2 * n_lower >= len(matrix) - 1) >= _SIMILAR:
+    is_telling = len(matrix) > _FEW_ROWS or np.allclose(matrix, matrix.T)
+    if is_telling and np.mean(2 * n_lower >= len(matrix) - 1) >= _SIMILAR:
         _check_diagonal(matrix, high)
     return False
 
