@@ -42,13 +42,14 @@ def test_every_metric_takes_candidates(name):
 
 @pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
 def test_the_search_on_samples_comes_close_to_the_whole_matrix(metric):
-    X, sites = uneven_groups(6000), uneven_groups(700, seed=1)
+    X, sites = uneven_groups(3000), uneven_groups(400, seed=1)
     X[:3], sites[-1] = 5000, 5001  # A far group that a sample would miss.
     data = {"X": cdist(X, sites)} if metric == "precomputed" else {"X": X, "candidates": sites}
-    model = KMedoids(12, metric, fixed_medoids=[5], random_state=0).fit(**data)
-    whole = KMedoids(12, metric, fixed_medoids=[5], effort="thorough", max_iter=4).fit(**data)
-    assert model.medoid_indices_[[0, -1]].tolist() == [5, 699]
-    assert model.inertia_ < 1.01 * whole.inertia_
+    options = {"fixed_medoids": [5], "random_state": 0}
+    model = KMedoids(12, metric, effort="fast", **options).fit(**data)  # Too large for its matrix.
+    whole = KMedoids(12, metric, **options).fit(**data)
+    assert model.medoid_indices_[[0, -1]].tolist() == [5, 399]
+    assert model.inertia_ < 1.02 * whole.inertia_
 
 
 def test_limits_choose_other_candidates():

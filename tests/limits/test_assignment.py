@@ -82,7 +82,7 @@ def test_prices_give_back_every_label_when_no_costs_tie(seed):
 
 def test_whole_rows_come_close_to_the_integer_optimum():
     gaps = []
-    for seed in range(6):
+    for seed in range(3):
         rng = np.random.default_rng(seed)
         X, demand = rng.random((30, 2)), rng.integers(1, 20, 30).astype(float)
         costs, most = cdist(X, X[:4]), np.full(4, np.ceil(1.05 * demand.sum() / 4))

@@ -9,7 +9,7 @@ from metric_cases import CASES, N_ITEMS
 from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 
-from medoidal import KMeans, KMedoids, load, save
+from medoidal import KMeans, KMedoids, choose_k, load, save
 
 both = pytest.mark.parametrize("kind", [KMeans, KMedoids])
 
@@ -184,6 +184,11 @@ def test_limits_that_cannot_be_met_are_explained(kind, limits, demand, message):
 def test_what_cannot_take_limits_says_so(model, form, message):
     with pytest.raises(ValueError, match=message):
         model.set_params(size_max=10).fit(form(uneven_groups(40)))
+
+
+def test_choose_k_refuses_limits():
+    with pytest.raises(ValueError, match="cannot keep size_max"):
+        choose_k(uneven_groups(40), estimator=KMeans(size_max=20))
 
 
 def test_there_is_no_partial_fit_under_limits():

@@ -31,6 +31,7 @@ class LimitedEstimator(CentreEstimator):
 
     size_min: ArrayLike | None
     size_max: ArrayLike | None
+    _loss: Callable[[Floats, Floats], float]  # From rows' weights and distances to their inertia.
 
     def predict(self, X: Any, *, sample_weight: Any = None, demand: Any = None) -> Array:
         """Label each row with its cluster.
@@ -63,6 +64,12 @@ class LimitedEstimator(CentreEstimator):
     @abstractmethod
     def _assign_with(self, X: Any, choose: Chooser) -> Nearest:
         """As `_assign`, with labels that are chosen from the costs in the units of `inertia_`."""
+
+    def _inertia(self, X: Any, sample_weight: Any) -> tuple[float]:
+        if not self._has_prices:
+            return super()._inertia(X, sample_weight)  # type: ignore[safe-super]
+        distances = self._assign(X).distances
+        return (self._loss(check_weights(sample_weight, len(distances), X), distances),)
 
     def _assign(self, X: Any) -> Nearest:
         return self._assign_by_price(X) if self._has_prices else super()._assign(X)  # type: ignore[safe-super]

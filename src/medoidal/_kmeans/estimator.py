@@ -26,6 +26,7 @@ from medoidal._kmeans.search import Search
 from medoidal._kmeans.training import Geometry, Training, read_training
 from medoidal._limits.effort import DESCENT_ONLY, EFFORTS
 from medoidal._limits.limits import Limits
+from medoidal._runtime.arrays import Floats
 from medoidal._runtime.checks import check_count, check_number
 from medoidal._runtime.memory import check_memory
 from medoidal._runtime.seeds import Seed, make_generator
@@ -250,8 +251,8 @@ class KMeans(LimitedEstimator, MeansEstimator):
         if is_tight and limits.is_nearly_met(start.labels):
             start = self._search(training.rows, init, self.effort)
         effort = DESCENT_ONLY if is_given else EFFORTS[self.effort]
-        part, rng = training.rows.head, make_generator(self.random_state)
-        best, result = means_within_limits(part, limits, start, self._rules(), effort, rng)
+        rows, rng = training.rows, make_generator(self.random_state)
+        best, result = means_within_limits(rows, limits, start, self._rules(), effort, rng)
         self._keep(best, training)
         self.labels_ = result.labels.astype(np.int32)  # The limits bind blank rows too.
         self._keep_prices(result, limits)
@@ -262,12 +263,10 @@ class KMeans(LimitedEstimator, MeansEstimator):
         distances = np.sqrt(costs) if blank is None else np.where(blank, 1, costs)
         return Nearest(labels.astype(np.int32), distances.astype(part.dtype))
 
-    def _inertia(self, X: Any, sample_weight: Any) -> tuple[float]:
-        if not self._has_prices:
-            return super()._inertia(X, sample_weight)
-        distances = self._assign(X).distances.astype(np.float64)
-        losses = distances if self._geometry().spherical else distances**2
-        return (float(np.sum(check_weights(sample_weight, len(losses), X) * losses)),)
+    def _loss(self, weights: Floats, distances: Floats) -> float:
+        return float(
+            np.sum((weights if self._geometry().spherical else weights * distances) * distances)
+        )
 
     def _search(self, rows: Rows, init: Any, effort: Effort) -> Clustering:
         check_count("max_iter", self.max_iter)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from medoidal._data.rows import Rows
 from medoidal._kmeans.kernels.part import Part
 from medoidal._kmeans.lloyd import Clustering, Rules
 from medoidal._kmeans.parts import as_part
@@ -11,8 +12,9 @@ from medoidal._limits.limits import Limits
 from medoidal._limits.model import Update
 from medoidal._limits.options import CostPass, cost_pass
 from medoidal._limits.relaxed import Assignment
-from medoidal._limits.search import Result, search
+from medoidal._limits.search import TYPICAL_PASSES, Result, search
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
+from medoidal._runtime.progress import Meter
 
 # Limits make centres creep, since each waits for its neighbours. Going past the mean hastens that,
 # and any factor under 2 still lowers the loss. While rounds gain much it only unsettles the prices.
@@ -21,7 +23,7 @@ _TOL_TO_GAIN = 3  # Rounds are dear, so the last may gain this many times `tol` 
 
 
 def means_within_limits(
-    part: Part,
+    rows: Rows,
     limits: Limits,
     free: Clustering,
     rules: Rules,
@@ -30,7 +32,9 @@ def means_within_limits(
 ) -> tuple[Clustering, Result]:
     """Move the centres that were found without limits, and assign the rows within them."""
     k, squares_per_cost = len(free.centres), np.float64(1 + rules.spherical)
-    descent = Descent(Means(part, k, rules.spherical), limits, rules.max_iter, rng)
+    part, meter = rows.head, rows.meter
+    meter.expect(TYPICAL_PASSES * part.n_rows * k)
+    descent = Descent(Means(part, k, rules.spherical, meter), limits, rules.max_iter, rng)
     start = Start(free.centres, free.labels.astype(np.intp), free.errors / squares_per_cost)
     result = Result.of(search(descent, start, effort, _TOL_TO_GAIN * rules.tol), limits)
     squares = result.costs * squares_per_cost
@@ -45,15 +49,18 @@ class Means:
 
     n_fixed = 0
 
-    def __init__(self, part: Part, n_clusters: int, spherical: bool) -> None:
-        self._part, self._spherical = part, spherical
+    def __init__(self, part: Part, n_clusters: int, spherical: bool, meter: Meter) -> None:
+        self._part, self._spherical, self._meter = part, spherical, meter
         self._labels = np.full(part.n_rows, -1)
         self._sums = np.zeros((n_clusters, part.n_features))
 
     def subset(self, rows: Indices, weights: Floats) -> "Means":
-        return Means(self._part.subset(rows, weights), len(self._sums), self._spherical)
+        return Means(
+            self._part.subset(rows, weights), len(self._sums), self._spherical, self._meter
+        )
 
     def costs(self, centres: Floats) -> CostPass:
+        self._meter.count(self._part.n_rows * len(centres))
         return square_costs(self._part, centres, self._spherical)
 
     def update(self, centres: Floats, assignment: Assignment) -> Update:

@@ -19,7 +19,7 @@ from medoidal._limits.limits import Limits
 from medoidal._limits.model import Update
 from medoidal._limits.options import CostPass, cost_pass
 from medoidal._limits.relaxed import Assignment
-from medoidal._limits.search import Result, search
+from medoidal._limits.search import TYPICAL_PASSES, Result, search
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
 
 _MAX_ITER, _PRECISION = 100, 3e-4  # Rounds, and the share of the loss that the last one gains.
@@ -31,24 +31,24 @@ def medoids_within_limits(
     problem: Problem, limits: Limits, medoids: Indices, nearest: Nearest
 ) -> Result:
     """Move the medoids that were found without limits, and assign the rows within them."""
-    weights, n_fixed, is_given = (
-        limits.weights,
-        len(problem.fixed),
-        not isinstance(problem.init, str),
-    )
+    weights, n_fixed = limits.weights, len(problem.fixed)
     space = replace(problem.space, metric=problem.space.metric.for_ranking())
     space = charging_unreachable(space, weights)
-    n_held = len(medoids) if problem.max_iter == 0 else n_fixed
-    model = Medoids(
-        space.charging_gaps(weights), weights, n_held, problem.rng, np.arange(len(space))
+    space.meter.expect(TYPICAL_PASSES * len(space) * len(medoids))
+    searched, n_held = (
+        space.charging_gaps(weights),
+        len(medoids) if problem.max_iter == 0 else n_fixed,
     )
+    model = Medoids(searched, weights, n_held, problem.rng, np.arange(len(space)))
     if space.has_candidates:
-        model = CandidateMedoids(**vars(model), places=stand_ins(model.space))
+        model = CandidateMedoids(**vars(model), places=stand_ins(searched))
+
+    is_given = not isinstance(problem.init, str)
     descent = Descent(model, limits, problem.max_iter or _MAX_ITER, problem.rng)
     costs = nearest.distances.astype(np.float64) ** (1 + space.squared)
     effort = DESCENT_ONLY if is_given else EFFORTS[problem.effort]
     solution = search(descent, Start(medoids, nearest.labels, costs), effort, _PRECISION)
-    if model.space is not space and solution.n_iter:  # Labels come from the metric that skips gaps.
+    if searched is not space and solution.n_iter:  # Labels come from the metric that skips gaps.
         solution = replace(descent, model=replace(model, space=space)).assigned(solution)
     result = Result.of(solution, limits)
     check_reached(uncharged(space, result.costs), "Within the size limits, no medoid was found for")

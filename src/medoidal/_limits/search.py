@@ -17,6 +17,7 @@ from medoidal._limits.prices import untied_prices
 from medoidal._limits.relaxed import Assignment
 from medoidal._runtime.arrays import Array, Floats, Indices
 
+TYPICAL_PASSES = 6  # Over all rows and clusters, for the progress bar.
 _LARGE_SAMPLE = 500  # Rows for each cluster. Its prices miss the sizes of all rows by about 1%.
 _FAR = 4  # Times the mean loss. Rows beyond are drawn more often, lest a far group be missed.
 

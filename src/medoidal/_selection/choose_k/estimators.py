@@ -36,6 +36,8 @@ def checked_estimator(
         is_start = name.endswith("init") and value is not None
         if is_start and not (np.isscalar(value) or callable(value)):
             raise ValueError(f"The estimator's {name} fixes k, so there is none to choose.")
+        if name in ("size_min", "size_max") and value is not None:
+            raise ValueError(f"choose_k cannot keep {name}. Choose k without it, then fit with it.")
     for name, value in {"metric": metric, "metric_params": metric_params}.items():
         if value is not None:
             if name not in estimator.get_params(deep=False):
