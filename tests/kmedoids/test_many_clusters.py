@@ -5,7 +5,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from medoidal import KMedoids
+from medoidal._distances.registry import fit_metric
+from medoidal._distances.space import Space
 from medoidal._kmedoids.search import regions, stages
+from medoidal._kmedoids.search.guesses import guesses_pay
 
 K = 300
 
@@ -56,3 +59,10 @@ def test_fixed_medoids_stay_and_rows_of_no_weight_take_no_part(towns, n_fixed):
 def test_a_given_start_is_improved(towns):
     start = fitted(towns, init=list(range(K)), max_iter=0)
     assert fitted(towns, init=list(range(K)), effort="fast").inertia_ < 0.7 * start.inertia_
+
+
+@pytest.mark.parametrize(("n_columns", "expected"), [(2, True), (30, False)])
+def test_guesses_are_kept_only_where_they_save_distances(n_columns, expected):
+    X = np.random.default_rng(0).normal(size=(32_000, n_columns))
+    metric, items, _ = fit_metric("euclidean", None, X, None)
+    assert guesses_pay(Space(metric, items, items), 320) == expected

@@ -15,7 +15,7 @@ import numpy as np
 
 from medoidal._distances.blocks import Groups
 from medoidal._distances.kernels.nearest import Nearest, rank_columns
-from medoidal._distances.queries import EXACT, MOVED, ROUGH, UNSETTLED, Lists, Query
+from medoidal._distances.queries import MOVED, ROUGH, UNSETTLED, Lists, Query
 from medoidal._runtime.arrays import Indices
 from medoidal._runtime.passes import row_blocks
 from medoidal._runtime.scratch import simd_padded
@@ -38,13 +38,13 @@ _MOST_TABULATED = 1500
 _MOST_MOVES = 4  # To a nearer pivot, before the lists grow. Few rows make more than two.
 
 
-def may_prune(space: "Space", n_rows: int, n_columns: int, accuracy: float) -> bool:
+def may_prune(space: "Space", n_rows: int, n_columns: int) -> bool:
     """Whether the request is large enough to try pruning, and the metric allows it."""
     if n_rows < _FEWEST_ROWS or n_columns < _FEWEST_COLUMNS:
         return False
     if n_rows * n_columns * space.nanoseconds < _FEWEST_NANOSECONDS:
         return False
-    return space.triangle_power is not None if accuracy == EXACT else space.metric.symmetric
+    return space.triangle_power is not None
 
 
 class PivotSearch:
@@ -86,7 +86,7 @@ class PivotSearch:
     def _first_width(self, rows: Indices, step: int) -> int | None:
         """The length of list that would settle most rows, or None if pruning would not pay."""
         space, query, n_columns = self.query.space, self.query, len(self.query.columns)
-        if not may_prune(space, len(rows), n_columns, query.accuracy):
+        if not may_prune(space, len(rows), n_columns):
             return None
         needed = self.lengths_needed(rows, step)
         width = max(simd_padded(int(np.quantile(needed, 0.75)) + 1), query.shortest_list)

@@ -203,7 +203,7 @@ class Space:
         Those beyond `radius` have the label -1, at infinity. `guess`, a label for each row, only
         saves time. At a lower `accuracy`, a column may stand in for a nearer one.
         """
-        if may_prune(self, len(self if rows is None else rows), len(columns), accuracy):
+        if may_prune(self, len(self if rows is None else rows), len(columns)):
             rows = np.arange(len(self)) if rows is None else rows
             query = Query(self, rows, columns, count, radius, accuracy)
             PivotSearch(query).run(np.arange(len(rows)), guess)
@@ -240,12 +240,12 @@ class Space:
         """The nearest column of every row, as flat arrays."""
         return self.nearest(columns, radius=radius, guess=guess).first
 
-    def lengths_needed(self, columns: Indices, count: int, accuracy: float) -> Indices:
-        """How many columns `nearest` would have to measure for a few rows, given a good guess."""
-        if not may_prune(self, len(self), len(columns), accuracy):
+    def lengths_needed(self, columns: Indices) -> Indices:
+        """How many columns `assign` would have to measure for a few rows, given a good guess."""
+        if not may_prune(self, len(self), len(columns)):
             return np.array([len(columns)])
         rows = np.arange(len(self))
-        return PivotSearch(Query(self, rows, columns, count, np.inf, accuracy)).lengths_needed(rows)
+        return PivotSearch(Query(self, rows, columns, 1, np.inf, EXACT)).lengths_needed(rows)
 
     def within(self, columns: Indices, radius: float, rows: Indices | None = None) -> Pairs:
         """Every pair of a row (by default, of all) and a column that are at most `radius` apart."""

@@ -8,15 +8,15 @@ from medoidal._distances.space import Space
 from medoidal._kmedoids.sampling import Population, top_up
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
 
-_RANKS = 4  # The fewest nearest medoids that a round asks of a row.
-_LONGEST_SHARE = 1 / 16  # Of the medoids. Where a typical row needs more, guesses save nothing.
+_LONGEST_SHARE = 1 / 10  # Of the medoids. Where a typical row needs more, guesses save nothing.
 
 
 def guesses_pay(space: Space, n_clusters: int) -> bool:
-    """Whether a row's nearest medoids are among the few around its guess, judging by any rows."""
-    medoids = np.arange(n_clusters) * len(space) // n_clusters
-    needed = space.lengths_needed(medoids, _RANKS, CLOSE)
-    return bool(np.median(needed) < _LONGEST_SHARE * n_clusters)
+    """Whether the triangle inequality leaves a typical row few medoids, judging by random ones."""
+    # A generator of its own leaves the fit's random numbers as they are where they do not.
+    medoids = np.random.default_rng(0).choice(len(space), n_clusters, replace=False)
+    # Random medoids miss a third of k equal groups, whose rows then seem to need them all.
+    return bool(np.quantile(space.lengths_needed(medoids), 1 / 3) < _LONGEST_SHARE * n_clusters)
 
 
 class Guesses:
