@@ -60,6 +60,15 @@ def cluster(
         int | None,
         option("Method", "How many clusters. By default it is chosen.", "-k", "--clusters", min=1),
     ] = None,
+    radius: Annotated[
+        float | None,
+        option(
+            "Method",
+            "In place of -k: the farthest that a row may lie from its medoid. Kilometres for "
+            "places; for names, try 0.2.",
+            metavar="R",
+        ),
+    ] = None,
     output: options.Out = None,
     report: Annotated[
         Path | None, option("Output", "Write an HTML page about the clusters.")
@@ -96,6 +105,23 @@ def cluster(
         options.Scale, option("Columns", "auto, none, standard or range.", metavar="HOW")
     ] = options.Scale.auto,
     keep_case: Annotated[bool, option("Columns", "Tell 'a' from 'A'.", "--keep-case")] = False,
+    size_min: Annotated[
+        str | None,
+        option("Limits", "The least load of every cluster, or of each: A,B,C.", metavar="N"),
+    ] = None,
+    size_max: Annotated[
+        str | None, option("Limits", "The greatest load of every cluster, or of each.", metavar="N")
+    ] = None,
+    balanced: Annotated[bool, option("Limits", "Make the loads equal.", "--balanced")] = False,
+    demand: Annotated[
+        str | None,
+        option(
+            "Limits", "What a row adds to a load. By default its weight, or 1.", metavar="COLUMN"
+        ),
+    ] = None,
+    candidates: Annotated[
+        Path | None, option("Limits", "Choose the medoids among this table's rows.", metavar="FILE")
+    ] = None,
     method: Annotated[
         str,
         option(

@@ -63,7 +63,8 @@ def segment_file(
     if starts is not None and method.method == "kmeans":
         estimator.set_params(init=starts)
     with warnings_into(notes):
-        estimator, _ = method.fit(estimator, colours, counts.astype(np.float64), len(colours))
+        weights = counts.astype(np.float64)
+        estimator, _ = method.fit(estimator, colours, len(colours), sample_weight=weights)
 
     own = estimator.predict(colours)
     numbers = numbers_by_size(own, np.bincount(own, counts, k))

@@ -71,12 +71,22 @@ def uncharged(space: Space, costs: Floats) -> Floats:
     return np.where(costs < 0.75 * ceiling, costs, np.inf)  # Real costs are at most half of it.
 
 
+class UnservedRowsError(ValueError):
+    """Some rows have no medoid. A caller that knows them by other names can say so in those."""
+
+    def __init__(self, subject: str, rows: Indices, advice: str) -> None:
+        super().__init__(subject, rows, advice)
+        self.subject, self.rows, self.advice = subject, rows, advice
+
+    def naming(self, rows: str) -> str:
+        """The message, with these words for the rows."""
+        return f"{self.subject} {rows}. {self.advice}".strip()
+
+    def __str__(self) -> str:
+        return self.naming(f"row{'s' * (len(self.rows) > 1)} {first_few(self.rows.tolist())}")
+
+
 def check_reached(distances: Floats, subject: str, advice: str = "") -> None:
     """Refuse rows that are at an infinite distance, and name them."""
     if len(rows := np.flatnonzero(np.isinf(distances))):
-        raise ValueError(f"{subject} {name_rows(rows)}. {advice}".strip())
-
-
-def name_rows(rows: Indices) -> str:
-    """Such as "row 3", or "rows 3, 5, 8"."""
-    return f"row{'s' * (len(rows) > 1)} {first_few(rows.tolist())}"
+        raise UnservedRowsError(subject, rows, advice)

@@ -30,8 +30,9 @@ def pairwise_distances(
     Y : data of X's kind with m items, default=None
         The items to measure to. None is X. A frame's columns are matched to X's by name.
     metric : str or callable, default="auto"
-        "auto" is "euclidean" for numbers, "gower" for a frame with other columns, "levenshtein"
-        for strings and token lists, and "jaccard" for sets. The names are:
+        "auto" is "euclidean" for numbers, "gower" for a frame with other columns, "trigram-cosine"
+        for names of several words, "levenshtein" for other strings and token lists, and "jaccard"
+        for sets. The names are:
 
         - for dense or sparse rows: "euclidean" ("l2"), "sqeuclidean", "manhattan" ("cityblock",
           "l1") and "cosine";

@@ -1,5 +1,6 @@
 """From a user's `metric` and `metric_params` to a `Metric`."""
 
+import re
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from inspect import getmembers, isclass, signature
@@ -22,8 +23,10 @@ from medoidal._distances.inputs import (
     as_frame,
     check_indexable,
     data_kind,
+    is_missing,
     is_number_array,
     is_numeric,
+    item_list,
     single_column,
 )
 from medoidal._distances.metrics.functions import function_metric
@@ -35,6 +38,9 @@ from medoidal._runtime.checks import check_choice
 MetricChoice = str | Callable[..., Any]
 
 _LEAST_MATRIX = 5  # Fewer rows may look like distances by chance.
+_SAMPLED_STRINGS = 1_000  # The first ones, which is all that is at hand of a Dask collection.
+# Several words, of which one has three letters in a row. Codes have none, and prose is longer.
+_NAME = re.compile(r"(?=.{,120}$)(?=.*[^\W\d_]{3}).*\S\s+\S.*")
 
 
 def _declared_metrics() -> dict[str, list[type[Metric]]]:
@@ -52,11 +58,33 @@ _ALIASES = {alias: name for name in METRICS for each in METRICS[name] for alias 
 _MINKOWSKI_NAMES: dict[Any, str] = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
 
 
-def resolve_metric(metric: MetricChoice, X: Any) -> MetricChoice:
+def resolve_metric(
+    metric: MetricChoice, X: Any, has_params: bool = False, radius: float | None = None
+) -> MetricChoice:
     """The metric that "auto" or another spelling stands for, on this data."""
     if not isinstance(metric, str):
         return metric
-    return _automatic(X) if metric == "auto" else _ALIASES.get(metric, metric.replace("_", "-"))
+    if metric != "auto":
+        return _ALIASES.get(metric, metric.replace("_", "-"))
+    name, column = _automatic(X), single_column(X)
+    if (name == "levenshtein" or radius is not None) and data_kind(column) == "strings":
+        return string_metric(column, has_params, radius)
+    return name
+
+
+def string_metric(strings: Any, has_params: bool, radius: float | None) -> str:
+    """Trigrams for names of several words, and edits for other strings.
+
+    Only edits have parameters. A radius shows its own unit: a fraction of an edit would mean 0.
+    """
+    if has_params:
+        return "levenshtein"
+    if radius is not None:
+        return "trigram-cosine" if 0 < radius < 1 else "levenshtein"
+    head = take_rows(strings, np.arange(min(count_rows(strings), _SAMPLED_STRINGS)))
+    texts = [text for text in item_list(head) if not is_missing(text)]
+    n_names = sum(isinstance(text, str) and bool(_NAME.fullmatch(text)) for text in texts)
+    return "trigram-cosine" if 2 * n_names > len(texts) else "levenshtein"
 
 
 def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) -> Metric:
@@ -69,7 +97,7 @@ def make_metric(metric: MetricChoice, params: Mapping[str, Any] | None, X: Any) 
         return function_metric(metric, params, X)
 
     kind = data_kind(X)
-    name = str(resolve_metric(metric, X))
+    name = str(resolve_metric(metric, X, bool(params)))
     if kind == "records" and name not in _names_taking(kind):
         raise TypeError(
             "X is a list of dicts. Make it a table first, as with pandas.DataFrame(X), or pass a "

@@ -25,12 +25,9 @@ class MedoidEstimator(CentreEstimator):
         metric = space.metric
         record_columns(self, X, count_columns(X) if metric.tabular else None)
         self._metric, self._medoid_items = metric, metric.keep(space.targets, medoids)
-        self.metric_ = self._resolved_metric(X)
+        self.metric_ = metric.name if self.metric == "auto" else resolve_metric(self.metric, X)
         source = X if candidates is None else with_columns_of(X, candidates, "candidates")
         self.cluster_centers_ = metric.originals(source, medoids)
-
-    def _resolved_metric(self, X: Any) -> MetricChoice:
-        return resolve_metric(self.metric, X)
 
     def _space_to_medoids(self, X: Any) -> Space:
         if self._metric.tabular:

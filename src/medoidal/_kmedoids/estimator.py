@@ -56,8 +56,9 @@ class KMedoids(LimitedEstimator, MedoidEstimator):
     n_clusters : int, default=8
         The number of medoids.
     metric : str or callable, default="auto"
-        "auto" is "euclidean" for numbers, "gower" for a frame with other columns, "levenshtein"
-        for strings and token lists, and "jaccard" for sets. The names are:
+        "auto" is "euclidean" for numbers, "gower" for a frame with other columns, "trigram-cosine"
+        for names of several words, "levenshtein" for other strings and token lists, and "jaccard"
+        for sets. The names are:
 
         - for dense or sparse rows: "euclidean" ("l2"), "sqeuclidean", "manhattan" ("cityblock",
           "l1") and "cosine";

@@ -15,7 +15,7 @@ from medoidal._pipeline.clustering import added_columns, find_clusters
 from medoidal._pipeline.dataset import Dataset, WholeTable, open_dataset
 from medoidal._pipeline.options import Options
 from medoidal._pipeline.result import TableClustering
-from medoidal._runtime.checks import check_choice, check_count
+from medoidal._runtime.checks import check_choice, check_count, check_number
 from medoidal._runtime.passes import threads
 from medoidal._tables.io.frames import as_eager_frame, frame_table
 
@@ -40,6 +40,7 @@ def cluster_table(
     describe: Names = None,
     label: str | int | None = None,
     weight: str | int | None = None,
+    demand: str | int | None = None,
     item: str | int | None = None,
     time: str | int | None = None,
     categorical: Names = None,
@@ -47,6 +48,11 @@ def cluster_table(
     ordered: Mapping[str, Iterable[Any]] | None = None,
     scale: Literal["auto", "none", "standard", "range"] = "auto",
     keep_case: bool = False,
+    radius: float | None = None,
+    size_min: float | Iterable[float] | None = None,
+    size_max: float | Iterable[float] | None = None,
+    balanced: bool = False,
+    candidates: Any = None,
     method: str = "auto",
     metric: str = "auto",
     effort: str | None = None,
@@ -90,6 +96,8 @@ def cluster_table(
         The column that names the rows. None looks for one.
     weight : str, default=None
         A column of weights, which count in the clusters and in all their figures.
+    demand : str, default=None
+        A column of what each row adds to its cluster's load. None is its weight, or else 1.
     item : str, default=None
         For series in long form, with a row for each item and time: the column of items. Whole
         series are clustered, and each row gets its item's cluster.
@@ -105,6 +113,17 @@ def cluster_table(
         How to put numbers on one scale. "auto" also tames skew and extreme values.
     keep_case : bool, default=False
         Whether "a" and "A" differ.
+    radius : float, default=None
+        In place of k: the greatest distance from a row to its medoid, in the metric's units, which
+        are kilometres for places. The notes say what it means on scaled columns.
+    size_min : float or list of float, default=None
+        The least load of every cluster, or of each.
+    size_max : float or list of float, default=None
+        The greatest load of every cluster, or of each.
+    balanced : bool, default=False
+        Whether the loads are to be equal, as nearly as whole rows allow.
+    candidates : pandas or Polars DataFrame, or path-like, default=None
+        A table with the clustered columns, whose rows may be medoids in place of the data's.
     method : str, default="auto"
         "kmedoids", "kmeans", "fuzzy", "harmonic" or "mixture", or a method of `KMedoids` such as
         "pam". "auto" is k-means for a table of numbers and categories, and otherwise k-medoids.
@@ -193,13 +212,14 @@ def _cluster(data: Any, frame: Any, options: Options, scheduler: str | None) -> 
         sample = dataset.sample(options)
         findings = find_clusters(dataset, sample, options)
         added = dataset.fold(added_columns(findings, dataset, sample), pl.concat)
-        return TableClustering(findings, added, frame, options.method.jobs)
+        return TableClustering(findings, added, frame, options)
 
 
 def _check_values(keywords: Mapping[str, Any]) -> None:
     """What the command's parser checks."""
     for name, least in {"k": 1, "seed": 0, "skip_rows": 0}.items():
         check_count(name, keywords.get(name, least), least=least)
+    check_number("radius", keywords.get("radius", 0), 0)
     for name, choices in _CHOICES.items():
         check_choice(name, keywords.get(name, choices[0]), choices)
     for name in ("metric", "method"):
@@ -217,8 +237,10 @@ def _as_typed(keywords: Mapping[str, Any]) -> dict[str, Any]:
         if name in _LISTS:
             is_one = isinstance(value, str) or not isinstance(value, Iterable)
             typed[name] = list(map(str, [value] if is_one else value))
-        elif name in ("label", "weight", "item", "time", "sheet"):
+        elif name in ("label", "weight", "demand", "item", "time", "sheet"):
             typed[name] = str(value)
+        elif name in ("size_min", "size_max"):
+            typed[name] = ",".join(map(str, np.ravel(value)))
         elif name in ("param", "metric_param"):
             typed[name] = [f"{key}={json.dumps(it, default=_listed)}" for key, it in value.items()]
         elif name == "ordered":

@@ -11,8 +11,16 @@ from medoidal._data.rows import chained
 from medoidal._distances.registry import looks_like_distances
 from medoidal._persistence.models import save
 from medoidal._pipeline.dataset import Dataset, WholeTable
-from medoidal._pipeline.method import choice_notes, numbers_by_size, warnings_into
+from medoidal._pipeline.fitting import Fit, Training, fit_rows
+from medoidal._pipeline.method import MethodOptions, choice_notes, numbers_by_size, warnings_into
 from medoidal._pipeline.options import Options, Outputs
+from medoidal._pipeline.radius import (
+    check_radius,
+    options_for_radius,
+    radius_notes,
+    suggested_radius,
+    with_commonest_spellings,
+)
 from medoidal._pipeline.run import Stage
 from medoidal._pipeline.sample import TableSample
 from medoidal._runtime.arrays import running_starts
@@ -20,11 +28,14 @@ from medoidal._tables.gaps import check_usable, count_gaps
 from medoidal._tables.io.atomic import staged
 from medoidal._tables.io.many.table_parts import TablePart
 from medoidal._tables.long_form import Items, find_items, items_schema, long_form_notes
-from medoidal._tables.model import TableModel
+from medoidal._tables.model import TableModel, count_clusters
 from medoidal._tables.notes import gap_notes
+from medoidal._tables.parsing.cells import TableParser
 from medoidal._tables.phrases import counted
 from medoidal._tables.plan import TablePlan, make_plan
+from medoidal._tables.schema import read_amounts
 from medoidal.report._findings import ClusteredRows, Findings
+from medoidal.report._loads import Loads
 
 
 def find_clusters(
@@ -34,7 +45,10 @@ def find_clusters(
     with stage("Looking at the columns"):
         plan, items = _plan(sample, options)
         method = options.method.resolved(plan.has_means)
-        recipe, usable = plan.recipe, plan.recipe.usable(plan.values)
+        check_radius(plan, method.radius)
+        # Placing a row anew by its known cells could break a limit.
+        recipe = replace(plan.recipe, skips_gaps=False) if options.limits.flag else plan.recipe
+        usable = recipe.usable(plan.values)
         check_usable(gaps := count_gaps(recipe, plan.values, usable))
         X, weights = plan.encoded(usable)
 
@@ -45,15 +59,20 @@ def find_clusters(
 
         method.check_runs_in_parts(plan.metric)
         X, weights = lazy_rows(dataset, sample, plan, X)
+    table = items.table if items else sample.table
+    parser = TableParser(table, sample.schema.parser.parse_options)
+    demand_name, demand = read_amounts(parser, options.columns.demand, "demand")
+    demand = None if demand is None else demand[usable]
+    n_usable = gaps["usable"] if sample.is_complete else n_rows
+    training = Training(X, weights, demand, n_usable, table, np.flatnonzero(usable))
     with warnings_into(fit_notes := list[str]()):
-        estimator = method.estimator(plan.metric, plan.metric_params)
-        estimator, choice = method.fit(
-            estimator, X, weights, gaps["usable"] if sample.is_complete else n_rows
-        )
-    fit_notes += choice_notes(choice) if choice else []
+        fit = fit_rows(training, plan, method, options, parser.parse_options)
+    fit_notes += _method_notes(fit, plan, method)
+    if fit.limited and demand_name and not items:
+        recipe = replace(recipe, demand=demand_name, weight=plan.weight_name)
 
     with stage("Describing the clusters"):
-        model = TableModel(recipe, estimator, np.arange(method.k or choice.k))
+        model = TableModel(recipe, fit.estimator, np.arange(count_clusters(fit.estimator)))
         if sample.is_complete:
             assignment = model.assign(X, plan.values, usable, is_training=True)
             rows = ClusteredRows.of_table(sample.table, plan, X, assignment, gaps, model, items)
@@ -64,15 +83,25 @@ def find_clusters(
                 "what sets the clusters apart, and the scaling of columns. The clusters, their "
                 "sizes and the quoted rows come from all rows."
             )
-    numbers = numbers_by_size(rows.assignment.labels, rows.totals[0])
+    if not options.limits.are_by_cluster:
+        model = replace(model, numbers=numbers_by_size(rows.assignment.labels, rows.totals[0]))
+    rows, candidates = rows.renumbered(model.numbers), fit.candidates
+    if candidates and rows.medoids is not None:
+        candidates, rows = replace(candidates, positions=rows.medoids), replace(rows, medoids=None)
+    elif method.radius is not None and recipe.columns[0].kind in ("text", "sentences"):
+        rows = with_commonest_spellings(rows)
+    loads = None
+    if fit.limited or demand_name:
+        totals = np.bincount(rows.assignment.labels, training.loads, len(model.numbers))
+        loads = Loads(demand_name or plan.weight_name, totals.astype(np.float64), fit.limited)
     label = options.columns.label or (items.columns[0].name if items else None)
     return Findings(
         source=dataset.title,
         n_rows=n_rows,
-        rows=rows.renumbered(numbers),
-        model=replace(model, numbers=numbers),
+        rows=rows,
+        model=model,
         method=method.title,
-        choice=choice,
+        choice=fit.choice,
         seed=method.seed,
         label=label and rows.table.resolve_single(label, "--label"),
         notes=[
@@ -82,7 +111,23 @@ def find_clusters(
             *gap_notes(recipe, rows.gaps),
             *fit_notes,
         ],
+        candidates=candidates,
+        loads=loads,
     )
+
+
+def _method_notes(fit: Fit, plan: TablePlan, method: MethodOptions) -> list[str]:
+    """Where the medoids came from, and what decided their number."""
+    notes = choice_notes(fit.choice) if fit.choice else []
+    if fit.candidates:
+        among = counted(len(fit.candidates.table), "candidate")
+        are_columns = ", the matrix's columns" * (plan.metric == "precomputed")
+        notes.append(f"The medoids were chosen among {among}{are_columns}.")
+    if method.radius is not None and not method.metric_param:
+        notes += radius_notes(plan, method.radius)
+    if fit.choice and (radius := suggested_radius(plan)):
+        notes.append(f"To group only the spellings of one name, pass --radius {radius}.")
+    return notes
 
 
 def _plan(sample: TableSample, options: Options) -> tuple[TablePlan, Items | None]:
@@ -95,6 +140,8 @@ def _plan(sample: TableSample, options: Options) -> tuple[TablePlan, Items | Non
         recipe = replace(plan.recipe, long_columns=items.columns)
         return replace(plan, recipe=recipe), items
     plan = make_plan(sample.schema, column_options, sample.stats)
+    if column_options.radius is not None and (better := options_for_radius(plan, column_options)):
+        plan = make_plan(sample.schema, better)
     if column_options.metric == "auto" and looks_like_distances(plan.values):
         raise ValueError(
             "The table looks like a matrix of distances. Pass --metric precomputed if it is one, "
@@ -113,7 +160,8 @@ def added_columns(
 ) -> Callable[[TablePart], pl.DataFrame]:
     """A function for a pass, which gives the columns that a part's rows gain."""
     rows = findings.rows
-    medoids = rows.indices[findings.positions[[cluster.medoid for cluster in findings.clusters]]]
+    own_medoids = [] if findings.candidates else [each.medoid for each in findings.clusters]
+    medoids = rows.indices[findings.positions[own_medoids]]
     known = rows.assignment if isinstance(dataset, WholeTable) else None
     model, starts = dataset.for_passes(findings.model), running_starts(sample.part_sizes)
     names = findings.medoid_names()

@@ -29,6 +29,9 @@ _MEDOID_METHODS = ("kmedoids", "fasterpam", "pam", "alternate", "fames", "clara"
 _OWN_OPTIONS = {
     "n_clusters": "-k",
     "n_components": "-k",
+    "radius": "--radius",
+    "size_min": "--size-min",
+    "size_max": "--size-max",
     "metric": "--metric",
     "metric_params": "--metric-param",
     "random_state": "--seed",
@@ -42,6 +45,7 @@ class MethodOptions:
 
     method: str = "auto"
     k: int | None = None
+    radius: float | None = None
     k_range: str = "2-20"
     criterion: str = "auto"
     effort: str | None = None
@@ -81,12 +85,15 @@ class MethodOptions:
         """The method in words."""
         if self.needs_means:
             return _CENTROID_METHODS[self.method][1]
+        if self.radius is not None:
+            return "radius medoids"
         return "k-medoids" if self.method == "kmedoids" else f"k-medoids ({self.method})"
 
     def estimator(self, metric: str, metric_params: dict[str, Any]) -> Any:
         """An unfitted estimator."""
         kind = _CENTROID_METHODS[self.method][0] if self.needs_means else "KMedoids"
-        estimator = getattr(medoidal, kind)(self.k or 2, random_state=self.seed, n_jobs=self.jobs)
+        kind, first = (kind, self.k or 2) if self.radius is None else ("RadiusMedoids", self.radius)
+        estimator = getattr(medoidal, kind)(first, random_state=self.seed, n_jobs=self.jobs)
         known = estimator.get_params()
         if self.needs_means and metric not in ("euclidean", "cosine"):
             raise ValueError(
@@ -122,13 +129,13 @@ class MethodOptions:
                 f"--method {self.method} needs this many rows in one file. Use --method kmedoids."
             )
 
-    def fit(self, estimator: Any, X: Any, weights: Any, n_rows: int) -> tuple[Any, Any]:
+    def fit(self, estimator: Any, X: Any, n_rows: int, **arguments: Any) -> tuple[Any, Any]:
         """The fitted estimator, and what `choose_k` returned if k was not given."""
         if self.k is not None and self.k > n_rows:
             raise ValueError(f"-k is {self.k}, but there are only {counted(n_rows, 'row')}.")
         estimator.set_params(verbose=self.verbose)
         choice = None
-        if self.k is None:
+        if self.k is None and self.radius is None:
             if self.verbose:
                 print("Choosing k", file=sys.stderr)
             choice = medoidal.choose_k(
@@ -136,12 +143,12 @@ class MethodOptions:
                 self._candidates(n_rows),
                 estimator=estimator,
                 method=self.criterion,
-                sample_weight=weights,
                 random_state=self.seed,
+                **arguments,
             )
             estimator = choice.estimator
         else:
-            estimator.fit(X, sample_weight=weights)
+            estimator.fit(X, **arguments)
         return estimator.set_params(verbose=False), choice
 
     def _candidates(self, n_rows: int) -> range:

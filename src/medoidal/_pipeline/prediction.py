@@ -66,7 +66,7 @@ def predict_rows(model: TableModel, dataset: Dataset, output: Output | None) -> 
 
 
 def _assign(model: TableModel, write: WritePart | None, is_whole: bool, part: TablePart) -> _Counts:
-    if is_whole and getattr(model.estimator, "metric", None) == "precomputed":
+    if is_whole and model.takes_matrix:
         part = replace(part, table=mirrored(part.table))
     assigned = model.assign_table(part.table, part.parse_options)
     if is_whole:  # Rows on standard output cannot be taken back.

@@ -8,8 +8,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import polars as pl
+from narwhals.dependencies import is_pandas_dataframe
 
 from medoidal._persistence.models import save
+from medoidal._pipeline.options import Options
 from medoidal._runtime.arrays import Indices
 from medoidal._runtime.passes import threads
 from medoidal._tables.phrases import OPTION_HINT, share_text
@@ -35,13 +37,14 @@ class TableClustering:
         Each row's distance to its medoid or centre, on the scaled columns, or NaN.
     medoids : DataFrame
         The row that stands for each cluster, in the clusters' order. pandas' index is kept. Of a
-        frame in long form, it has all rows of those series.
+        frame in long form, it has all rows of those series. With candidates, it has their rows.
     profile : DataFrame
-        A row of numbers for each `cluster`: its `size` and `share`, the mean of each column of
-        numbers, and the share of each category as `column=category`, for up to 100 in a column.
+        A row of numbers for each `cluster`: its `size` and `share`, its `load` if there are limits
+        or a demand, the mean of each column of numbers,
+        and the share of each category as `column=category`, for up to 100 in a column.
         A date is a year with a fraction. All but the size follow the weights.
     silhouette : float or None
-        The mean silhouette, if there are two clusters or more.
+        The mean silhouette, if there are two clusters or more, and no radius.
     notes : list of str
         Each decision that was made, with the keyword that overrides it.
     model : TableModel
@@ -57,9 +60,9 @@ class TableClustering:
     """
 
     def __init__(
-        self, findings: Findings, added: pl.DataFrame, frame: Any, jobs: int | None
+        self, findings: Findings, added: pl.DataFrame, frame: Any, options: Options
     ) -> None:
-        self._findings, self._jobs = findings, jobs
+        self._findings, self._jobs = findings, options.method.jobs
         self.model = findings.model
         self.k = len(findings.clusters)
         self.labels = added["cluster"].fill_null(-1).to_numpy(writable=True)
@@ -67,11 +70,14 @@ class TableClustering:
         self.notes = [OPTION_HINT.sub(_as_keywords, note) for note in findings.notes]
         medoids = np.flatnonzero(added["is_medoid"].fill_null(False).to_numpy())
         medoids = medoids[self.labels[medoids].argsort(kind="stable")]
-        if frame is None:
-            self.medoids = findings.medoid_rows()
+        self._is_pandas = is_pandas_dataframe(frame)
+        if findings.candidates:
+            frame, medoids = options.candidates, findings.candidates.positions
+        if is_pandas_dataframe(frame):
+            self.medoids = frame.iloc[medoids]
         else:
             self.medoids = (
-                frame[medoids] if isinstance(frame, pl.DataFrame) else frame.iloc[medoids]
+                frame[medoids] if isinstance(frame, pl.DataFrame) else findings.medoid_rows()
             )
 
     @property
@@ -93,14 +99,16 @@ class TableClustering:
             "size": [cluster.size for cluster in clusters],
             "share": [cluster.share for cluster in clusters],
         }
+        if loads := self._findings.loads:
+            own["load"] = loads.totals[numbers].tolist()
         taken = set(figures)  # The table's own columns keep their names.
         own = {unique_name(name, taken): values for name, values in own.items()}
-        if isinstance(self.medoids, pl.DataFrame):
+        if not self._is_pandas:
             return pl.DataFrame(own | figures)
         return nw.from_dict(own | figures, backend="pandas").to_native().set_index(next(iter(own)))
 
     def predict(self, data: Any) -> Indices:
-        """The cluster of each row of a frame or a file, or -1 if it has no values."""
+        """The cluster of each row of a frame or a file, or -1 if it has none."""
         return self.model.predict(data)
 
     def to_html(self) -> str:
@@ -123,7 +131,7 @@ class TableClustering:
     def __repr__(self) -> str:
         findings = self._findings
         lines = [f"TableClustering: {findings.headline}"]
-        lines += [described.headline for described in findings.described]
+        lines += [figure.headline for figure in findings.figures]
         for cluster in findings.clusters[:_MOST_PRINTED]:
             description = "; ".join(findings.description(cluster))
             lines.append(f"  {cluster.number} ({share_text(cluster.share)}): {description}")

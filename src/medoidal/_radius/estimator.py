@@ -11,10 +11,9 @@ from medoidal._base.options import Effort
 from medoidal._data.frames import with_columns_as_rows
 from medoidal._data.items import is_dask
 from medoidal._distances.candidates import fit_space
-from medoidal._distances.inputs import data_kind, single_column
 from medoidal._distances.kernels.nearest import Nearest
 from medoidal._distances.neighbours import Neighbours
-from medoidal._distances.registry import MetricChoice
+from medoidal._distances.registry import MetricChoice, resolve_metric
 from medoidal._distances.space import Space
 from medoidal._kmedoids.arguments import row_indices
 from medoidal._kmedoids.base import MedoidEstimator
@@ -40,8 +39,8 @@ class RadiusMedoids(MedoidEstimator):
         The greatest distance from a row to its medoid, in the metric's units: kilometres under
         "haversine". With 0, clusters are duplicates.
     metric : str or callable, default="auto"
-        Any distance that `KMedoids` takes. "auto" chooses as it does there, but for strings and a
-        radius between 0 and 1 it is "trigram-cosine", which suits names of several words.
+        Any distance that `KMedoids` takes. "auto" chooses as it does there, but for strings it
+        follows the radius: "trigram-cosine" between 0 and 1, and otherwise "levenshtein".
     metric_params : dict, default=None
         The metric's options, such as `{"p": 3}` for "minkowski".
     effort : {"fast", "normal", "thorough"}, default="normal"
@@ -135,9 +134,8 @@ class RadiusMedoids(MedoidEstimator):
             )
         X = with_columns_as_rows(X) if self._takes_matrix else X
         with self._fitting(X, sample_weight) as rows:
-            space, weights = fit_space(
-                self._resolved_metric(X), self.metric_params, rows, candidates
-            )
+            metric = resolve_metric(self.metric, X, bool(self.metric_params), self.radius)
+            space, weights = fit_space(metric, self.metric_params, rows, candidates)
             distinct = distinct_rows(X, space, weights / weights.max())
             medoids, found, self.n_iter_ = search(self._problem(space, distinct))
             distances = found.distances[distinct.positions].astype(space.dtype)
@@ -164,16 +162,6 @@ class RadiusMedoids(MedoidEstimator):
             budget=EFFORTS[self.effort],
             rng=make_generator(self.random_state),
         )
-
-    def _resolved_metric(self, X: Any) -> MetricChoice:
-        # Less than one edit would only find exact copies, which a radius of 0 is for.
-        if (
-            self.metric == "auto"
-            and 0 < self.radius < 1
-            and data_kind(single_column(X)) == "strings"
-        ):
-            return "trigram-cosine"
-        return super()._resolved_metric(X)
 
     def _assign(self, X: Any) -> Nearest:
         space, medoids = self._space_to_medoids(X), np.arange(self.n_clusters_)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from medoidal._distances.blocks import Groups
-from medoidal._distances.candidates import name_rows
+from medoidal._distances.candidates import UnservedRowsError
 from medoidal._distances.neighbours import Neighbours
 from medoidal._distances.queries import Pairs
 from medoidal._distances.space import Space
@@ -72,9 +72,10 @@ class Problem:
         """The graph of these pairs. `own` names a column for each row that must keep its edge."""
         graph = Graph.from_batches(self._usable(neighbours, own), len(neighbours.columns))
         if len(lost := neighbours.rows[graph.by_row.degrees == 0]):
-            raise ValueError(
-                f"Nothing that could be a medoid lies within the radius of {self.radius:g} from "
-                f"{name_rows(lost)}. Raise the radius, or leave such rows out."
+            raise UnservedRowsError(
+                f"Nothing that could be a medoid lies within the radius of {self.radius:g} from",
+                lost,
+                "Raise the radius, or leave such rows out.",
             )
         return graph
 

@@ -40,7 +40,8 @@ def choose_columns(
         lists = _of_kind(guesses, "series" if "series" in kinds else "set")
         is_for_lists = "series" in kinds or scale == "flags"
         alone = (lists if is_for_lists else []) or _of_kind(chosen, "vector", "text")
-        chosen = _places(chosen) if metric == "haversine" else alone or chosen
+        are_places = column_options.prefers_places and named_places([v.column for v in chosen])
+        chosen = _places(chosen) if metric == "haversine" or are_places else alone or chosen
         if metric in ("auto", "cosine") and [v.column.kind for v in chosen] == ["category"]:
             chosen = _sentences_among(parser, guesses) or chosen  # The category is their topic.
         if timed_names([guess.column.name for guess in _of_kind(chosen, "number")]):

@@ -18,8 +18,12 @@ class ColumnOptions:
     numeric: Sequence[str] = ()
     ordered: Sequence[str] | Mapping[str, list[str]] = ()  # As A=LOW,HIGH, or by column.
     weight: str | None = None
+    demand: str | None = None
     scale: str = "auto"
     metric: str = "auto"
+    metric_param: Sequence[str] = ()
+    radius: float | None = None
+    prefers_places: bool = False  # Whether a latitude and a longitude are clustered alone.
     needs_means: bool = False  # Whether the method averages rows, so that all must be numbers.
     prefers_means: bool = False  # Whether it is to average them if the columns suit that.
     fits_densities: bool = False  # Whether the method is a mixture, which needs places flat.

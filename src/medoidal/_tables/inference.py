@@ -177,7 +177,7 @@ def _sameness(values: pl.Series) -> str | None:
 
 def are_whole(values: pl.Series) -> bool:
     """Whether no number has a fraction."""
-    is_head_whole = not (values.head(100).to_numpy() % 1 > 0).any()
+    is_head_whole = ((head := values.head(100)) == head.round()).all()
     return is_head_whole and (values == values.round()).all()
 
 

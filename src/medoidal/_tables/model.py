@@ -16,6 +16,7 @@ from medoidal._tables.io.reading import ReadOptions, read_table
 from medoidal._tables.long_form import gather
 from medoidal._tables.parsing.cells import ParseOptions, TableParser
 from medoidal._tables.recipe import Recipe
+from medoidal._tables.schema import read_amounts
 from medoidal._tables.table import Table, spread_rows
 
 _BLOCK_CELLS = 2**22  # 32 MB of doubles.
@@ -31,9 +32,10 @@ class TableAssignment(NamedTuple):
 
     def of_rows(self, items: Indices) -> "TableAssignment":
         """In long form, where this is of the items: the same for rows with these items, or -1."""
-        own = items[items >= 0]
+        usable = (items >= 0) & self.usable[items]
+        own = (self.usable.cumsum() - 1)[items[usable]]
         memberships = None if self.memberships is None else self.memberships[own]
-        return TableAssignment(items >= 0, self.labels[own], self.distances[own], memberships)
+        return TableAssignment(usable, self.labels[own], self.distances[own], memberships)
 
     def columns(self, **more: Array) -> pl.DataFrame:
         """A row for each of the table's rows. One that is not usable has empty cells."""
@@ -41,6 +43,12 @@ class TableAssignment(NamedTuple):
         if self.memberships is not None:
             named["membership"] = self.memberships.astype(np.float32)
         return spread_rows(pl.DataFrame(named), self.usable)
+
+
+def count_clusters(estimator: Any) -> int:
+    """How many labels a fitted estimator has."""
+    given = vars(estimator)
+    return int(given.get("n_clusters_") or given.get("n_clusters") or given["n_components"])
 
 
 class AssignedTable(NamedTuple):
@@ -81,8 +89,15 @@ class TableModel:
     estimator: Any
     numbers: Indices
 
+    @property
+    def takes_matrix(self) -> bool:
+        """Whether a table's cells are distances."""
+        return getattr(self.estimator, "metric", None) == "precomputed"
+
     def predict(self, frame: Any) -> Indices:
-        """The cluster of each row of a table in its original units, or -1 if it has no values.
+        """The cluster of each row of a table in its original units, or -1 if it has none.
+
+        A row has none if it has no values, or lies beyond a radius from every medoid.
 
         Parameters
         ----------
@@ -94,7 +109,7 @@ class TableModel:
         ndarray of shape (n,)
             The numbers that the command gives its clusters.
         """
-        is_matrix = getattr(self.estimator, "metric", None) == "precomputed"
+        is_matrix = self.takes_matrix
         with threads(None):
             if isinstance(frame, str | PathLike):
                 table = read_table(Path(frame), ReadOptions(is_matrix=is_matrix))
@@ -111,20 +126,36 @@ class TableModel:
             missing=[*recipe.missing, *parse_options.missing],
             not_missing=[*recipe.not_missing, *parse_options.not_missing],
             keep_case=recipe.keep_case,
+            is_matrix=self.takes_matrix,
         )
         parser = TableParser(table, parse_options, has_model=True)
         items = gather(parser, recipe.long_columns) if recipe.long_columns else None
         values = recipe.read(TableParser(items.table, parse_options) if items else parser)
         usable = recipe.usable(values)
         X = recipe.encode(values.filter(usable)) if usable.any() else []
-        assignment = self.assign(X, values, usable)
+        assignment = self.assign(X, values, usable, amounts=self._amounts(parser, usable))
         if items:
-            assignment = assignment.of_rows(items.of_rows)
-            return AssignedTable(assignment, values, count_usable(assignment.usable))
-        return AssignedTable(assignment, values, count_gaps(recipe, values, usable))
+            assignment, gaps = assignment.of_rows(items.of_rows), count_usable(items.of_rows >= 0)
+        else:
+            gaps = count_gaps(recipe, values, usable)
+        gaps["beyond"] = gaps["usable"] - len(assignment.labels)
+        return AssignedTable(assignment, values, gaps)
+
+    def _amounts(self, parser: TableParser, usable: Mask) -> dict[str, Floats]:
+        """The usable rows' demands and weights, if prices depend on them and the table has them."""
+        wanted = {"demand": self.recipe.demand, "weight": self.recipe.weight}
+        if not all(parser.table.find(name) for name in wanted.values() if name):
+            return {}
+        read = {noun: read_amounts(parser, name, noun)[1] for noun, name in wanted.items()}
+        return {noun: amounts[usable] for noun, amounts in read.items() if amounts is not None}
 
     def assign(
-        self, X: Any, values: pl.DataFrame, usable: Mask, is_training: bool = False
+        self,
+        X: Any,
+        values: pl.DataFrame,
+        usable: Mask,
+        is_training: bool = False,
+        amounts: dict[str, Floats] | None = None,
     ) -> TableAssignment:
         """Cluster the recipe's output. What a fit knows of its own rows is not measured again."""
         estimator = self.estimator
@@ -135,9 +166,15 @@ class TableModel:
             distances = np.empty(len(X))
             for rows in row_blocks(len(X), _BLOCK_CELLS // X.shape[1]):
                 distances[rows] = np.linalg.norm(X[rows] - estimator.means_[labels[rows]], axis=1)
-        elif is_training and hasattr(estimator, "medoid_indices_"):
-            # The k-means family rounds otherwise in a fit, and `predict` must repeat the output.
+        elif is_training and vars(estimator).keys() & {"medoid_indices_", "prices_"}:
+            # The k-means family rounds otherwise in a fit, and `predict` must repeat the output,
+            # unless there are limits, which only the fit's own labels are sure to keep.
             labels, distances = estimator.labels_, estimator.distances_
+        elif amounts:
+            with threads(estimator.n_jobs):
+                labels, distances = estimator._assign_by_price(
+                    X, amounts.get("weight"), amounts["demand"]
+                )
         else:
             with threads(estimator.n_jobs):
                 labels, distances = estimator._assign(X)
@@ -148,6 +185,10 @@ class TableModel:
             for rows in row_blocks(len(X), _BLOCK_CELLS // len(self.numbers)):
                 shares = estimator.predict_proba(X[rows])
                 memberships[rows] = shares[np.arange(len(shares)), labels[rows]]
+        if (is_beyond := labels < 0).any():
+            usable = usable.copy()
+            usable[usable] = ~is_beyond
+            labels, distances = labels[~is_beyond], distances[~is_beyond]
         return TableAssignment(
             usable, self.numbers[labels], distances.astype(np.float64), memberships
         )

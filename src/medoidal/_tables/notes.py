@@ -72,6 +72,8 @@ def gap_notes(recipe: Recipe, gaps: Gaps) -> list[str]:
     notes = []
     if count := gaps["unusable"]:
         notes.append(f"Left {counted(count, 'row')} without a cluster, for lack of values.")
+    if count := gaps["beyond"]:
+        notes.append(f"Left {counted(count, 'row')} without a cluster, beyond the radius.")
     if count := gaps["missing"]:
         fate = "Filled {} with medians" if recipe.layout == "matrix" else "Distances skip {}"
         fate += ", and placed their rows by the other cells" * recipe.skips_gaps

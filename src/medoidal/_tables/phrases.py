@@ -33,6 +33,11 @@ def number_text(value: float, digits: int = 4) -> str:
     return f"{value:.{digits}g}"
 
 
+def amount_text(amount: float) -> str:
+    """A size or a limit, with the digits that tell whether one exceeds the other."""
+    return f"{amount:,.0f}" if amount >= 10_000 else f"{amount:,.6g}"
+
+
 def share_text(share: float) -> str:
     """A percentage that never rounds to none or to all."""
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

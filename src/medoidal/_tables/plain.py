@@ -10,7 +10,7 @@ from medoidal._distances.inputs import data_kind, is_missing
 from medoidal._distances.metrics.gower import Coding, Gower
 from medoidal._distances.tables import table_columns
 from medoidal._distances.traits import ColumnKind
-from medoidal._tables.model import TableModel
+from medoidal._tables.model import TableModel, count_clusters
 from medoidal._tables.parsing.lists import as_lists
 from medoidal._tables.phrases import counted
 from medoidal._tables.recipe import Column, Recipe
@@ -23,8 +23,8 @@ def plain_model(estimator: Any, table: Table) -> TableModel:
     estimator = copy(estimator)
     names = vars(estimator).pop("feature_names_in_", None)
     centres = getattr(estimator, "cluster_centers_", getattr(estimator, "means_", None))
-    k = getattr(estimator, "n_clusters", None) or estimator.n_components
-    return TableModel(_recipe(estimator, names, centres, table), estimator, np.arange(k))
+    numbers = np.arange(count_clusters(estimator))
+    return TableModel(_recipe(estimator, names, centres, table), estimator, numbers)
 
 
 def _recipe(estimator: Any, names: Any, centres: Any, table: Table) -> Recipe:

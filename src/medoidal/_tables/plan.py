@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from medoidal._distances.registry import METRICS, table_traits
+from medoidal._distances.registry import METRICS, string_metric, table_traits
 from medoidal._distances.traits import TEXT_COLUMNS
 from medoidal._runtime.arrays import Floats, Mask
 from medoidal._runtime.passes import run_pass
@@ -165,7 +165,10 @@ def _choose_metric(
         return "haversine" if are_places and column_options.scale == "auto" else "euclidean"
     if "text" in kinds:
         is_long = values.to_series().str.len_chars().drop_nulls().to_numpy().mean() > _LONG_SEQUENCE
-        metric, reason = ("kmer-jaccard", "long text") if is_long else ("levenshtein", "text")
+        has_params = bool(column_options.metric_param)
+        metric = string_metric(values.to_series(), has_params, column_options.radius)
+        reason = "text" if metric == "levenshtein" else "names"
+        metric, reason = ("kmer-jaccard", "long text") if is_long else (metric, reason)
     elif kinds & {"series", "set"}:
         metric, reason = ("dtw", "series") if "series" in kinds else ("jaccard", "sets")
     elif are_places:

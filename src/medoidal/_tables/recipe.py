@@ -116,6 +116,9 @@ class Recipe:
     skips_gaps: bool = False  # Whether filled cells have no say in which centre is nearest.
     # If the one column is gathered from a table in long form: its item, its time and its values.
     long_columns: Sequence[Column] = ()
+    # After a fit with limits on a demand: the columns that say how a row weighs a cluster's price.
+    demand: str | None = None
+    weight: str | None = None
 
     @property
     def point_columns(self) -> list[str]:
@@ -127,7 +130,7 @@ class Recipe:
         """The values of the recipe's columns."""
 
         def read_column(column: Column) -> pl.Series:
-            return column.read(parser[self._find(column, parser.table)]).alias(column.name)
+            return column.read(parser[self.find(column, parser.table)]).alias(column.name)
 
         return pl.DataFrame(run_pass(read_column, self.columns))
 
@@ -205,7 +208,8 @@ class Recipe:
         run_pass(transpose, row_blocks(len(matrix), max(2**16 // shape[1], 64)))
         return matrix
 
-    def _find(self, column: Column, table: Table) -> str:
+    def find(self, column: Column, table: Table) -> str:
+        """What a column is called in a table."""
         names = table.cells.columns
         if self.named and table.named:
             name = table.find(column.name)

@@ -28,20 +28,22 @@ class Schema(NamedTuple):
 
 def infer_schema(parser: TableParser, column_options: ColumnOptions) -> Schema:
     """Read all columns. Neither the metric nor the method bears on this."""
-    weight_name, weights = _read_weights(parser, column_options.weight)
+    weight_name, weights = read_amounts(parser, column_options.weight, "weight")
     return Schema(parser, weight_name, weights, *guess_columns(parser, column_options, weight_name))
 
 
-def _read_weights(parser: TableParser, wanted: str | None) -> tuple[str | None, Floats | None]:
-    """The name and the values of the column of weights, if one is wanted."""
+def read_amounts(
+    parser: TableParser, wanted: str | None, noun: str
+) -> tuple[str | None, Floats | None]:
+    """The name and the values of the column of each row's weight or demand, if one is wanted."""
     if wanted is None:
         return None, None
-    cells = parser[parser.table.resolve_single(wanted, "--weight")]
+    cells = parser[parser.table.resolve_single(wanted, f"--{noun}")]
     weights, _ = cells.numbers()
     if (is_wrong := weights.is_null() | (weights < 0)).any():
-        cells.refuse(is_wrong, "is no weight. Each row needs a number of 0 or more.")
+        cells.refuse(is_wrong, f"is no {noun}. Each row needs a number of 0 or more.")
     if not weights.sum():
-        raise ValueError(f"Every weight in column {cells.name!r} is 0.")
+        raise ValueError(f"Every {noun} in column {cells.name!r} is 0.")
     return cells.name, weights.to_numpy()
 
 
@@ -60,8 +62,10 @@ def guess_columns(
     }
     wanted = table.resolve(column_options.columns, "--columns")
     left_out = dict.fromkeys(table.resolve(column_options.ignore, "--ignore"), "ignored")
-    if weight_name and weight_name not in wanted:
-        left_out[weight_name] = "weight"
+    demand_name = column_options.demand and table.resolve_single(column_options.demand, "--demand")
+    for name, role in (demand_name, "demand"), (weight_name, "weight"):
+        if name and name not in wanted:
+            left_out[name] = role
     positions = {name: position for position, name in enumerate(table.cells.columns)}
     if not wanted and {"cluster", "distance", "is_medoid"} <= positions.keys():
         left_out |= dict.fromkeys(filter(_OWN_OUTPUT.fullmatch, positions), "earlier result")

@@ -27,6 +27,7 @@ class Table:
     notes: tuple[str, ...] = ()  # What the reader decided.
     files: Array | None = None  # Each row's file, if the rows come from several.
     row_labels: Array | None = None  # pandas' index, which stands in for the rows' numbers.
+    row_noun: str = "row"  # What the rows are in their file: a matrix lists candidates in columns.
     # All that is under the header, as it is to be written, where that is more than the data or
     # other than `cells`. Totals and footnotes are here.
     verbatim: "Table | None" = None
@@ -75,8 +76,9 @@ class Table:
     def row_name(self, position: int) -> str:
         """How the user finds a row, such as "row 7" or "row 7 of may.csv"."""
         if self.row_labels is not None:
-            return f"row {shortened(str(self.row_labels[position]), 60)}"
-        name = f"row {self.row_numbers[position]}"
+            name = f"row {shortened(str(self.row_labels[position]), 60)}"
+        else:
+            name = f"{self.row_noun} {self.row_numbers[position]}"
         return name if self.files is None else f"{name} of {shortened(self.files[position], 200)}"
 
     def find(self, wanted: str) -> str | None:

@@ -1,6 +1,7 @@
 """Everything that the summary and the page say about one clustering."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -26,11 +27,14 @@ from medoidal._tables.recipe import Column
 from medoidal._tables.table import Table
 from medoidal.report._curves import Curves, calendar_columns, find_curves
 from medoidal.report._described import Described, describe
+from medoidal.report._loads import Loads
 from medoidal.report._quotes import Quotes
+from medoidal.report._radius import Pair, SizeBand, pairs_inside, pairs_outside, size_bands
 from medoidal.report._summaries import Membership, Shares, Summary, summarise, word_shares
 from medoidal.report._traits import LEADING_TRAITS, Trait, find_traits, typical_words
 
 SHOWN_ROWS = 3  # Of a cluster's typical rows, and of its outliers: what a card has room for.
+MOST_DETAILED = 100  # Of clusters. Nobody reads more, and a radius may give a million.
 
 Subject = Literal["table", "series", "places", "matrix", "sentences", "items"]
 """What the rows are, which decides how their clusters are shown."""
@@ -44,13 +48,13 @@ class Cluster:
     size: int
     share: float  # Of the weight, if the rows have weights. So are all other figures.
     weight: float | None
-    medoid: int
+    medoid: int  # Or the row nearest to the centre or the candidate.
     mean_distance: float
-    traits: list[Trait]
-    words: list[Trait]  # Of sentences.
     members: Indices  # Those at hand.
-    typical: list[int]  # The rows nearest the centre, after the medoid and its copies.
-    outliers: list[int]
+    traits: Sequence[Trait] = ()
+    words: Sequence[Trait] = ()  # Of sentences.
+    typical: Sequence[int] = ()  # The rows nearest the centre, after the medoid and its copies.
+    outliers: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,13 @@ class Findings:
     seed: int
     label: str | None  # The column that `--label` names.
     notes: list[str]
+    candidates: Quotes | None = None  # By cluster, the medoids if they are none of the rows.
+    loads: Loads | None = None
+
+    @property
+    def radius(self) -> float | None:
+        """The radius, if that decided the clusters."""
+        return getattr(self.model.estimator, "radius", None)
 
     @cached_property
     def positions(self) -> Indices:
@@ -137,10 +148,17 @@ class Findings:
             items = metric.fit(self.rows.X)
         return Space(metric, items, items)
 
+    @property
+    def has_row_distances(self) -> bool:
+        """Whether rows can be measured against each other, as those of a matrix of costs cannot."""
+        return not (self.candidates and self.subject == "matrix")
+
     @cached_property
     def silhouette(self) -> float | None:
-        """The mean silhouette, where there is one."""
+        """The mean silhouette, where there is one. It would say little of a radius' lone rows."""
         labels = self.rows.assignment.labels
+        if self.radius is not None or not self.has_row_distances:
+            return None
         if np.count_nonzero(np.bincount(labels, self.weights)) < 2:
             return None
         return float(mean_width(label_space(self.space, labels, self.weights), self.seed))
@@ -175,35 +193,42 @@ class Findings:
 
     @cached_property
     def clusters(self) -> list[Cluster]:
-        """The clusters that have members, largest first."""
+        """The clusters that have members, by number."""
         sizes, weights, distance_sums = self.rows.totals.tolist()
         labels, k, total = self.rows.assignment.labels, len(sizes), sum(weights)
-        traits = find_traits(self._telling_summaries(), k)
+        n_detailed = k if self.radius is None else min(k, MOST_DETAILED)
+        traits = find_traits(self._telling_summaries(), n_detailed)
         words = self.summaries[0] if self.subject == "sentences" else None
         gaps = gaps_by_row(self.rows.plan.values)[self.positions]  # A central row should have few.
         clusters = []
-        for number, rows in enumerate(Groups.by_label(labels, int(labels.max()) + 1).split()):
+        for number, rows in enumerate(Groups.by_label(labels, k).split()):
+            if not len(rows):
+                continue
             own = self.rows.assignment.distances[rows]
             if self.rows.medoids is None:
                 medoid = int(rows[np.lexsort((own, gaps[rows] > np.median(gaps[rows])))[0]])
             else:
                 medoid = int(self.rows.medoids[number])
-            others = np.flatnonzero((own > own.min()) & (rows != medoid))
-            clusters.append(
-                Cluster(
-                    number,
-                    int(sizes[number]),
-                    share=weights[number] / total,
-                    weight=None if self.rows.plan.weights is None else weights[number],
-                    medoid=medoid,
-                    mean_distance=distance_sums[number] / (weights[number] or 1),
+            cluster = Cluster(
+                number,
+                int(sizes[number]),
+                share=weights[number] / total,
+                weight=None if self.rows.plan.weights is None else weights[number],
+                medoid=medoid,
+                mean_distance=distance_sums[number] / (weights[number] or 1),
+                members=rows,
+            )
+            if number < n_detailed:
+                is_other = (own > own.min()) & (rows != medoid)
+                others = np.flatnonzero(is_other | bool(self.candidates))
+                cluster = replace(
+                    cluster,
                     traits=traits[number],
                     words=typical_words(words, number) if isinstance(words, Shares) else [],
-                    members=rows,
                     typical=_least(rows[others], own[others]),
                     outliers=_least(rows[others], -own[others]),
                 )
-            )
+            clusters.append(cluster)
         return clusters
 
     @cached_property
@@ -222,6 +247,36 @@ class Findings:
         """The columns of `--describe`."""
         left_out = self.rows.plan.left_out
         return [describe(each) for each in self.summaries if left_out.get(each.name) == "described"]
+
+    @property
+    def figures(self) -> list[Loads | Described]:
+        """What the table of clusters shows beside their sizes."""
+        return [self.loads, *self.described] if self.loads else [*self.described]
+
+    @cached_property
+    def size_bands(self) -> list[SizeBand]:
+        """The spread of the clusters' sizes."""
+        return size_bands(self.rows.totals[0].astype(np.intp))
+
+    @cached_property
+    def edge_pairs(self) -> dict[str, list[Pair]]:
+        """Rows and medoids that lie just "inside" and just "outside" the radius."""
+        assert self.radius is not None
+        space = self.model.estimator._space_to_medoids(self.rows.X)
+        central = np.array([cluster.medoid for cluster in self.clusters])
+        return {
+            "inside": pairs_inside(self.rows.assignment.labels, self.rows.assignment.distances),
+            "outside": pairs_outside(space, central, self.model.numbers, self.radius),
+        }
+
+    @cached_property
+    def medoid_quotes(self) -> Quotes:
+        """The medoids in words. Its rows are the clusters' numbers."""
+        if self.candidates:
+            return self.candidates
+        rows = np.zeros(len(self.model.numbers), np.intp)
+        rows[[each.number for each in self.clusters]] = [each.medoid for each in self.clusters]
+        return replace(self.quotes, positions=self.positions[rows])
 
     @cached_property
     def quotes(self) -> Quotes:
@@ -248,7 +303,17 @@ class Findings:
     @property
     def headline(self) -> str:
         """Such as "344 rows in 3 clusters"."""
-        return f"{counted(self.n_clustered, self.noun)} in {counted(len(self.clusters), 'cluster')}"
+        clusters = counted(len(self.clusters), "cluster")
+        return f"{counted(self.n_clustered, self.noun)} in {clusters}{self.radius_clause}"
+
+    @property
+    def radius_clause(self) -> str:
+        """Such as ", each within 100 km of its medoid"."""
+        return (
+            ""
+            if self.radius is None
+            else f", each within {self.distance_text(self.radius, 12)} of its medoid"
+        )
 
     @property
     def how(self) -> str:
@@ -289,15 +354,11 @@ class Findings:
             case "what sets it apart":
                 lines = list(map(str, cluster.traits[:LEADING_TRAITS]))
                 return lines or ["close to the average in every column"]
-        captions = (", ".join(self.quotes.caption(row)) for row in cluster.typical)
-        return [
-            shortened(caption, 70) or self.quotes.row_name(row)
-            for caption, row in zip(captions, cluster.typical, strict=True)
-        ]
+        return list(map(self.quotes.line, cluster.typical))
 
-    def distance_text(self, distance: float) -> str:
+    def distance_text(self, distance: float, digits: int = 3) -> str:
         """A distance, with its unit if it has one."""
-        return number_text(distance, 3) + " km" * (self.subject == "places")
+        return number_text(distance, digits) + " km" * (self.subject == "places")
 
     def reach(self, cluster: Cluster) -> str:
         """How far a cluster's rows lie from its centre."""
@@ -320,29 +381,36 @@ class Findings:
 
     def medoid_rows(self) -> pl.DataFrame:
         """The medoids' cells, with the numbers that were read as numbers."""
+        if self.candidates:
+            return self.candidates.table.cells[self.candidates.positions]
         plan, rows = self.rows.plan, self.positions[[each.medoid for each in self.clusters]]
         columns = [*self._clustered_columns, *plan.supplementary]
         numbers = [values[rows] for column, values in columns if column.kind == "number"]
         return self.rows.table.cells[rows].with_columns(numbers)
 
     def medoid_names(self) -> pl.Series | None:
-        """By cluster, the medoid's label, or else its own text if that is what was clustered."""
-        first, table = self.rows.plan.recipe.columns[0], self.rows.table
-        name = self.label or (first.kind == "text" and table.source != "sequences" and first.name)
-        if not name:
-            return None
-        return table.cells[name][self.positions[[cluster.medoid for cluster in self.clusters]]]
+        """By cluster, the medoid's label, its text if that was clustered, or a candidate's name."""
+        quotes, first = self.medoid_quotes, self.rows.plan.recipe.columns[0]
+        is_text = first.kind == "text" or (first.kind == "sentences" and self.radius is not None)
+        if name := quotes.label or (is_text and quotes.table.source != "sequences" and first.name):
+            return quotes.table.cells[name][quotes.positions]
+        if self.candidates:
+            return pl.Series(list(map(quotes.title, range(len(quotes.positions)))))
+        return None
 
     @property
     def centre_name(self) -> str:
         """What to call the row that stands for a cluster."""
         return "medoid" if hasattr(self.model.estimator, "medoid_indices_") else "central row"
 
-    def address(self, row: int) -> dict[str, Any]:
-        """Where a clustered row is: among all rows from 0, and in its file."""
-        table, position = self.rows.table, self.positions[row]
-        index = self.rows.indices[position]
-        address: dict[str, Any] = {"index": int(index), "row": int(table.row_numbers[position])}
+    def medoid_address(self, cluster: int) -> dict[str, Any]:
+        """Where a medoid is: among all rows or candidates from 0, and in its file."""
+        table, position = self.medoid_quotes.table, self.medoid_quotes.positions[cluster]
+        index = position if self.candidates else self.rows.indices[position]
+        address: dict[str, Any] = {
+            "index": int(index),
+            table.row_noun: int(table.row_numbers[position]),
+        }
         return address if table.files is None else address | {"file": table.files[position]}
 
     @property

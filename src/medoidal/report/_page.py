@@ -26,11 +26,10 @@ from medoidal._tables.phrases import (
     shortened,
 )
 from medoidal.report._curves import Curves
-from medoidal.report._findings import Findings, silhouette_verdict
+from medoidal.report._findings import MOST_DETAILED, Findings, silhouette_verdict
 from medoidal.report._plots import colour, draw_curves, draw_map, draw_places, draw_silhouette
 from medoidal.report._projection import sample_rows
 
-_MOST_CARDS = 100  # Nobody reads more, and the page stays small.
 _MOST_FIELDS = 20  # Of a medoid's cells: what a card has room for.
 _MOST_NOTEBOOK_ROWS = 20  # A cell's output should not push the next cell far down.
 _MOST_PANELS = 24  # Of curves: about a screen.
@@ -56,13 +55,13 @@ def render_page(findings: Findings) -> str:
         pictures = _subject_pictures(findings) | _fit_pictures(findings)
     # The page's reader may never run the command.
     notes = [OPTION_HINT.sub("", note) for note in findings.notes]
-    return _render("page.html", findings, _MOST_CARDS, pictures, notes)
+    return _render("page.html", findings, MOST_DETAILED, pictures, notes)
 
 
 def render_notebook(findings: Findings, notes: list[str]) -> str:
     """The report's first table and picture, as a fragment that leaves the notebook's styles be."""
     with _drawing():
-        pictures = _subject_pictures(findings) or {"map": _map(findings)}
+        pictures = _subject_pictures(findings) or _map(findings)
     return _render("notebook.html", findings, _MOST_NOTEBOOK_ROWS, pictures, notes)
 
 
@@ -88,8 +87,9 @@ def _render(
     return environment.get_template(template).render(
         findings=findings,
         quotes=findings.quotes,
+        medoids=findings.medoid_quotes,
         cards=findings.clusters[:n_cards],
-        fields=findings.quotes.shown_columns[:_MOST_FIELDS],
+        fields=findings.medoid_quotes.shown_columns[:_MOST_FIELDS],
         notes=notes,
         pictures=pictures,
     )
@@ -108,12 +108,17 @@ def _subject_pictures(findings: Findings) -> dict[str, str]:
     """The rows as what they are: places, or curves."""
     pictures = {}
     if findings.places is not None:
-        medoids = [cluster.medoid for cluster in findings.clusters]
-        titles = [shortened(findings.quotes.name(medoid), 24) for medoid in medoids[:_MOST_CARDS]]
+        clusters = findings.clusters[:MOST_DETAILED]
+        medoids, numbers = [each.medoid for each in clusters], [each.number for each in clusters]
+        titles = [shortened(findings.medoid_quotes.name(number), 24) for number in numbers]
         size = (
             (6.2, 4.6) if findings.subject == "places" else (10.4, 5.2)
         )  # Or it has a line alone.
         places, labels = findings.places.to_numpy(), findings.rows.assignment.labels
+        if sites := findings.candidates:  # They join the rows, to be marked where they lie.
+            medoids = [len(places) + each for each in range(len(numbers))]
+            own = sites.plan.values[findings.places.columns][sites.positions[numbers]]
+            places, labels = np.vstack([places, own.to_numpy()]), np.append(labels, numbers)
         ax = draw_places(_axes(*size), places, labels, medoids, findings.seed, titles)
         pictures["places"] = _data_address(ax)
     if findings.curves:
@@ -142,16 +147,20 @@ def _curves(findings: Findings, curves: Curves, channel: int) -> str:
     return _data_address(ax)
 
 
-def _map(findings: Findings) -> str:
+def _map(findings: Findings) -> dict[str, str]:
+    """A flat map, unless a radius has left more clusters than it could tell apart."""
+    is_crowded = findings.radius is not None and len(findings.clusters) > MOST_DETAILED
+    if is_crowded or not findings.has_row_distances:
+        return {}
     labels = findings.rows.assignment.labels
     medoids = [cluster.medoid for cluster in findings.clusters]
     ax = draw_map(_axes(6.2, 4.6), findings.space, findings.rows.X, labels, medoids, findings.seed)
-    return _data_address(ax)
+    return {"map": _data_address(ax)}
 
 
 def _fit_pictures(findings: Findings) -> dict[str, str]:
     """How well the clusters fit the distances."""
-    pictures = {} if findings.subject == "places" else {"map": _map(findings)}
+    pictures = {} if findings.subject == "places" else _map(findings)
     if findings.silhouette is not None:
         ax = draw_silhouette(_axes(4.2, 4.6), *_silhouettes(findings), findings.silhouette)
         pictures["silhouette"] = _data_address(ax)

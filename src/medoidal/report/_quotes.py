@@ -73,6 +73,10 @@ class Quotes:
             for column in fields[:_QUOTED_FIELDS]
         ]
 
+    def line(self, row: int) -> str:
+        """A row's caption on one line."""
+        return shortened(", ".join(self.caption(row)), 70) or self.row_name(row)
+
     def title(self, row: int) -> str:
         """The shortest way to tell a row."""
         return self.name(row) or self.row_name(row)

@@ -54,10 +54,10 @@ class Trait:
 
 
 def find_traits(summaries: Sequence[Summary], k: int) -> list[list[Trait]]:
-    """Each cluster's strongest traits, strongest first."""
+    """The strongest traits of each of the first k clusters, strongest first."""
     if not summaries or k == 1:
         return [[] for _ in range(k)]
-    strengths = np.column_stack(run_pass(_strengths, summaries)).round(9)
+    strengths = np.column_stack(run_pass(lambda each: _strengths(each, k), summaries)).round(9)
 
     def strongest(cluster: int) -> list[Trait]:
         traits: dict[object, Trait] = {}
@@ -105,12 +105,12 @@ def _tell_apart(traits: list[list[Trait]], summaries: Sequence[Summary]) -> None
                 traits[cluster] = others[:_MOST_TRAITS]
 
 
-def _strengths(summary: Summary) -> Floats:
-    """How far each cluster lies from the other rows, in deviations."""
-    sizes = summary.sizes
-    gaps = np.array([_gap(summary, cluster, None) for cluster in range(len(sizes))])
-    rest = sizes.sum() - sizes
-    return np.asarray(gaps * sizes.sum() / np.where(rest > 0, rest, np.inf))
+def _strengths(summary: Summary, k: int) -> Floats:
+    """How far each of the first k clusters lies from the other rows, in deviations."""
+    total = summary.sizes.sum()
+    gaps = np.array([_gap(summary, cluster, None) for cluster in range(k)])
+    rest = total - summary.sizes[:k]
+    return np.asarray(gaps * total / np.where(rest > 0, rest, np.inf))
 
 
 def _gap(summary: Summary, cluster: int, rival: int | None) -> float:

@@ -65,6 +65,7 @@ class ManyFiles(Dataset):
         )
 
     def sample(self, options: Options) -> TableSample:
+        options.check_runs_in_parts()
         return sample_files(self, options.parse, options.for_planning())
 
     def for_passes(self, model: TableModel) -> TableModel:

@@ -43,6 +43,7 @@ class ParseOptions:
     missing: Sequence[str] = ()
     not_missing: Sequence[str] = ()
     keep_case: bool = False
+    is_matrix: bool = False  # Whether the cells are costs, where inf is a pair out of reach.
 
 
 class TableParser:
@@ -149,10 +150,11 @@ class Cells:
             if code is not None:
                 values = values.set((values == code).fill_null(False), None)
         if values.count() and max(values.max(), -values.min()) > _LARGEST:  # type: ignore[operator, type-var]
-            self.refuse(
-                values.abs() > _LARGEST,
-                "is too large to cluster. Pass --missing {} to skip such cells.",
-            )
+            is_unreachable = (values == math.inf) & self.parser.parse_options.is_matrix
+            if (is_large := (values.abs() > _LARGEST) & ~is_unreachable).any():
+                self.refuse(
+                    is_large, "is too large to cluster. Pass --missing {} to skip such cells."
+                )
         return values, mark
 
     def refuse_percents_among_numbers(self) -> None:
