@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medoidal._runtime.arrays import Floats
-from medoidal._tables.phrases import amount_text, number_text, shortened
+from medoidal._tables.phrases import amount_text, shortened
 
 _NO_COST = 5e-4  # Of the loss. Two searches differ by as much.
 
@@ -67,9 +67,8 @@ class Loads:
         price = "raise the loss" if cost is None else f"raise the loss by {cost:.1%}"
         price = "cost nothing in loss" if cost is not None and cost < _NO_COST else price
         return (
-            f"{loads}, within {_limits_text(limited)}. The limits {price}: it is "
-            f"{number_text(limited.loss)}, and without them {number_text(limited.free_loss)}, "
-            f"with loads of {_range_text(limited.free_loads)}."
+            f"{loads}, within {_limits_text(limited)}. The limits {price}. Without them, the "
+            f"loads would be {_range_text(limited.free_loads)}."
         )
 
 
