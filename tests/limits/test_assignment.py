@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from medoidal._limits.limits import Limits, price_rates
 from medoidal._limits.prices import assign_by_price, untied_prices
-from medoidal._limits.relaxed import Assignment, assign_relaxed
+from medoidal._limits.relaxed import PricedAssignment, assign_relaxed
 from medoidal._limits.whole import assign_whole
 from medoidal._runtime.passes import row_blocks
 
@@ -51,7 +51,9 @@ def optimum(costs, limits, whole=False):
 
 
 def solve(costs, limits, start=None):
-    return assign_relaxed(in_blocks(costs), limits, start or Assignment.unpriced(costs.shape[1]))
+    return assign_relaxed(
+        in_blocks(costs), limits, start or PricedAssignment.unpriced(costs.shape[1])
+    )
 
 
 @given(problems(equal_demands=True))
@@ -67,7 +69,7 @@ def test_equal_demands_get_the_optimum_in_whole_rows(problem):
 def test_split_rows_get_the_optimum_from_any_prices(problem, seed):
     costs, limits = problem
     prices = 10 * np.random.default_rng(seed).normal(size=costs.shape[1])
-    found = solve(costs, limits, Assignment.priced(prices))
+    found = solve(costs, limits, PricedAssignment.priced(prices))
     assert found.loss == pytest.approx(optimum(costs, limits), abs=1e-6)
 
 

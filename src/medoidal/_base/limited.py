@@ -16,7 +16,7 @@ from medoidal._limits.checks import read_limits
 from medoidal._limits.limits import Limits, price_rates
 from medoidal._limits.options import CostPass
 from medoidal._limits.prices import assign_by_price
-from medoidal._limits.search import Result
+from medoidal._limits.search import LimitedClustering
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.passes import threads
 
@@ -110,7 +110,7 @@ class LimitedEstimator(CentreEstimator):
         demand = weights if demand is None else check_weights(demand, len(weights), X, "demand")
         return read_limits(self.size_min, self.size_max, n_clusters, demand, weights)
 
-    def _keep_prices(self, result: Result, limits: Limits) -> None:
+    def _keep_prices(self, result: LimitedClustering, limits: Limits) -> None:
         self.prices_, self.cluster_sizes_ = result.prices, limits.sizes(result.labels)
         self.demand_per_weight_ = limits.typical_rate
 

@@ -60,7 +60,8 @@ def charging_unreachable(space: Space, weights: Floats) -> Space:
     """The space to search in, where an unreachable pair costs more than all else together."""
     if not isinstance(space.metric, Precomputed):
         return space
-    return replace(space, metric=space.metric.charging_unreachable(space.items, weights))
+    charged = space.metric.charging_unreachable(space.items, weights)
+    return space if charged is space.metric else replace(space, metric=charged)
 
 
 def uncharged(space: Space, costs: Floats) -> Floats:

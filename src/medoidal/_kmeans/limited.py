@@ -6,13 +6,13 @@ from medoidal._data.rows import Rows
 from medoidal._kmeans.kernels.part import Part
 from medoidal._kmeans.lloyd import Clustering, Rules
 from medoidal._kmeans.parts import as_part
-from medoidal._limits.descent import Descent, Start
-from medoidal._limits.effort import Effort
+from medoidal._limits.descent import Descent, FreeSolution
+from medoidal._limits.effort import SearchBreadth
 from medoidal._limits.limits import Limits
-from medoidal._limits.model import Update
+from medoidal._limits.model import CentreUpdate
 from medoidal._limits.options import CostPass, cost_pass
-from medoidal._limits.relaxed import Assignment
-from medoidal._limits.search import TYPICAL_PASSES, Result, search
+from medoidal._limits.relaxed import PricedAssignment
+from medoidal._limits.search import TYPICAL_PASSES, LimitedClustering, search
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
 from medoidal._runtime.progress import Meter
 
@@ -27,16 +27,16 @@ def means_within_limits(
     limits: Limits,
     free: Clustering,
     rules: Rules,
-    effort: Effort,
+    effort: SearchBreadth,
     rng: np.random.Generator,
-) -> tuple[Clustering, Result]:
+) -> tuple[Clustering, LimitedClustering]:
     """Move the centres that were found without limits, and assign the rows within them."""
     k, squares_per_cost = len(free.centres), np.float64(1 + rules.spherical)
     part, meter = rows.head, rows.meter
     meter.expect(TYPICAL_PASSES * part.n_rows * k)
     descent = Descent(Means(part, k, rules.spherical, meter), limits, rules.max_iter, rng)
-    start = Start(free.centres, free.labels.astype(np.intp), free.errors / squares_per_cost)
-    result = Result.of(search(descent, start, effort, _TOL_TO_GAIN * rules.tol), limits)
+    start = FreeSolution(free.centres, free.labels.astype(np.intp), free.errors / squares_per_cost)
+    result = LimitedClustering.of(search(descent, start, effort, _TOL_TO_GAIN * rules.tol), limits)
     squares = result.costs * squares_per_cost
     mass = np.bincount(result.labels, part.weights, k).astype(np.float64)
     error, n_iter = float(np.sum(part.weights * squares)), result.n_iter or free.n_iter
@@ -63,7 +63,7 @@ class Means:
         self._meter.count(self._part.n_rows * len(centres))
         return square_costs(self._part, centres, self._spherical)
 
-    def update(self, centres: Floats, assignment: Assignment) -> Update:
+    def update(self, centres: Floats, assignment: PricedAssignment) -> CentreUpdate:
         part, labels = self._part, assignment.labels
         moved = np.flatnonzero(labels != self._labels)
         part.move(moved, self._labels, labels, part.weights, self._sums, np.zeros(len(centres)))
@@ -74,8 +74,10 @@ class Means:
         gain = float(np.sum(mass * ((centres - means) ** 2 - (best - means) ** 2)))
         gain /= 1 + self._spherical
         if gain > _CREEPING * assignment.loss:
-            return Update(best, gain, best)
-        return Update(best, gain, self._as_centres(centres + _OVERSHOOT * (best - centres), best))
+            return CentreUpdate(best, gain, best)
+        return CentreUpdate(
+            best, gain, self._as_centres(centres + _OVERSHOOT * (best - centres), best)
+        )
 
     def moved(self, centres: Floats, clusters: Indices, rows: Indices) -> Floats:
         points = centres.copy()

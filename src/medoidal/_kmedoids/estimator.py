@@ -296,10 +296,8 @@ class KMedoids(LimitedEstimator, MedoidEstimator):
         if limits is not None:
             problem = self._problem(space, weights, start, rng)
             result = medoids_within_limits(problem, limits, medoids, nearest)
-            medoids, nearest = (
-                result.centres,
-                self._as_distances(space, result.labels, result.costs),
-            )
+            medoids = result.centres
+            nearest = self._as_distances(space, result.labels, result.costs)
             self._keep_prices(result, limits)
         self._keep_medoids(X, space, medoids, candidates)
         self.medoid_indices_, self.n_iter_ = medoids, n_iter

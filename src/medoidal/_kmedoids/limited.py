@@ -13,13 +13,13 @@ from medoidal._kmedoids.problem import Problem
 from medoidal._kmedoids.ranking import first_lowest
 from medoidal._kmedoids.sampling import Sample
 from medoidal._kmedoids.search.halving import References, shortlist
-from medoidal._limits.descent import Descent, Start
+from medoidal._limits.descent import Descent, FreeSolution
 from medoidal._limits.effort import DESCENT_ONLY, EFFORTS
 from medoidal._limits.limits import Limits
-from medoidal._limits.model import Update
+from medoidal._limits.model import CentreUpdate
 from medoidal._limits.options import CostPass, cost_pass
-from medoidal._limits.relaxed import Assignment
-from medoidal._limits.search import TYPICAL_PASSES, Result, search
+from medoidal._limits.relaxed import PricedAssignment
+from medoidal._limits.search import TYPICAL_PASSES, LimitedClustering, search
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
 
 _MAX_ITER, _PRECISION = 100, 3e-4  # Rounds, and the share of the loss that the last one gains.
@@ -29,16 +29,14 @@ _FINALISTS = 12  # In each cluster: the rivals of its medoid that all its rows a
 
 def medoids_within_limits(
     problem: Problem, limits: Limits, medoids: Indices, nearest: Nearest
-) -> Result:
+) -> LimitedClustering:
     """Move the medoids that were found without limits, and assign the rows within them."""
     weights, n_fixed = limits.weights, len(problem.fixed)
     space = replace(problem.space, metric=problem.space.metric.for_ranking())
     space = charging_unreachable(space, weights)
     space.meter.expect(TYPICAL_PASSES * len(space) * len(medoids))
-    searched, n_held = (
-        space.charging_gaps(weights),
-        len(medoids) if problem.max_iter == 0 else n_fixed,
-    )
+    searched = space.charging_gaps(weights)
+    n_held = len(medoids) if problem.max_iter == 0 else n_fixed
     model = Medoids(searched, weights, n_held, problem.rng, np.arange(len(space)))
     if space.has_candidates:
         model = CandidateMedoids(**vars(model), places=stand_ins(searched))
@@ -47,10 +45,10 @@ def medoids_within_limits(
     descent = Descent(model, limits, problem.max_iter or _MAX_ITER, problem.rng)
     costs = nearest.distances.astype(np.float64) ** (1 + space.squared)
     effort = DESCENT_ONLY if is_given else EFFORTS[problem.effort]
-    solution = search(descent, Start(medoids, nearest.labels, costs), effort, _PRECISION)
+    solution = search(descent, FreeSolution(medoids, nearest.labels, costs), effort, _PRECISION)
     if searched is not space and solution.n_iter:  # Labels come from the metric that skips gaps.
         solution = replace(descent, model=replace(model, space=space)).assigned(solution)
-    result = Result.of(solution, limits)
+    result = LimitedClustering.of(solution, limits)
     check_reached(uncharged(space, result.costs), "Within the size limits, no medoid was found for")
     if limits.differ or is_given:
         return result
@@ -75,7 +73,7 @@ class Medoids:
     def costs(self, centres: Indices) -> CostPass:
         return distance_costs(self.space, centres)
 
-    def update(self, centres: Indices, assignment: Assignment) -> Update:
+    def update(self, centres: Indices, assignment: PricedAssignment) -> CentreUpdate:
         k, labels = len(centres), assignment.labels
         columns, homes = self._rivals(centres, assignment)
         is_free = np.ones(len(self.space.targets), bool)
@@ -93,7 +91,7 @@ class Medoids:
         sums = self.space.column_sums(clusters, pool, self.weights[clusters.members])
         best = first_lowest(pool, sums)
         gain = float(np.sum(sums[pool.starts[:-1]] - sums[best]))
-        return Update(pool.members[best], gain, pool.members[best])
+        return CentreUpdate(pool.members[best], gain, pool.members[best])
 
     def moved(self, centres: Indices, clusters: Indices, rows: Indices) -> Indices:
         medoids, taken = centres.copy(), set(centres)
@@ -107,7 +105,7 @@ class Medoids:
     def members(self, centres: Indices) -> Indices:
         return centres
 
-    def _rivals(self, centres: Indices, assignment: Assignment) -> tuple[Indices, Indices]:
+    def _rivals(self, centres: Indices, assignment: PricedAssignment) -> tuple[Indices, Indices]:
         """The columns that could become medoids, and the cluster for which each could."""
         rows = np.flatnonzero(self.weights)
         return self.numbers[rows], assignment.labels[rows]
@@ -126,7 +124,7 @@ class CandidateMedoids(Medoids):
     def members(self, centres: Indices) -> Indices:
         return NO_ROWS
 
-    def _rivals(self, centres: Indices, assignment: Assignment) -> tuple[Indices, Indices]:
+    def _rivals(self, centres: Indices, assignment: PricedAssignment) -> tuple[Indices, Indices]:
         return np.arange(len(self.places)), self.places.assign(centres).labels
 
     def _columns_near(self, rows: Indices) -> Iterable[Iterable[int]]:

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from medoidal._limits.limits import Limits
-from medoidal._limits.model import Model
+from medoidal._limits.model import CentreModel
 from medoidal._limits.prices import assign_by_price
-from medoidal._limits.relaxed import Assignment, assign_relaxed
+from medoidal._limits.relaxed import PricedAssignment, assign_relaxed
 from medoidal._limits.whole import assign_whole
 from medoidal._runtime.arrays import NO_ROWS, Array, Floats, Indices
 
 _HOPE = 3  # A descent is given up if so many more rounds like its last would not win.
 
 
-class Start(NamedTuple):
+class FreeSolution(NamedTuple):
     """A solution without limits: the centres, and each row's label and cost."""
 
     centres: Array
@@ -23,21 +23,21 @@ class Start(NamedTuple):
     costs: Floats
 
 
-class Solution(NamedTuple):
+class LimitedSolution(NamedTuple):
     """Centres, the assignment that led to them, and their loss."""
 
     centres: Array
-    assignment: Assignment
+    assignment: PricedAssignment
     loss: float
     n_iter: int = 0
 
     @classmethod
-    def at(cls, centres: Array) -> "Solution":
+    def at(cls, centres: Array) -> "LimitedSolution":
         """A start from centres alone."""
-        return cls(centres, Assignment.unpriced(len(centres)), np.inf)
+        return cls(centres, PricedAssignment.unpriced(len(centres)), np.inf)
 
 
-def by_loss(solution: Solution) -> float:
+def by_loss(solution: LimitedSolution) -> float:
     """The key to sort solutions by."""
     return solution.loss
 
@@ -46,38 +46,43 @@ def by_loss(solution: Solution) -> float:
 class Descent:
     """Local search on one set of rows."""
 
-    model: Model
+    model: CentreModel
     limits: Limits
     max_iter: int
     rng: np.random.Generator
     keeps_members: bool = True  # Whether a centre that is a row stays in its own cluster.
 
-    def relaxed(self, start: Solution, precision: float, to_beat: float = np.inf) -> Solution:
+    def relaxed(
+        self, start: LimitedSolution, precision: float, to_beat: float = np.inf
+    ) -> LimitedSolution:
         """Descend, with rows split as need be, until a round gains only a share of the loss."""
         solution, ahead = start._replace(loss=np.inf), start.centres
         for n_iter in range(1, self.max_iter + 1):
-            assignment = assign_relaxed(
-                self.model.costs(ahead), self.limits, solution.assignment, exact=False
-            )
+            costs = self.model.costs(ahead)
+            assignment = assign_relaxed(costs, self.limits, solution.assignment, exact=False)
             centres, gain, ahead = self.model.update(ahead, assignment)
             loss = assignment.loss - gain
-            progress, solution = solution.loss - loss, Solution(centres, assignment, loss, n_iter)
+            progress, solution = (
+                solution.loss - loss,
+                LimitedSolution(centres, assignment, loss, n_iter),
+            )
             # The next round's progress is seldom more than a few times this update's gain.
             progress = min(progress, _HOPE * gain)
             if progress <= precision * loss or loss - _HOPE * progress > to_beat:
                 break
         return solution
 
-    def by_price(self, start: Solution) -> Solution:
+    def by_price(self, start: LimitedSolution) -> LimitedSolution:
         """One round in which a large sample's prices stand in for the limits, at one pass."""
         prices = start.assignment.prices
         nearest = assign_by_price(self.model.costs(start.centres), self.limits.rates, prices)
-        assignment = Assignment.priced(prices)._replace(labels=nearest.labels)
-        return start._replace(
-            centres=self.model.update(start.centres, assignment).centres, assignment=assignment
-        )
+        assignment = PricedAssignment.priced(prices)._replace(labels=nearest.labels)
+        centres = self.model.update(start.centres, assignment).centres
+        return start._replace(centres=centres, assignment=assignment)
 
-    def whole(self, start: Solution, precision: float, to_beat: float = np.inf) -> Solution:
+    def whole(
+        self, start: LimitedSolution, precision: float, to_beat: float = np.inf
+    ) -> LimitedSolution:
         """Descend with whole rows. The result's assignment is to its own centres."""
         best = self.assigned(start._replace(n_iter=max(start.n_iter, 1)), to_beat)
         for _ in range(self.max_iter if best.loss < np.inf else 0):
@@ -90,7 +95,7 @@ class Descent:
             best = solution
         return best
 
-    def assigned(self, start: Solution, to_beat: float = np.inf) -> Solution:
+    def assigned(self, start: LimitedSolution, to_beat: float = np.inf) -> LimitedSolution:
         """The best assignment found for these centres. Its loss is infinite if there is none."""
         costs = self.model.costs(start.centres)
         members = self.model.members(start.centres) if self.keeps_members else NO_ROWS

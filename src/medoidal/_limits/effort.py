@@ -11,7 +11,7 @@ _MOST_EXTRA_TRIALS = 5  # A factor. Below that share of a sample, Python's overh
 _MANY_CLUSTERS = 150
 
 
-class Effort(NamedTuple):
+class SearchBreadth(NamedTuple):
     """The breadth of a search."""
 
     rows_per_cluster: int  # In the first sample.
@@ -29,7 +29,7 @@ class Effort(NamedTuple):
             size *= _FIRST_GROWTH if len(sizes) == 1 else _GROWTH
         return sizes
 
-    def scaled(self, n_rows: int, n_clusters: int) -> "Effort":
+    def scaled(self, n_rows: int, n_clusters: int) -> "SearchBreadth":
         """With more trials for few rows, and fewer starts and trials for many clusters."""
         more = min(max(self.rows_per_cluster * _LEAST_CLUSTERS / n_rows, 1), _MOST_EXTRA_TRIALS)
         less = min(_MANY_CLUSTERS / n_clusters, 1) ** 2
@@ -38,9 +38,9 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort(16, n_starts=1, n_trials=2, n_finalists=1, precision=3e-3),
-    "normal": Effort(16, n_starts=3, n_trials=8, n_finalists=2, precision=1e-3),
-    "thorough": Effort(48, n_starts=10, n_trials=160, n_finalists=4, precision=3e-4),
+    "fast": SearchBreadth(16, n_starts=1, n_trials=2, n_finalists=1, precision=3e-3),
+    "normal": SearchBreadth(16, n_starts=3, n_trials=8, n_finalists=2, precision=1e-3),
+    "thorough": SearchBreadth(48, n_starts=10, n_trials=160, n_finalists=4, precision=3e-4),
 }
-DESCENT_ONLY = Effort(64, n_starts=0, n_trials=0, n_finalists=1, precision=1e-3)
+DESCENT_ONLY = SearchBreadth(64, n_starts=0, n_trials=0, n_finalists=1, precision=1e-3)
 """For centres that the user gave, which are the only start and keep their labels."""

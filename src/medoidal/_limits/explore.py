@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from medoidal._limits.descent import Descent, Solution, Start, by_loss
-from medoidal._limits.effort import Effort
+from medoidal._limits.descent import Descent, FreeSolution, LimitedSolution, by_loss
+from medoidal._limits.effort import SearchBreadth
 from medoidal._limits.moves import jumped, nudged
 from medoidal._runtime.arrays import Array
 
@@ -13,7 +13,9 @@ _NUDGES = 0.7  # Of the trials. The others are jumps.
 _MAX_FAILURES = 3  # Trials for limits that no solution has met.
 
 
-def best_starts(descent: Descent, start: Start, effort: Effort) -> list[Solution]:
+def best_starts(
+    descent: Descent, start: FreeSolution, effort: SearchBreadth
+) -> list[LimitedSolution]:
     """The solutions from the given start and from others, best first."""
     is_movable = descent.model.n_fixed < len(start.centres) and effort.n_starts > 0
     starts = [start.centres]
@@ -21,15 +23,15 @@ def best_starts(descent: Descent, start: Start, effort: Effort) -> list[Solution
         keeps_own = descent.limits.misplaced(start.labels) < _TIGHT
         starts = starts * keeps_own
         starts += [_by_demand(descent, start) for _ in range(effort.n_starts - keeps_own)]
-    solutions: list[Solution] = []
+    solutions: list[LimitedSolution] = []
     for centres in starts:
         to_beat = solutions[0].loss if solutions else np.inf
-        solutions.append(descent.relaxed(Solution.at(centres), effort.precision, to_beat))
+        solutions.append(descent.relaxed(LimitedSolution.at(centres), effort.precision, to_beat))
         solutions.sort(key=by_loss)
     return solutions[: effort.n_finalists]
 
 
-def _by_demand(descent: Descent, start: Start) -> Array:
+def _by_demand(descent: Descent, start: FreeSolution) -> Array:
     """Centres where the demand is, which is where tight limits want them."""
     rng, demand = descent.rng, descent.limits.demand
     free = np.arange(descent.model.n_fixed, len(start.centres))
@@ -39,7 +41,7 @@ def _by_demand(descent: Descent, start: Start) -> Array:
     return descent.model.moved(start.centres, free, rng.permutation(rows))
 
 
-def try_jumps(descent: Descent, best: Solution, effort: Effort) -> Solution:
+def try_jumps(descent: Descent, best: LimitedSolution, effort: SearchBreadth) -> LimitedSolution:
     """Make centres jump, and keep what leads to a lower loss. Rows may be split."""
     for _ in range(effort.n_trials):
         trial = descent.relaxed(jumped(descent, best), effort.precision, best.loss)
@@ -47,7 +49,9 @@ def try_jumps(descent: Descent, best: Solution, effort: Effort) -> Solution:
     return best
 
 
-def try_with_whole_rows(descent: Descent, start: Solution, effort: Effort) -> Solution:
+def try_with_whole_rows(
+    descent: Descent, start: LimitedSolution, effort: SearchBreadth
+) -> LimitedSolution:
     """The same where few, whole rows make the loss rugged, so that nudges and detours pay too."""
     best = descent.whole(start, effort.precision)
     current, seen = best if best.loss < np.inf else start, set()

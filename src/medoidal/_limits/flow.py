@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from medoidal._limits.graph import Graph, has_room, offer_moves
+from medoidal._limits.graph import ClusterGraph, has_room, offer_moves
 from medoidal._limits.heap import ENTRY, NONE
 from medoidal._limits.limits import Limits
-from medoidal._limits.options import Options
+from medoidal._limits.options import RowOptions
 from medoidal._limits.paths import NODE, send, shortest_path
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.borrowing import borrowed
@@ -21,7 +21,7 @@ from medoidal._runtime.jit import kernel
 _SPARE_MOVES = 2**14
 
 
-def balance(options: Options, limits: Limits, prices: Floats, step: float) -> bool:
+def balance(options: RowOptions, limits: Limits, prices: Floats, step: float) -> bool:
     """Change the shares, and the prices by up to a step, in place. Return if the limits hold."""
     n_clusters, tolerance = len(prices), limits.tolerance
     nodes = np.zeros(n_clusters + 1, NODE)
@@ -29,7 +29,7 @@ def balance(options: Options, limits: Limits, prices: Floats, step: float) -> bo
     # A graph that runs out of room is built anew, which also lets Ctrl-C through.
     n_moves, is_done = 2 * (len(options.rows) - len(limits.demand)) + _SPARE_MOVES, False
     while not is_done:
-        graph = Graph.empty(n_clusters, n_moves)
+        graph = ClusterGraph.empty(n_clusters, n_moves)
         queue = np.empty(len(graph.arcs) + 2 * len(nodes), ENTRY)
         arrays = limits.demand, limits.rates, nodes, queue, np.empty(len(nodes), np.intp)
         is_done = _send_excess(tuple(options), tuple(graph), arrays, tolerance / len(nodes))
@@ -66,7 +66,7 @@ def _set_up(
 @kernel
 def _send_excess(fields: Any, room: Any, arrays: Any, least: float) -> bool:
     """Send all that can be sent. Return False if the graph ran out of room first."""
-    options, graph = Options(*borrowed(fields)), Graph(*borrowed(room))
+    options, graph = RowOptions(*borrowed(fields)), ClusterGraph(*borrowed(room))
     demand, rates, nodes, queue, reached = borrowed(arrays)
     rows, first, longest = options.rows, 0, 1
     for stop in range(1, len(rows) + 1):

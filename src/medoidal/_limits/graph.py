@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medoidal._limits.heap import ENTRY, NONE, pop, push
-from medoidal._limits.options import Options
+from medoidal._limits.options import RowOptions
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.jit import inlined
 
@@ -13,7 +13,7 @@ from medoidal._runtime.jit import inlined
 ARC = np.dtype([("cost", "f8")] + [(name, "i4") for name in ("source", "target", "top", "next")])
 
 
-class Graph(NamedTuple):
+class ClusterGraph(NamedTuple):
     """Arcs and moves, in arrays with room for more."""
 
     first_arcs: Indices  # From each cluster.
@@ -23,7 +23,7 @@ class Graph(NamedTuple):
     counts: Indices  # Of the arcs and of the moves in use.
 
     @classmethod
-    def empty(cls, n_clusters: int, n_moves: int) -> "Graph":
+    def empty(cls, n_clusters: int, n_moves: int) -> "ClusterGraph":
         """A graph that can take this many moves."""
         n_arcs = min(n_clusters**2, n_moves)
         return cls(
@@ -36,13 +36,13 @@ class Graph(NamedTuple):
 
 
 @inlined
-def has_room(graph: Graph, n_moves: int) -> bool:
+def has_room(graph: ClusterGraph, n_moves: int) -> bool:
     """Whether the graph can take this many more moves."""
     return graph.counts[1] + n_moves <= len(graph.moves)
 
 
 @inlined
-def offer_moves(graph: Graph, options: Options, rates: Floats, option: int) -> None:
+def offer_moves(graph: ClusterGraph, options: RowOptions, rates: Floats, option: int) -> None:
     """A row has come to an option, and may go on to its others."""
     for other in _options_of_row(options.rows, option):
         if other != option:
@@ -54,7 +54,7 @@ def offer_moves(graph: Graph, options: Options, rates: Floats, option: int) -> N
 
 
 @inlined
-def withdraw_moves(graph: Graph, options: Options, option: int) -> None:
+def withdraw_moves(graph: ClusterGraph, options: RowOptions, option: int) -> None:
     """A row has left an option. Its moves are dropped when they come to the top."""
     for other in _options_of_row(options.rows, option):
         if other != option:
@@ -75,7 +75,7 @@ def _options_of_row(rows: Indices, option: int) -> range:
 
 
 @inlined
-def _arc_between(graph: Graph, source: int, target: int) -> int:
+def _arc_between(graph: ClusterGraph, source: int, target: int) -> int:
     """The arc from one cluster to another, which is made if there is none."""
     arcs, table = graph.arcs, graph.table
     slot = ((source * len(graph.first_arcs) + target) * 2654435761) & (len(table) - 1)

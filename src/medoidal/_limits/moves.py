@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from medoidal._limits.descent import Descent, Solution
+from medoidal._limits.descent import Descent, LimitedSolution
 from medoidal._runtime.arrays import Floats, Indices
 
 _CLUSTERS_PER_MOVE = 20  # Moves this far apart hardly affect one another, so one trial takes many.
@@ -10,13 +10,13 @@ _NOISE = 0.15  # In a cluster's rank, from 0 to 1. The ranking is a guess, and t
 _SPLIT_GAIN = 0.5  # Of a cluster's loss: about what one more centre there would save.
 
 
-def jumped(descent: Descent, solution: Solution) -> Solution:
+def jumped(descent: Descent, solution: LimitedSolution) -> LimitedSolution:
     """Centres that have moved between regions, or traded their limits."""
     move = _exchanged if descent.limits.differ and descent.rng.random() < 0.5 else _relocated
     return move(descent, solution)
 
 
-def _relocated(descent: Descent, solution: Solution) -> Solution:
+def _relocated(descent: Descent, solution: LimitedSolution) -> LimitedSolution:
     """Take centres from where they are worth least, to the clusters that most need another."""
     model, limits, rng, assignment = descent.model, descent.limits, descent.rng, solution.assignment
     labels, k = assignment.labels, len(solution.centres)
@@ -32,26 +32,28 @@ def _relocated(descent: Descent, solution: Solution) -> Solution:
     prices = assignment.prices.copy()
     prices[leaving] = prices[labels[rows]]
     centres = model.moved(solution.centres, leaving, rows)
-    return Solution(centres, assignment.reopened(prices), np.inf)
+    return LimitedSolution(centres, assignment.reopened(prices), np.inf)
 
 
-def nudged(descent: Descent, solution: Solution) -> Solution:
+def nudged(descent: Descent, solution: LimitedSolution) -> LimitedSolution:
     """Move one centre to a row near it."""
     rng, assignment = descent.rng, solution.assignment
     cluster = rng.integers(descent.model.n_fixed, len(solution.centres))
     rows = np.flatnonzero((assignment.labels == cluster) & (assignment.costs > 0))
     rows = rows[_highest(-assignment.costs[rows], 1, rng)]
     centres = descent.model.moved(solution.centres, np.full(len(rows), cluster), rows)
-    return Solution(centres, assignment.reopened(assignment.prices), np.inf)
+    return LimitedSolution(centres, assignment.reopened(assignment.prices), np.inf)
 
 
-def _exchanged(descent: Descent, solution: Solution) -> Solution:
+def _exchanged(descent: Descent, solution: LimitedSolution) -> LimitedSolution:
     """Let two centres trade their limits."""
     n_fixed, order = descent.model.n_fixed, np.arange(len(solution.centres))
     pair = descent.rng.permutation(order[n_fixed:])[:2]
     order[pair] = pair[::-1]
     assignment = solution.assignment
-    return Solution(solution.centres[order], assignment.reopened(assignment.prices[order]), np.inf)
+    return LimitedSolution(
+        solution.centres[order], assignment.reopened(assignment.prices[order]), np.inf
+    )
 
 
 def _highest(scores: Floats, count: int, rng: np.random.Generator) -> Indices:

@@ -33,7 +33,7 @@ def cost_pass(
     return lambda function: run(lambda rows: function(rows, measure(rows)), blocks)
 
 
-class Options(NamedTuple):
+class RowOptions(NamedTuple):
     """Pairs of a row and a cluster, sorted by row, and the share of the row that each holds."""
 
     rows: Array  # As int32, like the clusters.
@@ -43,27 +43,27 @@ class Options(NamedTuple):
     gaps: Floats  # By how much a price had to change, when listed, for this to be the row's best.
 
     @classmethod
-    def empty(cls, size: int = 0) -> "Options":
+    def empty(cls, size: int = 0) -> "RowOptions":
         """Room for this many."""
         return cls(*np.empty((2, size), np.int32), *np.empty((3, size)))
 
     @classmethod
-    def joined(cls, parts: Sequence["Options"]) -> "Options":
+    def joined(cls, parts: Sequence["RowOptions"]) -> "RowOptions":
         """Several lists, end to end."""
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def take(self, which: Indices | slice) -> "Options":
+    def take(self, which: Indices | slice) -> "RowOptions":
         """Some of the options."""
-        return Options(*(field[which] for field in self))
+        return RowOptions(*(field[which] for field in self))
 
-    def held(self) -> "Options":
+    def held(self) -> "RowOptions":
         """Those that hold a share of their row."""
         return self.take(np.flatnonzero(self.shares > 0))
 
 
 def list_options(
-    costs: CostPass, limits: Limits, prices: Floats, margins: Floats, width: int, kept: Options
-) -> tuple[Options, int]:
+    costs: CostPass, limits: Limits, prices: Floats, margins: Floats, width: int, kept: RowOptions
+) -> tuple[RowOptions, int]:
     """List each row's options, and put the row in its best at these prices.
 
     They are those that are `kept`, and the best `width` that lie within the margin of the row's
@@ -71,15 +71,15 @@ def list_options(
     """
     tie = TIE * np.abs(prices).max()
 
-    def list_block(rows: slice, block: Floats) -> tuple[Options, int]:
+    def list_block(rows: slice, block: Floats) -> tuple[RowOptions, int]:
         old = kept.take(slice(*kept.rows.searchsorted(np.array([rows.start, rows.stop], np.int32))))
-        new = Options.empty(len(old.rows) + len(block) * width)
+        new = RowOptions.empty(len(old.rows) + len(block) * width)
         task = block, rows.start, limits.demand, limits.rates, prices, margins, width, tie
         count, n_moved = _list(*task, tuple(old), tuple(new))
-        return Options(*(field[:count].copy() for field in new)), n_moved
+        return RowOptions(*(field[:count].copy() for field in new)), n_moved
 
     parts, n_moved = zip(*costs(list_block), strict=True)
-    return Options.joined(parts), sum(n_moved)
+    return RowOptions.joined(parts), sum(n_moved)
 
 
 @inlined

@@ -6,9 +6,9 @@ their limits, for nothing.
 
 import numpy as np
 
-from medoidal._limits.graph import Graph, offer_moves, withdraw_moves
+from medoidal._limits.graph import ClusterGraph, offer_moves, withdraw_moves
 from medoidal._limits.heap import NONE, pop, push
-from medoidal._limits.options import Options
+from medoidal._limits.options import RowOptions
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.jit import inlined
 
@@ -25,7 +25,7 @@ NODE = np.dtype(
 
 @inlined
 def shortest_path(
-    graph: Graph, nodes: Array, source: int, least: float, queue: Array, reached: Indices
+    graph: ClusterGraph, nodes: Array, source: int, least: float, queue: Array, reached: Indices
 ) -> int:
     """Dijkstra's search for the nearest node that lacks demand. Prices rise to make the path free.
 
@@ -89,8 +89,8 @@ def _relax(
 
 @inlined
 def send(
-    graph: Graph,
-    options: Options,
+    graph: ClusterGraph,
+    options: RowOptions,
     demand: Floats,
     rates: Floats,
     nodes: Array,

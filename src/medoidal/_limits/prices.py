@@ -5,7 +5,7 @@ import numpy as np
 from medoidal._distances.kernels.nearest import Nearest
 from medoidal._limits.limits import Limits
 from medoidal._limits.options import TIE, CostPass, add_prices, place_of_lowest
-from medoidal._limits.relaxed import Assignment
+from medoidal._limits.relaxed import PricedAssignment
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.jit import kernel
 from medoidal._runtime.scratch import simd_padded
@@ -18,7 +18,7 @@ def assign_by_price(costs: CostPass, rates: Floats, prices: Floats) -> Nearest:
     return Nearest(labels, own)
 
 
-def untied_prices(assignment: Assignment, limits: Limits) -> Floats:
+def untied_prices(assignment: PricedAssignment, limits: Limits) -> Floats:
     """The prices, changed by a hair so that rows prefer their own clusters where any prices can.
 
     The flow leaves each price at the very point where one more row would move.

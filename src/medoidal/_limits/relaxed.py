@@ -6,64 +6,64 @@ import numpy as np
 
 from medoidal._limits.flow import balance
 from medoidal._limits.limits import Limits
-from medoidal._limits.options import CostPass, Options, list_options
+from medoidal._limits.options import CostPass, RowOptions, list_options
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
 from medoidal._runtime.jit import kernel
 
-WIDTH = 5  # The most new options for a row in one pass. Few rows lie between more clusters.
+N_OPTIONS = 5  # The most new options for a row in one pass. Few rows lie between more clusters.
 # A cluster's margin follows the gaps that were needed of late, with room for them to grow.
 _MARGIN_GROWTH, _MARGIN_DECAY = 1.5, 0.3
 # Prices first rise by at most a few typical costs. Smaller steps take more passes, and larger ones
 # overshoot, after which most rows must flow back.
 _STEP_IN_COSTS, _STEP_GROWTH, _STEP_DECAY = 2, 3, 0.5
 _OVERSHOT = 0.05  # The share of the rows that then prefer an option which was not listed.
-_PASSES_PER_WIDTH = 6  # Then it doubles, since many copies of a row may need many clusters.
+_PASSES_PER_DOUBLING = 6  # Of that number, since many copies of a row may need many clusters.
 _MAX_PASSES = 200  # By then, only pairs at an infinite cost can be left.
 _SMALL_CLUSTER = 16  # Rows. The prices of larger clusters are better known, and take smaller steps.
 
 
-class Assignment(NamedTuple):
+class PricedAssignment(NamedTuple):
     """Rows in clusters, with the prices that hold them there."""
 
     prices: Floats
     margins: Floats  # Around each cluster, how far options are worth listing.
-    options: Options
+    options: RowOptions
     labels: Indices  # Of each row's largest share.
     costs: Floats  # To those clusters.
     loss: float
 
     @classmethod
-    def unpriced(cls, n_clusters: int) -> "Assignment":
+    def unpriced(cls, n_clusters: int) -> "PricedAssignment":
         """A start when nothing is known."""
         return cls.priced(np.zeros(n_clusters))
 
     @classmethod
-    def priced(cls, prices: Floats) -> "Assignment":
+    def priced(cls, prices: Floats) -> "PricedAssignment":
         """A start from prices alone, such as those of a sample."""
         margins = np.full(len(prices), np.inf)
-        return cls(prices, margins, Options.empty(), NO_ROWS, np.empty(0), np.inf)
+        return cls(prices, margins, RowOptions.empty(), NO_ROWS, np.empty(0), np.inf)
 
     @property
     def is_whole(self) -> bool:
         """Whether no row is split."""
         return np.count_nonzero(self.options.shares > 0) == len(self.labels)
 
-    def placed(self, labels: Indices, costs: Floats, limits: Limits) -> "Assignment":
+    def placed(self, labels: Indices, costs: Floats, limits: Limits) -> "PricedAssignment":
         """The same prices, with each row wholly in one cluster."""
         n_rows = len(labels)
         pairs = np.array([np.arange(n_rows), labels], np.int32)
-        options = Options(pairs[0], pairs[1], costs, np.ones(n_rows), np.zeros(n_rows))
+        options = RowOptions(pairs[0], pairs[1], costs, np.ones(n_rows), np.zeros(n_rows))
         loss = float(np.sum(limits.weights * costs))
         return self._replace(options=options, labels=labels, costs=costs, loss=loss)
 
-    def reopened(self, prices: Floats) -> "Assignment":
+    def reopened(self, prices: Floats) -> "PricedAssignment":
         """A start for centres that have jumped, so that the margins say nothing."""
         return self.priced(prices)._replace(options=self.options)
 
 
 def assign_relaxed(
-    costs: CostPass, limits: Limits, start: Assignment, exact: bool = True
-) -> Assignment:
+    costs: CostPass, limits: Limits, start: PricedAssignment, exact: bool = True
+) -> PricedAssignment:
     """Improve on a start until the limits hold and, if `exact`, no row has a better cluster.
 
     Each pass over the costs lists options at the last prices, and solves the flow on those. Prices
@@ -75,7 +75,7 @@ def assign_relaxed(
     prices, margins, options = start.prices.copy(), start.margins.copy(), start.options.held()
     is_met, step, n_unmet = False, 0.0, 0
     while exact or n_unmet or not is_met:
-        width = min(WIDTH << n_unmet // _PASSES_PER_WIDTH, len(prices))
+        width = min(N_OPTIONS << n_unmet // _PASSES_PER_DOUBLING, len(prices))
         if len(options.rows) == 0 and prices.any():
             width = 2  # At a sample's prices, few rows get past their second choice.
         listed, n_moved = list_options(costs, limits, prices, margins, width, options)
@@ -89,7 +89,7 @@ def assign_relaxed(
             step *= _STEP_DECAY if has_overshot else _STEP_GROWTH
         is_met = balance(options, limits, prices, step)
         _follow_gaps(tuple(options), margins)
-        if not is_met:
+        if not is_met:  # Where prices have had to rise, rows must look further.
             rises = prices - before
             np.maximum(margins, rises - rises.min(), out=margins)
             n_unmet += 1
@@ -97,10 +97,10 @@ def assign_relaxed(
             return start._replace(loss=np.inf)
     labels, own = np.empty(len(limits.demand), np.intp), np.empty(len(limits.demand))
     loss = _read_labels(tuple(options), limits.weights, labels, own)
-    return Assignment(prices, margins, options, labels, own, loss)
+    return PricedAssignment(prices, margins, options, labels, own, loss)
 
 
-def _first_step(options: Options, limits: Limits, prices: Floats) -> float:
+def _first_step(options: RowOptions, limits: Limits, prices: Floats) -> float:
     loss = np.einsum("i,i,i", options.shares, options.costs, limits.weights[options.rows])
     step = max(_STEP_IN_COSTS * loss / limits.demand.sum(), prices.std() / 2)
     step *= min(_SMALL_CLUSTER * len(prices) / len(limits.demand), 1) ** 0.25
@@ -109,6 +109,7 @@ def _first_step(options: Options, limits: Limits, prices: Floats) -> float:
 
 @kernel
 def _follow_gaps(options: Any, margins: Floats) -> None:
+    """Set each cluster's margin by the widest gap that a row has crossed to leave or join it."""
     rows, clusters, _, shares, gaps = options
     margins *= _MARGIN_DECAY
     needed, best = np.zeros(len(margins)), 0

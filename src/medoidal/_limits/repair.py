@@ -11,7 +11,7 @@ import numpy as np
 
 from medoidal._distances.blocks import Groups
 from medoidal._limits.limits import Limits
-from medoidal._limits.options import Options
+from medoidal._limits.options import RowOptions
 from medoidal._runtime.arrays import Array, Floats, Indices
 from medoidal._runtime.borrowing import borrowed
 from medoidal._runtime.jit import inlined, kernel
@@ -30,7 +30,7 @@ SHIFT = np.dtype(
 
 
 def repair(
-    options: Options,
+    options: RowOptions,
     limits: Limits,
     labels: Indices,
     penalty: float,

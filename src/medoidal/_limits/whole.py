@@ -4,25 +4,25 @@ import numpy as np
 
 from medoidal._distances.blocks import Groups
 from medoidal._limits.limits import Limits
-from medoidal._limits.options import CostPass, Options, list_options
-from medoidal._limits.relaxed import WIDTH, Assignment, assign_relaxed
+from medoidal._limits.options import CostPass, RowOptions, list_options
+from medoidal._limits.relaxed import N_OPTIONS, PricedAssignment, assign_relaxed
 from medoidal._limits.repair import repair
 from medoidal._runtime.arrays import Floats
 
 # A repair pairs the moves into a cluster with those out of it, so its time grows as their square.
 _MOVES_PER_CLUSTER = 32
-_ROUNDS = 100
+_ROUNDS = 100  # Three times as many found no more optima on OR-Library.
 _LARGE = 4  # Times the median demand: a split that the cheapest few moves may not make up for.
-_MAX_FIXINGS = 8
+_MAX_FIXINGS = 8  # Each takes a few passes.
 
 
 def assign_whole(
     costs: CostPass,
     limits: Limits,
-    relaxed: Assignment,
+    relaxed: PricedAssignment,
     rng: np.random.Generator,
     to_beat: float = np.inf,
-) -> Assignment:
+) -> PricedAssignment:
     """Whole rows within the limits. The loss is infinite if no way is found.
 
     Given a loss to beat, this skips the options that could not, and gives up sooner.
@@ -39,13 +39,13 @@ def assign_whole(
 
 
 def _fix_large_rows(
-    costs: CostPass, limits: Limits, relaxed: Assignment
-) -> tuple[Limits, Options, Assignment]:
+    costs: CostPass, limits: Limits, relaxed: PricedAssignment
+) -> tuple[Limits, RowOptions, PricedAssignment]:
     """Place large split rows whole, and solve for the rest again, until only small ones are split.
 
     Other large rows would be split in their place, so ever smaller rows are held where they are.
     """
-    fixed = Options.empty()
+    fixed = RowOptions.empty()
     if relaxed.is_whole or len(relaxed.labels) <= _MOVES_PER_CLUSTER * len(limits.lower):
         return limits, fixed, relaxed
     large = _LARGE * np.median(limits.demand[limits.demand > 0])
@@ -57,15 +57,15 @@ def _fix_large_rows(
             break
         held = options.take(np.flatnonzero((demand >= ceiling) & (options.shares == 1)))
         room = limits.without(held.rows, held.clusters).upper
-        new = Options.joined([held, _largest_shares(splits, limits.demand, room)])
+        new = RowOptions.joined([held, _largest_shares(splits, limits.demand, room)])
         rest = limits.without(new.rows, new.clusters)
         if (finer := assign_relaxed(costs, rest, relaxed)).loss == np.inf:
             break
-        limits, fixed, relaxed = rest, Options.joined([fixed, new]), finer
+        limits, fixed, relaxed = rest, RowOptions.joined([fixed, new]), finer
     return limits, fixed, relaxed
 
 
-def _largest_shares(splits: Options, demand: Floats, room: Floats) -> Options:
+def _largest_shares(splits: RowOptions, demand: Floats, room: Floats) -> RowOptions:
     """For each split row, its largest share in a cluster that has room for all of it."""
     placed: dict[int, int] = {}
     for option in np.argsort(-splits.shares):
@@ -77,15 +77,19 @@ def _largest_shares(splits: Options, demand: Floats, room: Floats) -> Options:
 
 
 def _repaired(
-    costs: CostPass, limits: Limits, relaxed: Assignment, rng: np.random.Generator, to_beat: float
-) -> Assignment:
+    costs: CostPass,
+    limits: Limits,
+    relaxed: PricedAssignment,
+    rng: np.random.Generator,
+    to_beat: float,
+) -> PricedAssignment:
     """Round each row to its largest share, and repair the sizes, with more moves if need be."""
     if relaxed.is_whole:
         return relaxed
     anywhere = np.full(len(limits.lower), np.inf)
     for reach in (1, 2, 4) if to_beat == np.inf else (1,):
         options, _ = list_options(
-            costs, limits, relaxed.prices, anywhere, WIDTH * reach, relaxed.options.held()
+            costs, limits, relaxed.prices, anywhere, N_OPTIONS * reach, relaxed.options.held()
         )
         core = _cheapest_moves(options, limits, relaxed, _MOVES_PER_CLUSTER * reach, to_beat)
         # A breach must start out dearer than the prices, or all rows would flock to their nearest.
@@ -98,8 +102,8 @@ def _repaired(
 
 
 def _cheapest_moves(
-    options: Options, limits: Limits, relaxed: Assignment, count: int, to_beat: float
-) -> Options:
+    options: RowOptions, limits: Limits, relaxed: PricedAssignment, count: int, to_beat: float
+) -> RowOptions:
     """So many moves out of each cluster, and the options in which those rows start."""
     origins = relaxed.labels[options.rows]
     extra = options.gaps * limits.demand[options.rows]  # The least that each adds to the loss.

@@ -97,7 +97,7 @@ class Precomputed(Metric):
         if len(matrix) == self.n_rows and (triangle := _triangle_rows(matrix)) is not None:
             return triangle
         check_cells(matrix, allow_infinity=True)
-        meaning = "the distances from each new row to all training rows"
+        meaning = "the distances from each new row to all training rows, or candidates"
         check_feature_count(self.n_rows, matrix.shape[1], meaning)
         return MatrixRows(matrix, np.arange(len(matrix)), training=False)
 

@@ -23,6 +23,7 @@ from medoidal._runtime.arrays import Indices
 # The most costs in a matrix that is solved whole, for all rows or for the start's sample.
 _MATRIX_COSTS = {"fast": 10**6, "normal": 4 * 10**6, "thorough": 3 * 10**7}
 _START_ROWS, _START_COLUMNS = 10, 3  # At least, for each cluster.
+_ENOUGH_START_ROWS = 4000  # For few clusters. The rounds do better with more.
 _LARGEST_SOLVED_START = 1000  # Clusters. Its matrix then holds 30 million costs.
 # The rows for each cluster in each round, counting at least so many clusters.
 _ROUNDS = {
@@ -38,16 +39,12 @@ _OFFERED = 5  # By each cluster, of its most central candidates and again of its
 
 def search_candidates(problem: Problem) -> Solution:
     """Choose the medoids among the space's targets."""
-    space = charging_unreachable(problem.space, problem.weights)
-    has_unreachable, k, rng = (
-        space.metric is not problem.space.metric,
-        problem.n_clusters,
-        problem.rng,
-    )
+    space, k, rng = problem.space, problem.n_clusters, problem.rng
+    charged = charging_unreachable(space, problem.weights)
     everyone = Sample(np.arange(len(space)), problem.weights)
     is_small = len(space) * len(space.targets) <= _MATRIX_COSTS[problem.effort]
-    if is_small or has_unreachable:  # A sample would miss rows that few can reach.
-        return _on_matrix(replace(problem, space=space), everyone, np.arange(len(space.targets)))
+    if is_small or charged is not space:  # A sample would miss rows that few can reach.
+        return _on_matrix(replace(problem, space=charged), everyone, np.arange(len(space.targets)))
 
     medoids = _start(problem) if isinstance(problem.init, str) else problem.init
     rounds = _ROUNDS[problem.effort][: problem.max_iter]
@@ -85,7 +82,7 @@ def _start(problem: Problem) -> Indices:
         chosen = np.concatenate([fixed, rng.permutation(np.setdiff1d(near, fixed))])
         return top_up(chosen, k, n_columns, rng)
     width = min(max(int(n_costs**0.5), _START_COLUMNS * k), n_columns)
-    height = max(min(n_costs // width, 100 * _LEAST_CLUSTERS), _START_ROWS * k)
+    height = max(min(n_costs // width, _ENOUGH_START_ROWS), _START_ROWS * k)
     rows, counts = np.unique(draw(problem.weights, height, rng), return_counts=True)
     columns = np.sort(top_up(fixed, width, n_columns, rng))
     return _on_matrix(problem, Sample(rows, counts.astype(np.float64)), columns).medoids
@@ -111,12 +108,8 @@ def assign_to_candidates(space: Space, medoids: Indices) -> Nearest:
     """Every row's nearest medoid. Rows that reach none are an error."""
     nearest = space.assign(medoids)
     if np.isinf(nearest.distances).any():
-        check_reached(
-            space.assign(np.arange(len(space.targets))).distances,
-            "No candidate can be reached from",
-        )
-        subject = (
-            f"No {len(medoids)} medoids were found that every row can reach. The best leave out"
-        )
+        to_any = space.assign(np.arange(len(space.targets))).distances
+        check_reached(to_any, "No candidate can be reached from")
+        subject = "No medoids were found that every row can reach. The best leave out"
         check_reached(nearest.distances, subject, "Raise n_clusters.")
     return nearest
