@@ -79,6 +79,13 @@ def test_a_filter_passes_all_near_pairs_and_few_others(name, params, X):
     assert found[1].mean() < 0.05
 
 
+def test_rows_without_main_axes_are_filtered_too():
+    X = rng.normal(size=(2000, 256)).astype(np.float32)
+    metric = make_metric("cosine", None, X)
+    items = metric.fit(X)
+    assert passes(metric, items[:200], items, 0.1).mean() < 0.005
+
+
 texts = st.lists(st.text("ab", max_size=45), min_size=1, max_size=12)
 
 

@@ -9,7 +9,7 @@ from medoidal._runtime.passes import row_blocks, run_pass
 
 _FEWEST_FEATURES = 32  # Narrower rows are measured as fast as they are filtered.
 _N_AXES = (13, 21, 29, 45, 61, 93, 125)  # With three more numbers, they fill whole vectors.
-_SAMPLE_SIZE = 1024  # Its pairs show shares down to one in a million.
+_SAMPLE_SIZE = 2048  # The pairs of its half show shares down to one in a million.
 _PAIR_COST = 30  # Of measuring a feature of a lone pair, in features of a matrix product.
 _BLOCK_ROWS = 2048  # The products of a task's rows with so many stay in the processor's cache.
 _ROUNDING = 1e-3  # Of a squared distance that the metric sums in float32.
@@ -19,7 +19,7 @@ _TINY = 1e-30
 
 def projection_filter(left: Floats, right: Floats, length: float) -> Filter | None:
     """Passes the rows that may be within a Euclidean distance of `length`."""
-    if right.shape[1] < _FEWEST_FEATURES or len(right) <= _N_AXES[-1]:
+    if right.shape[1] < _FEWEST_FEATURES or len(right) <= 2 * _N_AXES[-1]:
         return None
     # In this unit no square overflows float32, unless a row is far from all columns.
     unit = max(float(right.max()), -float(right.min()), length) or 1.0
@@ -48,13 +48,14 @@ def projection_filter(left: Floats, right: Floats, length: float) -> Filter | No
 
 def _main_axes(sample: Floats, limit: float) -> Floats:
     """As many as make filtering and then measuring the sample's pairs cheapest."""
-    n_features = sample.shape[1]
-    axes = randomized_svd(sample, min(_N_AXES[-1], n_features // 2), n_iter=2, random_state=0)[2]
+    # Rows spread far more along axes that were fitted to them, so other rows judge the axes.
+    fitted, held_out, n_features = sample[::2], sample[1::2], sample.shape[1]
+    axes = randomized_svd(fitted, min(_N_AXES[-1], n_features // 2), n_iter=2, random_state=0)[2]
 
     def cost(n_axes: int) -> float:
-        points = _coordinates(sample, axes[:n_axes])
+        points = _coordinates(held_out, axes[:n_axes])
         n_passed = np.count_nonzero(_row_factors(points) @ _column_factors(points) <= limit)
-        return n_axes + _PAIR_COST * n_features * n_passed / len(sample) ** 2
+        return n_axes + _PAIR_COST * n_features * n_passed / len(held_out) ** 2
 
     return axes[: min((count for count in _N_AXES if count <= len(axes)), key=cost)]
 
