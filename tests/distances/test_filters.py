@@ -79,6 +79,14 @@ def test_a_filter_passes_all_near_pairs_and_few_others(name, params, X):
     assert found[1].mean() < 0.05
 
 
+def test_rows_far_from_all_columns_have_no_nearest():
+    metric = make_metric("euclidean", None, NARROW)
+    columns, everything = metric.fit(rng.random((10_000, 4))), np.arange(10_000)
+    space = Space(metric, columns + 5, columns)
+    labels, distances = Neighbours(space, everything, everything, 1.0).nearest()
+    assert (set(labels), set(distances)) == ({-1}, {np.inf})
+
+
 def test_rows_without_main_axes_are_filtered_too():
     X = rng.normal(size=(2000, 256)).astype(np.float32)
     metric = make_metric("cosine", None, X)
