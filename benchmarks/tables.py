@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
+from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from benchmarks.measure import Table, argument_parser, run_parts, verdict
@@ -66,9 +66,12 @@ def k_prototypes(frame: pd.DataFrame, k: int, seed: int) -> np.ndarray:
         return KMeans(k, n_init=10, random_state=seed).fit_predict(numbers)
     if numbers.empty:
         return KModes(k, random_state=seed).fit_predict(categories)
-    cells = np.hstack([numbers, categories]).astype(object)
-    categorical = list(range(numbers.shape[1], cells.shape[1]))
-    return KPrototypes(k, n_init=3, random_state=seed).fit_predict(cells, categorical=categorical)
+    codes = categories.apply(lambda column: pd.factorize(column, sort=True)[0]).to_numpy()
+    cells = np.hstack([numbers, codes])
+    # Its own starts leave a cluster empty when there are many, and it then gives up.
+    rows = kmeans_plusplus(numbers.to_numpy(), k, random_state=seed)[1]
+    model = KPrototypes(k, init=[numbers.to_numpy()[rows], codes[rows]], n_init=1)
+    return model.fit_predict(cells, categorical=list(range(numbers.shape[1], cells.shape[1])))
 
 
 def agreement(options: Namespace) -> None:

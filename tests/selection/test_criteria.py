@@ -30,7 +30,10 @@ def test_the_penalised_silhouette_follows_its_formula():
         X[truth == label].var(axis=0).sum() * np.mean(truth == label) for label in range(4)
     )
     explained = 1 - (1 + 3 * 3 / len(X)) * within / X.var(axis=0).sum()
-    assert choice.scores[4] == pytest.approx(metrics.silhouette_score(X, truth) * explained / 2)
+    shares = np.bincount(truth) / len(X)
+    evenness = np.prod(shares**-shares) / 4
+    expected = metrics.silhouette_score(X, truth) * explained * evenness / 2
+    assert choice.scores[4] == pytest.approx(expected)
 
 
 def test_a_sample_scores_like_all_rows():

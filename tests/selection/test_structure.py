@@ -79,6 +79,11 @@ def test_groups_that_overlap_across_columns_are_no_noise():
     assert (choice.k, choice.overlapping) == (2, True)
 
 
+def test_a_small_table_of_correlated_columns_gets_its_best_k():
+    X = np.random.default_rng(0).normal(size=(40, 3)) + np.repeat([[0], [2]], 20, axis=0)
+    assert choose_k(X, FEW, random_state=0).k == 2
+
+
 def test_the_test_leaves_the_best_k_alone():
     X = np.random.default_rng(0).lognormal(size=(400, 4)).cumsum(axis=1)
     tested, untested = (choose_k(X, allow_one=each, random_state=0) for each in (True, False))

@@ -21,7 +21,7 @@ from medoidal._tables.parsing.text import fold
 from medoidal._tables.phrases import counted
 from medoidal._tables.places import are_degrees, empty_meridian, globe_points, map_centre
 from medoidal._tables.recipe import NUMERIC, Column, Layout, Recipe
-from medoidal._tables.scaling import learn_scaling, mean_gap
+from medoidal._tables.scaling import for_means, learn_scaling, mean_gap
 from medoidal._tables.schema import Schema
 
 _MOST_LEVELS = 100  # Each takes a column of the matrix, where Gower's distance needs one for all.
@@ -94,7 +94,7 @@ def make_plan(
         lambda c: _scaled(c, values[c.name], scale, stats, seams.get(c.name)), columns
     )
     if has_means and scale == "auto":
-        columns = [_with_unit_variance(column, values[column.name]) for column in columns]
+        columns = run_pass(lambda c: _scaled_for_means(c, values[c.name]), columns)
     parse_options = parser.parse_options
     recipe = Recipe(
         columns,
@@ -277,13 +277,10 @@ def _scaled(
     return replace(column, scaling=scaling)
 
 
-def _with_unit_variance(column: Column, values: pl.Series) -> Column:
-    """Means weigh a far group by its squared distance, which would drown the other columns."""
-    if not column.scaling.knots:
+def _scaled_for_means(column: Column, values: pl.Series) -> Column:
+    if column.kind != "number" or values.null_count() == len(values):
         return column
-    deviation = float(column.scaled(values.drop_nulls(), filled=False).std())
-    spread = column.scaling.spread * max(deviation, 1)
-    return replace(column, scaling=replace(column.scaling, spread=spread))
+    return replace(column, scaling=for_means(column.scaling, values.drop_nulls().to_numpy()))
 
 
 def _category_weights(columns: list[Column], values: pl.DataFrame) -> dict[str, float]:

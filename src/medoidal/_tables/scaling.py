@@ -10,6 +10,7 @@ from medoidal._runtime.arrays import Floats
 _SAMPLE_ROWS = 50_000  # Quick to sort, and a group of one row in a thousand has 50 here.
 _SKEWED = 1.5  # A normal column's skewness is 0, and an exponential one's is 2.
 _MOST_DEVIATIONS = 5  # A rare 1 among 0s would otherwise lie dozens of deviations out.
+_TAIL = 0.002  # A range that leaves out this share at each end does not grow with the rows.
 _SOFTNESS = 1 / 30  # Of the span between the fences: a value of 1e9 ends a deviation beyond them.
 _LEAST_GROUP = 4  # Fewer far values, or fewer than one in a thousand, are strays.
 # A far group's gap times its share of the rows, in spans. At this, a medoid gains more from the
@@ -90,6 +91,18 @@ def learn_scaling(values: Floats, method: str, seam: float | None = None) -> Sca
     reach = float(max(values.max() - centre, centre - values.min()))
     spread = max(float(values.std()), reach / _MOST_DEVIATIONS)
     return replace(scaling, centre=centre, spread=spread or 1.0)
+
+
+def for_means(scaling: Scaling, values: Floats) -> Scaling:
+    """A wider spread for a column with far values, whose squares would drown the other columns.
+
+    Far groups count towards the deviation. Where the tails are long, the spread is the geometric
+    mean of the deviation and a quarter of the range.
+    """
+    sample = _sorted_sample(values)
+    low, high = np.quantile(scaling.capped.apply(sample), [_TAIL, 1 - _TAIL])
+    factor = max(float(scaling.apply(sample).std()), 1) * max(float(high - low) / 4, 1) ** 0.5
+    return replace(scaling, spread=scaling.spread * factor)
 
 
 def _fenced(scaling: Scaling, sample: Floats, values: Floats) -> Scaling:

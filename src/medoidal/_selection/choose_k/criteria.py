@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import entropy
 
 from medoidal._selection.choose_k.estimators import is_mixture
 from medoidal._selection.choose_k.null import Null
@@ -94,7 +95,7 @@ def elbows(scan: Scan, ks: Sequence[int]) -> dict[int, float]:
 
 
 def penalised_silhouette(scan: Scan, ks: Sequence[int], base: int = 1) -> Scores:
-    """The silhouette, times the share of the variance explained, over the root of k.
+    """The silhouette, times the variance explained and the sizes' evenness, over the root of k.
 
     Where groups overlap, the silhouette is nearly level in k, and peaks at any small, tight
     group. This asks that clusters also account for the data, and that each earns its place.
@@ -108,7 +109,9 @@ def penalised_silhouette(scan: Scan, ks: Sequence[int], base: int = 1) -> Scores
         measures = scan.measures(k)
         chance = _ROWS_LOST_PER_CLUSTER * (k - base) / len(scan.sample)
         explained = 1 - (1 + chance) * measures.scatter / scan.measures(base).scatter
-        return float(max(measures.silhouette, 0) * explained / np.sqrt(k - base + 1))
+        count = k - base + 1
+        evenness = np.exp(entropy(np.bincount(scan.fit(k).labels, scan.sample.weights))) / count
+        return float(max(measures.silhouette, 0) * explained * evenness / np.sqrt(count))
 
     return highest({k: score(k) for k in ks})
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.special import chdtrc, kl_div
+from scipy.stats import rankdata
 
 from medoidal._runtime.arrays import Floats, Indices, running_starts
 
@@ -24,6 +25,18 @@ def quantile_levels(values: Floats) -> Indices:
     is_rare_cut = np.isin(values, cuts) & (np.bincount(levels)[levels] < len(values) / 16)
     levels[is_rare_cut] = 2 * np.searchsorted(cuts, values[is_rare_cut], "left")
     return category_levels(np.where(np.isnan(values), -1, levels))
+
+
+def are_correlated(rows: Floats, weights: Floats, risk: float) -> bool:
+    """Whether the columns' ranks correlate. In few rows, that shows before levels depend."""
+    if rows.shape[1] < 2:
+        return False
+    ranks = rankdata(np.where(np.isnan(rows), np.nanmedian(rows, axis=0), rows), axis=0)
+    covariances = np.cov(ranks.T, aweights=weights)
+    pairs = np.triu_indices(rows.shape[1], 1)
+    squares = (covariances**2 / np.outer(covariances.diagonal(), covariances.diagonal()))[pairs]
+    n_effective = weights.sum() ** 2 / np.sum(weights**2)
+    return bool(chdtrc(len(squares), (n_effective - 1) * squares.sum()) < risk)
 
 
 def are_dependent(columns: list[Indices], weights: Floats, risk: float) -> bool:

@@ -10,7 +10,12 @@ from scipy.stats import shapiro
 from medoidal._distances.metrics.gower import Gower
 from medoidal._runtime.arrays import Floats, Mask
 from medoidal._selection.choose_k.criteria import likelihood, peaks, silhouette
-from medoidal._selection.choose_k.dependence import are_dependent, category_levels, quantile_levels
+from medoidal._selection.choose_k.dependence import (
+    are_correlated,
+    are_dependent,
+    category_levels,
+    quantile_levels,
+)
 from medoidal._selection.choose_k.embedding import embed
 from medoidal._selection.choose_k.estimators import is_mixture
 from medoidal._selection.choose_k.null import Null
@@ -20,6 +25,8 @@ from medoidal._selection.choose_k.valleys import has_valley
 
 _RISK = 3e-3  # For each test, the chance that noise passes it.
 _FEWEST_ROWS = 20  # Among fewer, chance makes gaps as wide as any, so the tests could only say no.
+# Fewer rows cannot tell one Gaussian from two groups that are three deviations apart.
+_FEWEST_GAUSSIAN_ROWS = 150
 _WIDEST_TABLE = 256  # Of more columns, those that vary most are tested.
 _N_AXES = 3  # The shape of the data is judged along this many principal axes.
 # Mardia's excess kurtosis, for each axis, is 0 for a Gaussian and -1.2 for a box. Two groups stay
@@ -43,10 +50,10 @@ def has_structure(scan: Scan, ks: Sequence[int]) -> bool:
     else:
         weights, (rows, categories) = scan.sample.weights, table
         levels = [*map(quantile_levels, rows.T), *map(category_levels, categories)]
-        if not are_dependent(levels, weights, _RISK / 2):
+        if not (are_dependent(levels, weights, _RISK / 2) or are_correlated(rows, weights, _RISK)):
             is_one_category = len(categories) == len(levels) == 1
             return is_one_category or _any_valley(rows, weights)
-        if categories or _any_valley(rows, weights):
+        if categories or len(rows) < _FEWEST_GAUSSIAN_ROWS or _any_valley(rows, weights):
             return True
         rows = _filled(rows)
     # Thinning by weight leaves rows that count equally.
