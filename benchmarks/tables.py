@@ -75,7 +75,7 @@ def k_prototypes(frame: pd.DataFrame, k: int, seed: int) -> np.ndarray:
 
 
 def agreement(options: Namespace) -> None:
-    """Agreement with the classes: ours over the seeds. k-prototypes is told their number."""
+    """Agreement with the classes, ours and the script's over the seeds. k-prototypes is told k."""
     table = Table(
         table="", classes="", k="", ours=".2f", script=".2f", Gower_PAM=".2f", k_prototypes=".2f"
     )
@@ -85,9 +85,13 @@ def agreement(options: Namespace) -> None:
         classes = frame.pop("class")
         ours = [command(path, seed) for seed in range(options.seeds)]
         ks = sorted({int(labels.max()) + 1 for labels in ours})
-        peers = script(frame, 0), gower_and_pam(frame, 0), k_prototypes(frame, classes.nunique(), 0)
-        own = np.mean([adjusted_rand_score(classes, labels) for labels in ours])
-        scores.append([own, *(adjusted_rand_score(classes, labels) for labels in peers)])
+        runs = [
+            ours,
+            [script(frame, seed) for seed in range(options.seeds)],
+            [gower_and_pam(frame, 0)],
+            [k_prototypes(frame, classes.nunique(), 0)],
+        ]
+        scores.append([np.mean([adjusted_rand_score(classes, x) for x in run]) for run in runs])
         is_stable.append(len(ks) == 1)
         table.row(path.stem, classes.nunique(), ", ".join(map(str, ks)), *scores[-1])
     means = np.mean(scores, axis=0)

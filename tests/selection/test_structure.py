@@ -79,6 +79,12 @@ def test_groups_that_overlap_across_columns_are_no_noise():
     assert (choice.k, choice.overlapping) == (2, True)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_three_groups_of_ten_rows(seed):
+    X = np.random.default_rng(seed).normal(size=(30, 2)) + np.repeat(8 * np.eye(3, 2), 10, axis=0)
+    assert choose_k(X, FEW, random_state=0).k == 3
+
+
 def test_a_small_table_of_correlated_columns_gets_its_best_k():
     X = np.random.default_rng(0).normal(size=(40, 3)) + np.repeat([[0], [2]], 20, axis=0)
     assert choose_k(X, FEW, random_state=0).k == 2

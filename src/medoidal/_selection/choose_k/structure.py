@@ -9,7 +9,7 @@ from scipy.stats import shapiro
 
 from medoidal._distances.metrics.gower import Gower
 from medoidal._runtime.arrays import Floats, Mask
-from medoidal._selection.choose_k.criteria import likelihood, peaks, silhouette
+from medoidal._selection.choose_k.criteria import elbows, likelihood, peaks, silhouette
 from medoidal._selection.choose_k.dependence import (
     are_correlated,
     are_dependent,
@@ -33,6 +33,7 @@ _N_AXES = 3  # The shape of the data is judged along this many principal axes.
 # above this until they are far enough apart to leave a valley.
 _UNIFORM_KURTOSIS = -0.85
 _SHAPE_ROWS = 500  # More would take rounding for a departure from the Gaussian.
+_SHARP_ELBOW, _FEWEST_IN_CLUSTER = 2.0, 5  # Noise seldom has the first without smaller clusters.
 _N_TESTED = 3
 _NOISE_ROWS, _NOISE_ROWS_PER_CLUSTER = 800, 40
 _FEWEST_DRAWS, _MOST_DRAWS = 2, 8
@@ -40,7 +41,7 @@ _DEVIATIONS, _MARGIN = 3.0, 0.08
 
 
 def has_structure(scan: Scan, ks: Sequence[int]) -> bool:
-    """Whether the sample is unlike noise. Only the last and rarest step clusters it, at `ks`."""
+    """Whether the sample is unlike noise. Only the last resorts cluster it, at `ks`."""
     if len(scan.sample) < _FEWEST_ROWS:
         return True
     table = _as_table(scan.sample)
@@ -52,7 +53,10 @@ def has_structure(scan: Scan, ks: Sequence[int]) -> bool:
         levels = [*map(quantile_levels, rows.T), *map(category_levels, categories)]
         if not (are_dependent(levels, weights, _RISK / 2) or are_correlated(rows, weights, _RISK)):
             is_one_category = len(categories) == len(levels) == 1
-            return is_one_category or _any_valley(rows, weights)
+            is_small = not categories and len(rows) < _FEWEST_GAUSSIAN_ROWS
+            return (
+                is_one_category or _any_valley(rows, weights) or (is_small and _has_elbow(scan, ks))
+            )
         if categories or len(rows) < _FEWEST_GAUSSIAN_ROWS or _any_valley(rows, weights):
             return True
         rows = _filled(rows)
@@ -101,6 +105,17 @@ def _any_valley(rows: Floats, weights: Floats) -> bool:
     columns = zip(rows.T, ~np.isnan(rows.T), strict=True)
     risk = _RISK / max(rows.shape[1], 1)
     return any(has_valley(values[known], weights[known], risk) for values, known in columns)
+
+
+def _has_elbow(scan: Scan, ks: Sequence[int]) -> bool:
+    """Whether some k has a sharp elbow. Among few rows, that shows before a valley does."""
+    most = len(scan.sample) // _FEWEST_IN_CLUSTER
+    if not (ks := [k for k in ks if k in scan.possible and k <= most]):
+        return False
+    return any(
+        elbow >= _SHARP_ELBOW and np.bincount(scan.fit(k).labels).min() >= _FEWEST_IN_CLUSTER
+        for k, elbow in elbows(scan, ks).items()
+    )
 
 
 def _filled(rows: Floats) -> Floats:
