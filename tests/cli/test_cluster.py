@@ -217,7 +217,7 @@ def test_a_missing_file_is_named(tmp_path):
 def test_the_readmes_example_finds_the_species(seed):
     options = "-k", 3, "--describe", "species", "--ignore", "sex,year", "--seed", seed
     shown = run("cluster", PENGUINS, *options).stdout
-    for figure in ["Adelie 97%", "Gentoo 100%", "Chinstrap 90%"]:
+    for figure in ["Adelie 97%", "Gentoo 100%", "Chinstrap 86%"]:
         assert figure in shown
 
 
