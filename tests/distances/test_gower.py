@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from medoidal import KMedoids, pairwise_distances
+from medoidal import KMedoids, RadiusMedoids, load, pairwise_distances, save
 from medoidal._distances.metrics.gower import Gower
 from medoidal._distances.space import Space
 
@@ -202,3 +202,33 @@ def test_numbers_held_as_text_need_a_type(form, gap):
     for kind, expected in [("numeric", 0.125), ("nominal", 0.5)]:
         params = {"column_types": {0: kind}}
         assert pairwise_distances(rows, metric="gower", metric_params=params)[0, 2] == expected
+
+
+PEOPLE = pd.DataFrame({"age": [20, 21, 22, 60, 61, 62], "kind": list("aaabbb"), "floor": 3})
+
+
+def test_a_row_far_beyond_a_range_is_outside_every_radius(tmp_path):
+    model = RadiusMedoids(0.05).fit(PEOPLE)
+    save(model, tmp_path / "model.npz")
+    new = pd.DataFrame(
+        {"age": [1000, -1000, 64, 18, 61], "kind": list("babab"), "floor": [3, 3, 3, 3, 3.01]}
+    )
+    for each in (model, load(tmp_path / "model.npz")):
+        assert each.predict(new).tolist() == [-1, -1, 1, 0, -1]
+        assert_allclose(each.transform(new).min(axis=1), np.array([1, 1, 3 / 42, 3 / 42, 1]) / 3)
+
+
+def test_a_radius_holds_for_a_far_row_of_no_weight():
+    people = PEOPLE.assign(age=[-500, 21, 22, 60, 61, 62])
+    model = RadiusMedoids(0.05).fit(people, sample_weight=[0, 1, 1, 1, 1, 1])
+    assert model.labels_.tolist() == model.predict(people).tolist() == [0, 1, 1, 2, 2, 2]
+
+
+def test_a_far_candidate_does_not_seem_to_lie_at_the_edge():
+    candidates = pd.DataFrame({"age": [1000, 58, -1000, 25], "kind": list("bbaa"), "floor": 3})
+    assert KMedoids(2).fit(PEOPLE, candidates=candidates).medoid_indices_.tolist() == [1, 3]
+
+
+def test_a_value_below_the_range_is_not_taken_for_a_gap():
+    model = RadiusMedoids(0.1, "gower").fit(pd.DataFrame({"x": [0, 1, None], "y": [0, 1, None]}))
+    assert model.transform(pd.DataFrame({"x": [-5.0], "y": [np.nan]})).min() == 1

@@ -10,6 +10,7 @@ from medoidal._data.frames import first_few, with_columns_of
 from medoidal._data.items import is_dask
 from medoidal._data.rows import Rows
 from medoidal._data.weights import check_weights
+from medoidal._distances.metrics.gower import Gower
 from medoidal._distances.metrics.precomputed import Precomputed
 from medoidal._distances.registry import MetricChoice, fit_metric, make_metric
 from medoidal._distances.space import Space
@@ -19,7 +20,11 @@ _STAND_IN_ROWS = 4096  # Of a matrix: enough to tell which cluster a column lies
 
 
 def fit_space(
-    metric: MetricChoice, params: Mapping[str, Any] | None, rows: Rows, candidates: Any
+    metric: MetricChoice,
+    params: Mapping[str, Any] | None,
+    rows: Rows,
+    candidates: Any,
+    has_radius: bool = False,
 ) -> tuple[Space, Floats]:
     """The space from rows in memory to their possible medoids, and the rows' weights."""
     X = rows.source
@@ -34,6 +39,10 @@ def fit_space(
         space = Space(matrix, *matrix.fit_costs(X), rows.meter)
         return space, check_weights(rows.sample_weight, len(space), X)
     fitted, items, weights = fit_metric(metric, params, X, rows.sample_weight)
+    if isinstance(fitted, Gower) and (has_radius or candidates is not None):
+        # Clipped to the rows' ranges, a far item would seem to lie at their edge.
+        fitted.clips = False
+        items = items if weights.all() else fitted.prepare(X)
     if candidates is None:
         return Space(fitted, items, items, rows.meter), weights
     if is_dask(candidates):

@@ -41,6 +41,12 @@ def _name_column_kinds(document: Document) -> None:
         column["dict"] = [[key, kinds[it] if key == "holds" else it] for key, it in column["dict"]]
 
 
+def _clip_to_ranges(document: Document) -> None:
+    """In format 1, Gower always takes a value beyond a column's range as its nearer end."""
+    if document["fitted"].get("metric_") == "gower":
+        document["metric"]["clips"] = True
+
+
 # The steps that lead from each format to the next. Each changes the document in place.
 _STEPS: dict[int, list[Callable[[Document], None]]] = {
     1: [
@@ -48,6 +54,7 @@ _STEPS: dict[int, list[Callable[[Document], None]]] = {
         _state_axes_and_units,
         _keep_settings_as_fitted,
         _name_column_kinds,
+        _clip_to_ranges,
         keep_caps_and_hours,
     ]
 }

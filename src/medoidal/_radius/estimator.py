@@ -135,7 +135,9 @@ class RadiusMedoids(MedoidEstimator):
         X = with_columns_as_rows(X) if self._takes_matrix else X
         with self._fitting(X, sample_weight) as rows:
             metric = resolve_metric(self.metric, X, bool(self.metric_params), self.radius)
-            space, weights = fit_space(metric, self.metric_params, rows, candidates)
+            space, weights = fit_space(
+                metric, self.metric_params, rows, candidates, has_radius=True
+            )
             distinct = distinct_rows(X, space, weights / weights.max())
             medoids, found, self.n_iter_ = search(self._problem(space, distinct))
             distances = found.distances[distinct.positions].astype(space.dtype)

@@ -64,13 +64,16 @@ class Coding:
             return np.where(np.isnan(numbers), np.nan, ranks_between)
         return numbers
 
-    def scale(self, measures: Floats) -> Floats:
-        """Map the training range to [0, 1]. A value beyond it counts as its nearer end."""
+    def scale(self, measures: Floats, clips: bool = True) -> Floats:
+        """Map the training range to [0, 1]. With `clips`, a value beyond it is its nearer end."""
         if self.type in ("nominal", "asymmetric"):
             return measures
         # Halves keep the range of very large numbers finite.
         span = self.high / 2 - self.low / 2
-        return (measures.clip(self.low, self.high) / 2 - self.low / 2) / (span or 1)
+        offsets = (measures.clip(self.low, self.high) if clips else measures) / 2 - self.low / 2
+        # A whole range beyond either end, a value is at 1 from all training values.
+        with np.errstate(over="ignore"):
+            return (offsets / span).clip(-1, 2) if span else np.sign(offsets)
 
     def widened(self, measures: Floats) -> "Coding":
         """The same coding with a range that also covers these measures."""
@@ -100,6 +103,7 @@ class Gower(LearningMetric):
     name = "gower"
     takes = ("frame", "numbers", "tokens")
     skips_gaps = True
+    clips = True  # Whether a value beyond the training range counts as the nearer end of it.
     _gap_charges: Floats | None = None  # By column: a pair's mean distance, and chance to count.
 
     def __init__(
@@ -133,11 +137,16 @@ class Gower(LearningMetric):
             {"position": position, "weight": weight} | vars(coding)
             for position, weight, coding in zip(self.used, self.weights, self.codings, strict=True)
         ]
-        return {"columns": columns, "width": self.n_features, "by_name": self.named}
+        return {
+            "columns": columns,
+            "width": self.n_features,
+            "by_name": self.named,
+            "clips": self.clips,
+        }
 
     def restore(self, state: dict[str, Any], medoids: Any, indices: Indices) -> Floats:
         columns = state["columns"]
-        self.n_features, self.named = state["width"], state["by_name"]
+        self.n_features, self.named, self.clips = state["width"], state["by_name"], state["clips"]
         self.used = np.array([column.pop("position") for column in columns])
         self.weights = np.array([column.pop("weight") for column in columns], np.float64)
         self.codings = [Coding(**column) for column in columns]
@@ -182,7 +191,8 @@ class Gower(LearningMetric):
         return self.prepare(X), self.prepare(Y)
 
     def prepare(self, X: Any) -> Floats:
-        return np.column_stack([coding.scale(measures) for coding, measures in self._measured(X)])
+        measured = self._measured(X)
+        return np.column_stack([coding.scale(cells, self.clips) for coding, cells in measured])
 
     def _measured(self, X: Any) -> list[tuple[Coding, Floats]]:
         columns = table_columns(X)
@@ -200,7 +210,7 @@ class Gower(LearningMetric):
     @cached_property
     def _floors(self) -> Floats:
         """A column counts when the sum of its two cells exceeds its floor. NaN never does."""
-        return np.array([0.0 if each.type == "asymmetric" else -1.0 for each in self.codings])
+        return np.array([0.0 if each.type == "asymmetric" else -np.inf for each in self.codings])
 
     def charging_gaps(self, items: Floats, weights: Floats) -> Self:
         charging, pairs = copy(self), random_cell_pairs(items, weights)
@@ -313,8 +323,8 @@ def _gower(table: Floats, row: int, panel: Floats, state: tuple[Floats, Floats])
 
     unlike = simd.filled(panel, 0)
     for column in range(len(weights)):
-        present = simd.if_less(-1.0, line(panel, column), 1.0, 0.0)
-        unlike = simd.maximum(unlike, abs(present - np.float64(table[row, column] >= 0)))
+        present = simd.if_less(-np.inf, line(panel, column), 1.0, 0.0)
+        unlike = simd.maximum(unlike, abs(present - np.float64(table[row, column] > -np.inf)))
     return simd.if_less(0.0, compared, total / compared, unlike)
 
 
