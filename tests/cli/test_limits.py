@@ -102,6 +102,15 @@ def test_a_frame_of_candidates_with_a_radius():
     assert result.distances.max() <= 350
 
 
+@pytest.mark.parametrize("size_max", [None, [1, 120, 120]])
+def test_a_candidate_that_no_row_would_use_makes_no_cluster(size_max):
+    sites = SITES[[0, 5, 1]].with_columns(lat=pl.Series([48.0, 52, -40]))
+    result = cluster_table(TOWNS, 3, candidates=sites, size_max=size_max)
+    assert result.k == len(result.profile) == 2
+    assert sorted(result.medoids["site"]) == ["Ash", "Oak"]
+    assert "Left out 1 medoid that no row would use." in result.to_html()
+
+
 @pytest.mark.parametrize("options", [["-k", 2], ["--radius", 22]])
 def test_the_columns_of_a_rectangular_matrix_are_candidates(options):
     outputs = "-o", "out.csv", "--report", "page.html", "--save", "model.npz"
@@ -122,6 +131,7 @@ def test_the_columns_of_a_rectangular_matrix_are_candidates(options):
         ("-k 2 --balanced --size-max 70", "leave out --size-max"),
         ("-k 2 --balanced --method pam", "needs --method kmedoids or kmeans"),
         ("-k 99 --demand parcels --size-max 40", f"row {TOWNS['parcels'].arg_max() + 2} alone"),
+        ("-k 110 --demand parcels --balanced", f"row {TOWNS['parcels'].arg_max() + 2} alone"),
         ("-k 2 --param size_max=70", "Set size_max with --size-max"),
         ("towns.csv customers.csv -k 2 --balanced", "--balanced needs the rows in one file"),
         ("--candidates sites.csv", "needs -k or --radius"),

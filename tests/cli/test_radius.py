@@ -131,6 +131,12 @@ def test_a_series_beyond_the_radius_leaves_all_its_rows_without_a_cluster():
     assert result.predict(long([50, 5, 0])).tolist() == [-1] * 3 + [1] * 3 + [0] * 3
 
 
+def test_names_that_a_number_crowds_out_get_a_hint():
+    frame = customers().select("id", "name", "age")
+    assert cluster_table(frame, radius=0.2).notes[-1].endswith("instead, pass --columns name.")
+    assert "instead" not in cluster_table(frame, radius=2).notes[-1]
+
+
 def test_a_lone_column_keeps_its_units():
     result = cluster_table(pl.DataFrame({"price": [10.5, 12, 13.5, None, 90]}), radius=2)
     assert result.labels.tolist() == [0, 0, 0, -1, 1]

@@ -1,6 +1,5 @@
 """The items that may be medoids in place of the rows: another table, or a matrix's columns."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -24,6 +23,8 @@ def read_candidates(
     source: Any, plan: TablePlan, parse_options: ParseOptions, label: str | None
 ) -> Quotes:
     """A file's or a frame's rows, with the values of the plan's columns."""
+    if plan.recipe.long_columns:
+        raise ValueError("--candidates does not take series in long form. Give each series a row.")
     try:
         if isinstance(source, str | PathLike):
             table, name = read_table(Path(source)), Path(source).name
@@ -39,8 +40,7 @@ def read_candidates(
     left_out = dict.fromkeys(table.cells.columns, "identifier") | ignored
     plan = replace(plan, values=values, left_out=left_out)
     fields = [column for column in plan.recipe.columns if column.kind not in ("vector", "series")]
-    own = [replace(column, name=plan.recipe.find(column, table)) for column in fields]
-    names = {found.name: column.name for found, column in zip(own, fields, strict=True)}
+    names = {plan.recipe.find(column, table): column.name for column in fields}
     table = table.with_cells(lambda cells: cells.rename(names))
     return Quotes(table, plan, np.arange(len(table)), label and table.find(label), fields)
 
@@ -61,7 +61,7 @@ def matrix_candidates(plan: TablePlan, X: Any) -> Quotes | None:
 
 def _with_place_names(table: Table, plan: TablePlan) -> Table:
     """The table with its `lat` and `lon`, say, named as the rows' latitude and longitude are."""
-    theirs: Sequence[str] = table.cells.columns
+    theirs = table.cells.columns
     if plan.metric != "haversine" or not (place := find_place(theirs)):
         return table
     names = dict(zip((theirs[position] for position in place), plan.values.columns, strict=True))

@@ -16,6 +16,7 @@ from medoidal._pipeline.method import MethodOptions, choice_notes, numbers_by_si
 from medoidal._pipeline.options import Options, Outputs
 from medoidal._pipeline.radius import (
     check_radius,
+    names_hint,
     options_for_radius,
     radius_notes,
     suggested_radius,
@@ -34,8 +35,10 @@ from medoidal._tables.parsing.cells import TableParser
 from medoidal._tables.phrases import counted
 from medoidal._tables.plan import TablePlan, make_plan
 from medoidal._tables.schema import read_amounts
+from medoidal._tables.table import Table
 from medoidal.report._findings import ClusteredRows, Findings
 from medoidal.report._loads import Loads
+from medoidal.report._quotes import Quotes
 
 
 def find_clusters(
@@ -67,7 +70,7 @@ def find_clusters(
     training = Training(X, weights, demand, n_usable, table, np.flatnonzero(usable))
     with warnings_into(fit_notes := list[str]()):
         fit = fit_rows(training, plan, method, options, parser.parse_options)
-    fit_notes += _method_notes(fit, plan, method)
+    fit_notes += _method_notes(fit, plan, method, table)
     if fit.limited and demand_name and not items:
         recipe = replace(recipe, demand=demand_name, weight=plan.weight_name)
 
@@ -85,15 +88,11 @@ def find_clusters(
             )
     if not options.limits.are_by_cluster:
         model = replace(model, numbers=numbers_by_size(rows.assignment.labels, rows.totals[0]))
-    rows, candidates = rows.renumbered(model.numbers), fit.candidates
-    if candidates and rows.medoids is not None:
-        candidates, rows = replace(candidates, positions=rows.medoids), replace(rows, medoids=None)
-    elif method.radius is not None and recipe.columns[0].kind in ("text", "sentences"):
-        rows = with_commonest_spellings(rows)
+    rows, candidates = _with_medoids(rows.renumbered(model.numbers), fit.candidates, method)
     loads = None
     if fit.limited or demand_name:
-        totals = np.bincount(rows.assignment.labels, training.loads, len(model.numbers))
-        loads = Loads(demand_name or plan.weight_name, totals.astype(np.float64), fit.limited)
+        totals = training.loads_by_cluster(rows.assignment.labels, len(model.numbers))
+        loads = Loads(demand_name or plan.weight_name, totals, fit.limited)
     label = options.columns.label or (items.columns[0].name if items else None)
     return Findings(
         source=dataset.title,
@@ -116,15 +115,27 @@ def find_clusters(
     )
 
 
-def _method_notes(fit: Fit, plan: TablePlan, method: MethodOptions) -> list[str]:
+def _with_medoids(
+    rows: ClusteredRows, candidates: Quotes | None, method: MethodOptions
+) -> tuple[ClusteredRows, Quotes | None]:
+    """The rows and the candidates, of which just one knows each cluster's medoid."""
+    if candidates and rows.medoids is not None:
+        return replace(rows, medoids=None), replace(candidates, positions=rows.medoids)
+    is_text = rows.plan.recipe.columns[0].kind in ("text", "sentences")
+    return with_commonest_spellings(rows) if is_text and method.radius is not None else rows, None
+
+
+def _method_notes(fit: Fit, plan: TablePlan, method: MethodOptions, table: Table) -> list[str]:
     """Where the medoids came from, and what decided their number."""
     notes = choice_notes(fit.choice) if fit.choice else []
     if fit.candidates:
         among = counted(len(fit.candidates.table), "candidate")
         are_columns = ", the matrix's columns" * (plan.metric == "precomputed")
         notes.append(f"The medoids were chosen among {among}{are_columns}.")
+        if n_idle := count_clusters(fit.estimator) - len(np.unique(fit.estimator.labels_)):
+            notes.append(f"Left out {counted(n_idle, 'medoid')} that no row would use.")
     if method.radius is not None and not method.metric_param:
-        notes += radius_notes(plan, method.radius)
+        notes += radius_notes(plan, method.radius) + names_hint(plan, table, method.radius)
     if fit.choice and (radius := suggested_radius(plan)):
         notes.append(f"To group only the spellings of one name, pass --radius {radius}.")
     return notes

@@ -40,6 +40,10 @@ class Training(NamedTuple):
         given = self.weights if self.demand is None else self.demand
         return np.ones(self.n_rows) if given is None else given
 
+    def loads_by_cluster(self, labels: Indices, k: int) -> Floats:
+        """Each cluster's load."""
+        return np.bincount(labels, self.loads, k).astype(np.float64)
+
     def row_name(self, row: int) -> str:
         """How the user finds a row."""
         return self.table.row_name(self.positions[row])
@@ -78,7 +82,7 @@ def fit_rows(
     k = free.n_clusters
     lower = np.full(k, estimator.size_min or 0.0)
     upper = np.full(k, estimator.size_max or np.inf)
-    free_loads = np.bincount(free.labels_, rows.loads, k).astype(np.float64)
+    free_loads = rows.loads_by_cluster(free.labels_, k)
     return Fit(
         estimator,
         None,

@@ -56,11 +56,12 @@ class LimitOptions:
 
     def check_demand(self, k: int | None, demand: Floats, row_name: Callable[[int], str]) -> None:
         """Refuse a missing k with the least that could do, and name a row that fits nowhere."""
-        most = self.bounds[1]
+        most = _balanced(demand, k)[-1][1] if self.balanced and k else self.bounds[1]
         if most is not None and demand.max() > np.max(most):
+            limit = f"--balanced with -k {k}" if self.balanced else "--size-max"
             raise ValueError(
-                f"--size-max is {amount_text(np.max(most))}, and {row_name(int(demand.argmax()))} "
-                f"alone has a load of {amount_text(demand.max())}."
+                f"{limit} allows a load of {amount_text(np.max(most))}, and "
+                f"{row_name(int(demand.argmax()))} alone has {amount_text(demand.max())}."
             )
         if k is None:
             least = math.ceil(demand.sum() / most) if isinstance(most, float) else 0

@@ -1,15 +1,18 @@
 """What a radius means on a table, which radius to try, and which spelling stands for a cluster."""
 
+import shlex
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from medoidal._distances.registry import string_metric
 from medoidal._tables.column_options import ColumnOptions
 from medoidal._tables.gaps import gaps_by_row
 from medoidal._tables.phrases import listed, number_text, shortened
 from medoidal._tables.plan import TablePlan
 from medoidal._tables.scaling import Scaling
+from medoidal._tables.table import Table
 from medoidal.report._findings import ClusteredRows
 
 _NAMES_RADIUS = 0.2  # Near the best on the names of schools and of companies.
@@ -70,6 +73,18 @@ def radius_notes(plan: TablePlan, radius: float) -> list[str]:
     return [
         f"The radius is on the scaled columns. Around the median, it is used up by any one of "
         f"{listed(steps)} (--scale none keeps their units)."
+    ]
+
+
+def names_hint(plan: TablePlan, table: Table, radius: float) -> list[str]:
+    """A hint, if the radius would suit a column of names that was left out."""
+    if plan.recipe.layout not in ("matrix", "frame") or plan.metric == "haversine":
+        return []
+    texts = [name for name, why in plan.left_out.items() if why in ("identifier", "free text")]
+    return [
+        f"To match the names in {name} instead, pass --columns {shlex.quote(name)}."
+        for name in texts
+        if 0 < radius < 1 and string_metric(table.cells[name], False, None) == "trigram-cosine"
     ]
 
 

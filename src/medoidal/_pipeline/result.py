@@ -72,7 +72,8 @@ class TableClustering:
         medoids = medoids[self.labels[medoids].argsort(kind="stable")]
         self._is_pandas = is_pandas_dataframe(frame)
         if findings.candidates:
-            frame, medoids = options.candidates, findings.candidates.positions
+            frame = options.candidates
+            medoids = findings.candidates.positions[[each.number for each in findings.clusters]]
         if is_pandas_dataframe(frame):
             self.medoids = frame.iloc[medoids]
         else:

@@ -382,7 +382,8 @@ class Findings:
     def medoid_rows(self) -> pl.DataFrame:
         """The medoids' cells, with the numbers that were read as numbers."""
         if self.candidates:
-            return self.candidates.table.cells[self.candidates.positions]
+            used = [cluster.number for cluster in self.clusters]
+            return self.candidates.table.cells[self.candidates.positions[used]]
         plan, rows = self.rows.plan, self.positions[[each.medoid for each in self.clusters]]
         columns = [*self._clustered_columns, *plan.supplementary]
         numbers = [values[rows] for column, values in columns if column.kind == "number"]

@@ -111,6 +111,8 @@ def _subject_pictures(findings: Findings) -> dict[str, str]:
         clusters = findings.clusters[:MOST_DETAILED]
         medoids, numbers = [each.medoid for each in clusters], [each.number for each in clusters]
         titles = [shortened(findings.medoid_quotes.name(number), 24) for number in numbers]
+        if len(findings.clusters) > MOST_DETAILED:  # The largest then lie close together.
+            titles = []
         size = (
             (6.2, 4.6) if findings.subject == "places" else (10.4, 5.2)
         )  # Or it has a line alone.
