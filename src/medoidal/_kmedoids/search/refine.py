@@ -142,14 +142,14 @@ def _rows_around(space: Space, near: Nearest, pool: Groups, to_own: Floats) -> G
     """For each cluster, the evaluated rows that its candidates are measured against.
 
     A row passes over a cluster whose candidates are all provably further than its own medoid.
+    Under squares that would raise the loss, as losing a medoid then costs its rows far more.
     """
     k, (n_rows, reach) = len(pool.sizes), near.labels.shape
     labels, rows = near.labels.ravel(), np.arange(n_rows).repeat(reach)
-    if k < _FEWEST_TO_PRUNE or (power := space.triangle_power) is None:
+    if k < _FEWEST_TO_PRUNE or space.triangle_power != 1:
         return Groups.by_label(labels, k, rows)
-    radii = np.maximum.reduceat(to_own[pool.members], pool.starts[:-1]) ** power
-    distances = near.distances if power == 1 else near.distances**power
-    matters = distances - radii[near.labels] < distances[:, :1]
+    radii = np.maximum.reduceat(to_own[pool.members], pool.starts[:-1])
+    matters = near.distances - radii[near.labels] < near.distances[:, :1]
     matters[:, :_RANKS_KEPT] = True
     entries = np.flatnonzero(matters)
     return Groups.by_label(labels[entries], k, rows[entries])
