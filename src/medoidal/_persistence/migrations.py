@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from medoidal._persistence.codec import Codec
-from medoidal._persistence.recipe_migrations import keep_caps_and_hours
 
 Document = dict[str, Any]
 
@@ -47,6 +46,17 @@ def _clip_to_ranges(document: Document) -> None:
         document["metric"]["clips"] = True
 
 
+def _keep_caps_and_hours(document: Document) -> None:
+    """Format 1 capped far values, read every time as hours, and kept places as two columns."""
+    if "table" not in document:
+        return
+    recipe = document["table"]["recipe"]
+    recipe |= {"on_globe": False, "map_centre": []}
+    for column in recipe["columns"]:
+        column["unit"] = "any"
+        column["scaling"] |= {"seam": None, "knots": [], "softness": 0.0}
+
+
 # The steps that lead from each format to the next. Each changes the document in place.
 _STEPS: dict[int, list[Callable[[Document], None]]] = {
     1: [
@@ -55,7 +65,7 @@ _STEPS: dict[int, list[Callable[[Document], None]]] = {
         _keep_settings_as_fitted,
         _name_column_kinds,
         _clip_to_ranges,
-        keep_caps_and_hours,
+        _keep_caps_and_hours,
     ]
 }
 
