@@ -73,11 +73,9 @@ class TrigramCosine(KeyedCosine, LearningMetric):
     def combine(self, summaries: list[list[str]]) -> list[str]:
         # Choosing by hash gives one sample, however the names are split or repeated.
         names = set[str]().union(*summaries)
-        return (
-            [*names]
-            if len(names) <= _MOST_NAMES
-            else heapq.nsmallest(_MOST_NAMES, names, text_hash)
-        )
+        if len(names) <= _MOST_NAMES:
+            return list(names)
+        return heapq.nsmallest(_MOST_NAMES, names, text_hash)
 
     def learn(self, summary: list[str]) -> None:
         self.n_names = len(summary)
@@ -88,11 +86,8 @@ class TrigramCosine(KeyedCosine, LearningMetric):
         return {"n_names": self.n_names, "trigrams": self.trigrams, "counts": self.counts}
 
     def restore(self, state: dict[str, Any], medoids: Any, indices: Indices) -> Entries:
-        self.n_names, self.trigrams, self.counts = (
-            state["n_names"],
-            state["trigrams"],
-            state["counts"],
-        )
+        self.n_names = state["n_names"]
+        self.trigrams, self.counts = state["trigrams"], state["counts"]
         return self.prepare(medoids)
 
     def prepare(self, X: Any) -> Entries:

@@ -16,9 +16,7 @@ _FEWEST_REFERENCES, _MOST_REFERENCES = 256, 2048
 _ROWS_PER_REFERENCE = 4  # Rows and references then add about equally to the error.
 _N_FOLDS = 16  # The jackknife's error is then itself right to about a fifth.
 _LEAST_FOLD_SIZE = 2  # So that a small cluster's mean distance rests on 32 references or more.
-_LEAST_SAVING = (
-    4  # A sample that is not this many times smaller than the data is not worth its error.
-)
+_LEAST_SAVING = 4  # A sample must be this many times smaller than the data to be worth its error.
 
 
 def default_references(space: Space) -> int:
