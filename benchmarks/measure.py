@@ -29,14 +29,16 @@ def measure(call: Callable[[], Any]) -> Measurement:
     return Measurement(result, seconds, _peak_memory() - before)
 
 
-def timed(call: Callable[[], Any], budget: float = 0.5) -> tuple[Any, float]:
+def timed(
+    call: Callable[[], Any], budget: float = 0.5, clock: Callable[[], float] = time.perf_counter
+) -> tuple[Any, float]:
     """The result, and the median time of as many calls as start within the budget."""
     time.sleep(0.1)  # The last library's threads may still be spinning.
     seconds: list[float] = []
     while sum(seconds) < budget:
-        start = time.perf_counter()
+        start = clock()
         result = call()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(clock() - start)
     return result, statistics.median(seconds)
 
 
