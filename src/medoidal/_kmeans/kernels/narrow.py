@@ -172,7 +172,7 @@ def _note_from_boxes(
 ) -> None:
     bounds = aligned(boxes.n_leaves, found, 0.0)
     for slot, row in enumerate(picked):
-        ranked = two_nearest(boxes, rows, np.intp(row), bounds)
+        ranked = two_nearest(boxes, rows, int(np.intp(row)), bounds)
         found[slot], found[slot + TILE], found[slot + 2 * TILE] = ranked
     for slot in range(0, len(picked), WIDTH):
         best, rival = simd.load(found, slot, WIDTH), simd.load(found, slot + TILE, WIDTH)
