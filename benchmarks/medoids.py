@@ -154,7 +154,7 @@ def quality(options: Any) -> None:
     def speed_up(these: Any, those: Any) -> float:
         return geometric_mean(b.seconds / a.seconds for a, b in zip(these, those, strict=True))
 
-    verdict("mean loss above FasterPAM, %", mean(excesses(normal, fulls)), at_most=0.3)
+    verdict("mean loss above FasterPAM, %", mean(excesses(normal, fulls)), at_most=0.05)
     verdict("worst loss above FasterPAM, %", max(excesses(normal, fulls)), at_most=1)
     verdict("worst loss above OneBatchPAM, %", max(excesses(normal, batches)), at_most=0.1)
     verdict("times faster than FasterPAM", speed_up(normal, fulls), at_least=30)

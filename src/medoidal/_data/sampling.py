@@ -1,9 +1,14 @@
 """The importance sampler."""
 
+from functools import partial
+
 import numpy as np
 
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.jit import kernel
+from medoidal._runtime.passes import row_blocks, run_pass
+
+ROWS_PER_BLOCK = 2**16  # Of a pass that spends a few nanoseconds on a row: a quarter millisecond.
 
 
 @kernel
@@ -50,10 +55,18 @@ def draw_systematically(
     Stepping evenly through an order with similar rows side by side gives every region its due,
     where independent draws would add noise as large as the differences between good solutions.
     """
-    offsets = np.full(size + 2, 1 - rng.random())
-    rows, chances = draw_by_importance(shares, size / shares.sum(), offsets, order, None, 0.0)
-    if len(rows) < 0.9 * size:  # Rows that are certain anyway took too much of the chance.
-        return draw_by_importance(shares, _scale_for(shares, size), offsets, order, None, 0.0)
+    blocks = row_blocks(len(order), ROWS_PER_BLOCK)
+    starts = list(zip(blocks, 1 - rng.random(len(blocks)), strict=True))
+
+    def step_through(scale: float, start: tuple[slice, float]) -> tuple[Indices, Floats]:
+        rows = order[start[0]]
+        offsets = np.full(min(size, len(rows)) + 2, start[1])
+        return draw_by_importance(shares, scale, offsets, rows, None, 0.0)
+
+    drawn = run_pass(partial(step_through, size / shares.sum()), starts)
+    if sum(len(rows) for rows, _ in drawn) < 0.9 * size:  # Certain rows took too much chance.
+        drawn = run_pass(partial(step_through, _scale_for(shares, size)), starts)
+    rows, chances = map(np.concatenate, zip(*drawn, strict=True))
     return rows, chances
 
 

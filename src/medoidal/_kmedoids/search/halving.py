@@ -14,11 +14,11 @@ from medoidal._distances.space import Space
 from medoidal._kmedoids.ranking import best_first
 from medoidal._kmedoids.sampling import Sample
 from medoidal._runtime.arrays import Floats, Indices
+from medoidal._runtime.jit import kernel
 from medoidal._runtime.passes import row_blocks
 
 # References grow more slowly than candidates shrink, so the cost per member is bounded.
-_SHRINK, _GROW = 3, 2.5
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_FIRST_REFERENCES, _SHRINK, _GROW = 6, 3, 2.5
 _HEAVIEST = 2  # Times the mean weight in its group.
 _TINY = np.finfo(np.float64).tiny
 _BLOCK_ROWS = 2**17  # A block's scores and ranks stay in the processor's cache.
@@ -41,11 +41,10 @@ class References(NamedTuple):
         similar rows lie side by side.
         """
         # A heavy row enters as several light ones, or the first few references could miss it.
-        means = np.bincount(labels, sample.weights)[labels] / np.bincount(labels)[labels]
-        copies = np.ceil(sample.weights / (_HEAVIEST * means + _TINY)).astype(np.intp)
+        means = np.bincount(labels, sample.weights) / np.maximum(np.bincount(labels), 1)
+        copies = np.ceil(sample.weights / (_HEAVIEST * means + _TINY)[labels]).astype(np.intp)
         entries = np.arange(len(labels)).repeat(copies)
-        steps = np.arange(len(entries)) * _GOLDEN_RATIO + rng.random()
-        order = entries[np.argsort(steps - np.floor(steps))]
+        order = entries[_golden_order(len(entries), rng.random())]
         groups = Groups.by_label(labels[order], n_groups, order)
         weights = sample.weights[groups.members] / copies[groups.members]
         return cls(groups.lookup(sample.rows), weights)
@@ -62,12 +61,26 @@ class References(NamedTuple):
         return References(kept.lookup(self.groups.members), self.weights[kept.members])
 
 
+@kernel
+def _golden_order(count: int, start: float) -> Indices:
+    """All positions, in steps of the golden share of a Fibonacci number, which visit each once."""
+    step = cycle = 1
+    while cycle < count:
+        step, cycle = cycle, step + cycle
+    order, position, n_found = np.empty(count + 1, np.intp), int(start * cycle), 0
+    for _ in range(cycle):
+        order[n_found] = position
+        n_found += position < count
+        position += step if position + step < cycle else step - cycle
+    return order[:count]
+
+
 def shortlist(
     space: Space,
     members: Groups,
     references: References,
     keep: int,
-    first: int = 6,
+    first: int = _FIRST_REFERENCES,
     limits: Floats | None = None,
 ) -> Groups:
     """The `keep` most central members of each group, starting from `first` references.
@@ -93,10 +106,12 @@ def central_members(
     references: References,
     keep: int,
     to_medoid: Floats | None = None,
+    scoring: int = 0,
 ) -> Indices:
     """The `keep` most central rows of each cluster, found in one pass over blocks of rows.
 
     A cluster's medoid is a pivot whose distances are known: `to_medoid` makes the first cut.
+    Small clusters start from more references, up to about `scoring` distances for each cluster.
     """
     n_groups = len(references.groups.starts) - 1
 
@@ -107,7 +122,8 @@ def central_members(
             members = best_first(members, to_medoid[members.members], n_near).lookup(
                 members.members
             )
-        return shortlist(space, members, references, keep).members
+        first = max(scoring * n_groups // len(members.members), _FIRST_REFERENCES)
+        return shortlist(space, members, references, keep, first).members
 
     winners = space.run(in_block, row_blocks(len(labels), max(_BLOCK_ROWS, 200 * n_groups)))
     if len(winners) == 1:

@@ -16,6 +16,7 @@ from medoidal._kmedoids.search.refine import CandidateCounts
 # With more, luck averages out, and the distances are better spent on one.
 _FEW_CLUSTERS = 30
 _MEDOIDS_IN_ALL_STARTS, _MOST_STARTS = 80, 7  # More would break 250 distances per row at k = 10.
+_WELL_SCORED_CLUSTERS = 128  # Beyond this, scoring members on more rows costs too much time.
 MANY_CLUSTERS = 250  # Beyond this a start is too large to solve on a matrix, and is random.
 _START_ROWS_PER_CLUSTER = 5  # The fewest among which a cluster has a central one.
 _START_ROWS = 350  # For small k. The matrix of this many stays in the processor's cache.
@@ -39,7 +40,7 @@ class Stage(NamedTuple):
     @property
     def costs_per_row(self) -> int:
         """About how many candidates each evaluated row is measured against."""
-        return self.reach * (1 + sum(self.candidates))
+        return self.reach * self.candidates.pool_size
 
     @property
     def n_listed(self) -> int:
@@ -110,9 +111,8 @@ def _several_starts(n: int, k: int) -> list[Stage]:
     extra = 2 * k // _FEW_CLUSTERS
     first = CandidateCounts(central=3, cells=extra, far=2, runners_up=1)
     second = CandidateCounts(central=3, cells=extra, far=1, runners_up=2)
-    widest = CandidateCounts(
-        central=5, cells=5, far=4, runners_up=5
-    )  # Only the winner pays for it.
+    # Only the winner pays for these.
+    widest = CandidateCounts(central=5, cells=5, far=4, runners_up=5)
     return [
         Stage(_size(n, k, 80, 3), _size(n, k, 40, 1), 3, first, starts),
         Stage(
@@ -125,6 +125,15 @@ def _several_starts(n: int, k: int) -> list[Stage]:
 
 def _one_start(n: int, k: int) -> list[Stage]:
     """Medoids move between regions in the middle stage, so that has the longest reach."""
+    if k <= _WELL_SCORED_CLUSTERS:
+        # Members that are ranked well need few places in the pool, each of which costs the reach.
+        scored = CandidateCounts(central=4, cells=2, far=3, runners_up=4, scoring=1400)
+        return [
+            *_warm_up(k),
+            Stage(50 * k, 50 * k, 6, scored),
+            Stage(2000 * k, 200 * k, 7, scored._replace(central=3, cells=3, far=2)),
+            Stage(n, 500 * k, 6, scored._replace(central=5, far=1, runners_up=0)),
+        ]
     # A longer reach costs few distances beside the assignments, but at very large k it costs time.
     extra = 3 if 200 <= k < 500 else 0
     moving = CandidateCounts(central=6, cells=2, far=3, runners_up=3)

@@ -26,6 +26,12 @@ class CandidateCounts(NamedTuple):
     cells: int = 0  # The central members of parts of clusters: they split a cluster.
     far: int = 0  # Drawn by their distance from the medoid: they find what has no medoid.
     runners_up: int = 0  # The best losers, kept for the next round.
+    scoring: int = 0  # The distances that a small cluster may spend on its first references.
+
+    @property
+    def pool_size(self) -> int:
+        """A cluster's candidates of all kinds, and its medoid."""
+        return 1 + self.central + self.cells + self.far + self.runners_up
 
 
 class TrialSolution(NamedTuple):
@@ -90,7 +96,9 @@ def refine(
 
     references = References.shuffled(evaluated, near.labels[:, 0], k, rng)
     fresh = [
-        central_members(space, own.labels, references, wanted.central, own.distances),
+        central_members(
+            space, own.labels, references, wanted.central, own.distances, wanted.scoring
+        ),
         cell_centres(space, evaluated, near, wanted.cells * (k - n_closed), rng),
         far_rows(population.weights, own, n_around, wanted.far, rng),
     ]

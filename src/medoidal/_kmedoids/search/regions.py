@@ -45,7 +45,7 @@ def refine_by_regions(
 ) -> TrialSolution:
     """As `refine`, to which a round is left that is too small or too entangled to cut."""
     space, medoids, near = population.space, solution.medoids.copy(), evaluation.near
-    n_costs = near.labels.size * (1 + sum(wanted))
+    n_costs = near.labels.size * wanted.pool_size
     most = min(len(medoids) // _FEWEST_CLUSTERS, n_costs // _FEWEST_COSTS)
     if most < 2:
         return refine(population, solution, own, evaluation, n_fixed, wanted, rng)
