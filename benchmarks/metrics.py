@@ -1,6 +1,7 @@
 """Each kind of data against the usual way to cluster it: a library's matrix, then FasterPAM."""
 
 import statistics
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -63,6 +64,21 @@ def fingerprints(n: int, n_bits: int = 1024, n_families: int = 200) -> np.ndarra
     rng = np.random.default_rng(0)
     families = (rng.random((n_families, n_bits)) < 0.05)[rng.integers(n_families, size=n)]
     return families & (rng.random((n, n_bits)) < 0.7) | (rng.random((n, n_bits)) < 0.015)
+
+
+def random_walks(n: int, length: int = 96) -> np.ndarray:
+    """Standardised walks: series with no clusters."""
+    walks = np.random.default_rng(1).normal(size=(n, length)).cumsum(axis=1)
+    return (walks - walks.mean(axis=1, keepdims=True)) / walks.std(axis=1, keepdims=True)
+
+
+def dna_reads(n: int, length: int = 300, n_families: int = 30) -> list[str]:
+    """Copies of a few sequences, with 2 to 20% of their bases redrawn and 3% dropped."""
+    rng = np.random.default_rng(0)
+    bases = rng.integers(4, size=(n_families, length))[rng.integers(n_families, size=n)]
+    redrawn = rng.random((n, length)) < rng.uniform(0.02, 0.2, (n, 1))
+    letters = np.array(list("ACGT"))[np.where(redrawn, rng.integers(4, size=(n, length)), bases)]
+    return ["".join(read[rng.random(length) > 0.03]) for read in letters]
 
 
 def _rapidfuzz(words: list[str], n_jobs: int) -> np.ndarray:
@@ -179,6 +195,27 @@ def kernels(options: Any) -> None:
     verdict("least speed-up per pair", min(speed_ups), at_least=1)
 
 
+def costly(options: Any) -> None:
+    """Fits whose time goes to their distances: CPU seconds on one thread, the best of the seeds."""
+    table = Table(data="", metric="", k="d", seconds=".2f", distances_per_item=".0f", loss=",.0f")
+    for name, X, metric, params in [
+        ("3,000 shapes, band 12", cylinder_bell_funnel(N_SERIES), "dtw", {"band": BAND}),
+        ("3,000 shapes, no band", cylinder_bell_funnel(N_SERIES), "dtw", None),
+        ("10,000 walks, band 10", random_walks(N_ITEMS), "dtw", {"band": 10}),
+        ("5,000 reads", dna_reads(5000), "levenshtein", None),
+        ("5,000 reads", dna_reads(5000), "indel", None),
+    ]:
+        for k in (10, 50):
+            runs = []
+            for seed in range(options.seeds):
+                model = KMedoids(k, metric, metric_params=params, random_state=seed, n_jobs=1)
+                start = time.process_time()
+                model.fit(X)
+                runs.append((time.process_time() - start, model.n_distances_, model.inertia_))
+            seconds, counts, losses = np.transpose(runs)
+            table.row(name, metric, k, seconds.min(), counts.mean() / len(X), losses.mean())
+
+
 def memory(options: Any) -> None:
     """Whole data sets at k = 100."""
     table = Table(data="", items=",d", seconds=".2f", peak_MB=".0f")
@@ -199,4 +236,4 @@ def memory(options: Any) -> None:
 if __name__ == "__main__":
     parser = argument_parser(__doc__, needs_data=True)
     parser.add_argument("--sets", nargs="+", choices=KINDS, default=list(KINDS))
-    run_parts(parser, [end_to_end, kernels, memory])
+    run_parts(parser, [end_to_end, kernels, costly, memory])

@@ -35,6 +35,16 @@ def test_longer_series_match_dtaidistance_and_are_symmetric_to_the_last_bit(band
     assert_array_equal(distances, distances.T)
 
 
+@pytest.mark.parametrize(("offset", "scale"), [(0, 1), (1e8, 1), (0, 1e-30), (0, 1e30)])
+def test_a_search_rounds_series_only_where_that_moves_no_medoid(offset, scale):
+    series = np.random.default_rng(0).normal(size=(150, 12)).cumsum(axis=1) * scale + offset
+    matrix = warp(series)
+    model = KMedoids(4, "dtw", random_state=0).fit(series)
+    expected = KMedoids(4, "precomputed", random_state=0).fit(matrix)
+    assert_array_equal(model.medoid_indices_, expected.medoid_indices_)
+    assert_array_equal(model.distances_, matrix[:, model.medoid_indices_].min(axis=1))
+
+
 def test_a_band_of_zero_is_euclidean():
     rows = np.random.default_rng(0).normal(size=(20, 30))
     assert_allclose(warp(rows, band=0), pairwise_distances(rows))

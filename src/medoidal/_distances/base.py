@@ -93,6 +93,10 @@ class Metric(ABC):
         """
         return self
 
+    def rounded(self, items: Items) -> Items:
+        """The items in a lower precision, if that makes their distances much quicker."""
+        return items
+
     def for_ranking(self) -> Self:
         """The same for finding a row's nearest columns, which can pass over undefined pairs."""
         return self

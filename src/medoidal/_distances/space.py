@@ -17,14 +17,16 @@ from medoidal._distances.queries import EXACT, PairQuery, Pairs, Query
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.jit import kernel
 from medoidal._runtime.memory import check_memory
-from medoidal._runtime.passes import Block, Result, row_blocks, run_pass
+from medoidal._runtime.passes import Block, Result, gathered, row_blocks, run_pass, thread_count
 from medoidal._runtime.progress import Meter
 from medoidal._runtime.scratch import Workspace
 
 # Long enough to hide Python's overhead, short enough to share among threads and to interrupt.
 _TASK_NANOSECONDS = 1e6
+_SHORTEST_TASK_NANOSECONDS = 1.5e5  # About three times what it takes to wake a thread.
 _MAX_TASK_PAIRS = 2**18  # A task's distances stay in the processor's cache.
 _MIN_TASK_PAIRS = 2**8  # Sixteen by sixteen: fewer would leave lanes idle.
+_ROUNDING, _ROUNDING_PROBES = 1e-4, 48  # Relative to a distance; and the rows that are tried.
 _MIRROR_NANOSECONDS = 5.0  # Above this, copying half of a symmetric matrix beats computing it.
 
 
@@ -104,11 +106,24 @@ class Space:
             return self
         return replace(self, known=KnownPairs(self.items, np.arange(len(self))))
 
+    def rounded(self) -> "Space":
+        """The space to compare medoids in: of `Metric.rounded` rows, unless that blurs any pair.
+
+        It does where rows differ little beside their magnitude, which a sample of pairs shows.
+        """
+        if (items := self.metric.rounded(self.items)) is self.items:
+            return self
+        rough = replace(self, items=items, targets=items, known=None)
+        rows = np.unique(np.linspace(0, len(self) - 1, _ROUNDING_PROBES, dtype=np.intp))
+        is_close = np.allclose(rough.matrix(rows, rows), self.matrix(rows, rows), _ROUNDING, 0)
+        return rough.caching_pairs() if is_close else self
+
     def subset(self, rows: Indices) -> "Space":
         """The space of these rows alone, numbered from 0."""
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
             return self
-        items = self.items[rows]
+        is_table = isinstance(self.items, np.ndarray) and self.items.flags.c_contiguous
+        items = gathered(self.items, rows) if is_table else self.items[rows]
         known = self.known and self.known.subset(rows, items)
         return replace(self, items=items, targets=items, known=known)
 
@@ -143,14 +158,14 @@ class Space:
 
     def blocks(self, rows: Groups, columns: Groups) -> Floats:
         """For each group, its rows' distances to its columns, row by row; all groups end to end."""
-        spans = block_spans(rows, columns, self._task_pairs, cut_rows=True)
+        spans, tasks = self._cut(rows, columns, cut_rows=True)
         values = np.empty(span_sizes(spans).sum(), self.dtype)
 
         def fill(task: Indices) -> None:
             place = values[task[0, 4] :]
             self._compute(Tiles(rows.members, columns.members, task), lambda size: place[:size])
 
-        self.run(fill, self._tasks(spans))
+        self.run(fill, tasks)
         return values
 
     def column_sums(
@@ -169,7 +184,7 @@ class Space:
             values = self._compute(Tiles(rows.members, columns.members, task), workspace.borrow)
             _add_columns(values, task, weights, bounds, sums)
 
-        self.run(add, self._tasks(block_spans(rows, columns, self._task_pairs, cut_rows=False)))
+        self.run(add, self._cut(rows, columns, cut_rows=False)[1])
         return sums
 
     def scan(self, rows: Groups, columns: Indices, visit: Callable[[slice, Floats], None]) -> None:
@@ -186,7 +201,7 @@ class Space:
             visit(slice(task[0, 0], task[-1, 1]), values.reshape(-1, width))
 
         spans = block_spans(rows, lines, self._rows_per_task(width) * width, cut_rows=True)
-        self.run(measure, self._tasks(spans))
+        self.run(measure, _tasks(spans, self._task_pairs))
 
     def nearest(
         self,
@@ -277,17 +292,20 @@ class Space:
         fewest = min(self._task_pairs // _MIN_TASK_PAIRS, 128 if n_columns < 2**12 else 32)
         return int(whole_vectors(max(self._task_pairs // n_columns, fewest)))
 
-    @property
+    @cached_property
     def _task_pairs(self) -> int:
         pairs = _TASK_NANOSECONDS / self.nanoseconds
         return int(min(max(pairs, _MIN_TASK_PAIRS), _MAX_TASK_PAIRS))
 
-    def _tasks(self, spans: Indices) -> list[Indices]:
-        """Runs of consecutive spans, each about one task's work."""
-        if len(spans) and spans[-1, 4] < self._task_pairs:
-            return [spans]
-        firsts = np.flatnonzero(np.diff(spans[:, 4] // self._task_pairs, prepend=-1))
-        return [spans[first:stop] for first, stop in pairwise([*firsts, len(spans)])]
+    def _cut(self, rows: Groups, columns: Groups, cut_rows: bool) -> tuple[Indices, list[Indices]]:
+        """A request's spans and tasks. A small one is cut finer, so that each thread gets some."""
+        n_pairs = self._task_pairs
+        if (n_threads := thread_count()) > 1 and self.metric.threaded:
+            share = int(rows.sizes @ columns.sizes) // (2 * n_threads)
+            fewest = max(_SHORTEST_TASK_NANOSECONDS / self.nanoseconds, _MIN_TASK_PAIRS)
+            n_pairs = int(min(n_pairs, max(share, fewest)))
+        spans = block_spans(rows, columns, n_pairs, cut_rows)
+        return spans, _tasks(spans, n_pairs)
 
     def _tile(self, rows: Indices, columns: Indices, out: Floats) -> Floats:
         """As `matrix`, in one task and in this room."""
@@ -310,6 +328,14 @@ class Space:
             np.square(plain, out=out, dtype=np.float64)
         self.meter.count(size)
         return out
+
+
+def _tasks(spans: Indices, n_pairs: int) -> list[Indices]:
+    """Runs of consecutive spans, each of about so many pairs."""
+    if len(spans) and spans[-1, 4] < n_pairs:
+        return [spans]
+    firsts = np.flatnonzero(np.diff(spans[:, 4] // n_pairs, prepend=-1))
+    return [spans[first:stop] for first, stop in pairwise([*firsts, len(spans)])]
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Dynamic time warping between series of any lengths, with one channel or several."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from medoidal._runtime.scratch import aligned_empty
 from medoidal._runtime.simd import WIDTH, SimdVector
 
 _STAGING_COST = 1  # Copying series is linear, and aligning them quadratic.
+_LARGEST_ROUNDED = 1e14  # A billion squared differences of such values fit in float32.
 
 
 class DynamicTimeWarping(Metric):
@@ -69,7 +71,18 @@ class DynamicTimeWarping(Metric):
 
     def nanoseconds(self, items: Ragged) -> float:
         width = min(2 * self._reach(items.longest) + 1, items.mean_length)
-        return 5 + items.mean_length * width * (1 + self.n_channels) / 32
+        return (
+            5 + items.mean_length * width * (1 + self.n_channels) * items.arrays[0].itemsize / 256
+        )
+
+    def dtype(self, left: Ragged, right: Ragged) -> np.dtype[Any]:
+        return left.arrays[0].dtype
+
+    def rounded(self, items: Ragged) -> Ragged:
+        (steps,) = items.arrays
+        if max(-steps.min(), steps.max()) > _LARGEST_ROUNDED:
+            return items
+        return replace(items, arrays=[steps.astype(np.float32)])
 
     def state(self) -> dict[str, Any]:
         # The medoids alone may leave the axes in doubt where the training rows did not.
@@ -83,7 +96,7 @@ class DynamicTimeWarping(Metric):
 def _stage(series: tuple[Indices, Floats], indices: Indices, band: int) -> tuple[Any, ...]:
     """The series side by side, their lengths, and room for one row of the table of costs."""
     bounds, values = series
-    lengths, n_channels = np.empty(WIDTH), values.shape[1]
+    lengths, n_channels = np.empty(WIDTH, values.dtype), values.shape[1]
     shortest, longest = len(values), 0
     for lane in range(WIDTH):
         index = indices[min(lane, len(indices) - 1)]
@@ -120,7 +133,7 @@ def _column(
     pair: tuple[Any, ...], step: int, other: int, last: Any, above: SimdVector, at_edge: bool
 ) -> tuple[SimdVector, ...]:
     """The cell `above` and the four below it, from the same five of the last column."""
-    least = simd.positive_minimum
+    least = simd.minimum
     first = _cell(pair, step, other, least(least(last[0], above), last[1]), at_edge)
     second = _cell(pair, step + 1, other, least(least(last[1], last[2]), first), at_edge)
     third = _cell(pair, step + 2, other, least(least(last[2], last[3]), second), at_edge)

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from medoidal._data.missing import as_float64, unmasked
-from medoidal._distances.inputs import as_frame, item_list, single_column
+from medoidal._distances.inputs import as_frame, is_number_array, item_list, single_column
 from medoidal._distances.metrics.vectors import check_magnitude
 from medoidal._distances.ragged import Ragged
 from medoidal._runtime.arrays import Floats
@@ -24,6 +24,8 @@ def read_series(X: Any) -> list[Floats]:
             X = single_column(X)  # Each cell holds a whole series.
         else:
             X = check_array(X, dtype=np.float64, ensure_all_finite=False)
+    if is_number_array(X) and X.ndim in (2, 3) and X.size:
+        return list(as_float64(np.asarray(unmasked(X))))
     return [_one_series(row, item) for row, item in enumerate(item_list(X))]
 
 

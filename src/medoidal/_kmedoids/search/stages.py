@@ -68,6 +68,7 @@ def search(problem: Problem) -> Solution:
 
 
 def _search(problem: Problem) -> Solution:
+    problem = replace(problem, space=problem.space.rounded())
     if _is_small(problem):
         return fasterpam(problem, polish=True)
     found, n_iter, guess = _run_stages(problem)

@@ -36,11 +36,6 @@ def _is_contiguous(array: Any) -> bool:
     return isinstance(array, types.Array) and array.layout == "C"
 
 
-def _has_avx512(context: Any) -> bool:
-    *_, features = context.codegen().magic_tuple()
-    return "+avx512f" in features
-
-
 @intrinsic
 def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
     """`array.flat[start : start + min(count, WIDTH)]`, padded with zeros."""
@@ -95,7 +90,8 @@ def registers(typing: Any, like: Any) -> Any:
     """How many vectors in the precision of `like` the processor holds at once. It is a constant."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        n_bits = 32 * 512 if _has_avx512(context) else 16 * 256  # ARM's 32 x 128 are as many.
+        *_, features = context.codegen().magic_tuple()
+        n_bits = 32 * 512 if "+avx512f" in features else 16 * 256  # ARM's 32 x 128 are as many.
         return context.get_constant(types.intp, n_bits // (WIDTH * like.dtype.bitwidth))
 
     return types.intp(like), generate
@@ -211,24 +207,6 @@ def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 def minimum(typing: Any, a: Any, b: Any) -> Any:
     """The smaller value in each lane."""
     return lanewise(lambda builder, a, b: _emit_if_less(builder, a, b, a, b), a, b)
-
-
-@intrinsic
-def positive_minimum(typing: Any, a: Any, b: Any) -> Any:
-    """`minimum` of float64 values from 0 to infinity, which order as their bits do.
-
-    AVX-512 compares those as integers, in other units than the ones that multiply.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if not _has_avx512(context):
-            return _emit_if_less(builder, *arguments, *arguments)
-        whole = ir.VectorType(ir.IntType(64), WIDTH)
-        bits = [builder.bitcast(each, whole) for each in arguments]
-        lower = call_llvm(builder, "llvm.smin.{}", whole, whole, bits)
-        return builder.bitcast(lower, arguments[0].type)
-
-    return a(a, b), generate
 
 
 @intrinsic
