@@ -128,3 +128,9 @@ def test_bad_options_are_named(options, message):
 def test_rows_that_nothing_covers_are_named():
     with pytest.raises(ValueError, match="rows 0, 2"):
         RadiusMedoids(0.1, "russellrao").fit([[1, 0], [1, 1], [0, 1]])
+
+
+def test_a_candidate_with_gaps_serves_only_where_no_fuller_one_does():
+    rows = pd.DataFrame({"x": [0, 1, 9, 10], "y": [0, 1, 9, 10], "kind": "a"})
+    sites = pd.DataFrame({"x": [None, 0.5, 9.5], "y": [None, 0.5, None], "kind": "a"})
+    assert RadiusMedoids(0.1).fit(rows, candidates=sites).medoid_indices_.tolist() == [1, 2]

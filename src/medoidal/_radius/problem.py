@@ -43,10 +43,10 @@ class Problem:
         return max(min(wanted, _MOST_EDGES), _LEAST_DEGREE * n_vertices)
 
     @cached_property
-    def gaps(self) -> Indices | None:
-        """How many cells the metric skips in each row, if any, where rows are the candidates."""
-        gaps = self.space.count_gaps()
-        return gaps if gaps.any() and not self.space.has_candidates else None
+    def gaps(self) -> tuple[Indices, Indices] | None:
+        """How many cells the metric skips in each row and in each column, if in any column."""
+        of_columns = self.space.among_targets.count_gaps()
+        return (self.space.count_gaps(), of_columns) if of_columns.any() else None
 
     def reordered(self, order: Indices) -> "Problem":
         """The same with the rows in this order, and the free candidates too if they are rows."""
@@ -89,9 +89,10 @@ class Problem:
             rows, is_kept = positions[pairs.rows], np.ones(len(pairs.rows), bool)
             if is_crowded:
                 is_kept &= _among_nearest(pairs, len(positions), self.most_edges // len(self.rows))
-            if (gaps := self.gaps) is not None:
-                # A row with many gaps seems near to all, and would stand for fuller ones.
-                is_kept &= gaps[neighbours.columns[pairs.labels]] <= gaps[neighbours.rows[rows]]
+            if self.gaps is not None:
+                of_rows, of_columns = self.gaps
+                gaps = of_rows[neighbours.rows[positions]], of_columns[neighbours.columns]
+                is_kept &= _full_enough(pairs, *gaps)
             if own is not None:
                 is_kept |= pairs.labels == own[rows]
             yield (
@@ -106,3 +107,13 @@ def _among_nearest(pairs: Pairs, n_rows: int, count: int) -> Mask:
     nearest = best_first(by_row, pairs.distances[by_row.members], count)
     is_near[by_row.members[nearest.members]] = True
     return is_near
+
+
+def _full_enough(pairs: Pairs, row_gaps: Indices, column_gaps: Indices) -> Mask:
+    """Whether each pair's column is as full as its row, or else as any that is near the row.
+
+    A column with many gaps seems near to all, and would stand for fuller rows.
+    """
+    gaps, fewest = column_gaps[pairs.labels], np.full(len(row_gaps), column_gaps.max())
+    np.minimum.at(fewest, pairs.rows, gaps)
+    return gaps <= np.maximum(row_gaps, fewest)[pairs.rows]
