@@ -9,7 +9,7 @@ from metric_cases import CASES, N_ITEMS
 from numpy.testing import assert_array_equal
 
 from medoidal import RadiusMedoids, pairwise_distances
-from medoidal._radius.problem import Problem
+from medoidal._radius.problem import CoverProblem
 
 
 def fit(X, radius, metric, *, most_edges=None, weights=None, **options):
@@ -17,7 +17,7 @@ def fit(X, radius, metric, *, most_edges=None, weights=None, **options):
     model = RadiusMedoids(radius, metric, effort="fast", random_state=0, **options)
     with pytest.MonkeyPatch.context() as patch:
         if most_edges:
-            patch.setattr(Problem, "most_edges", most_edges)
+            patch.setattr(CoverProblem, "most_edges", most_edges)
         return model.fit(X, sample_weight=weights)
 
 

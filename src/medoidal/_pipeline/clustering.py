@@ -11,7 +11,7 @@ from medoidal._data.rows import chained
 from medoidal._distances.registry import looks_like_distances
 from medoidal._persistence.models import save
 from medoidal._pipeline.dataset import Dataset, WholeTable
-from medoidal._pipeline.fitting import Fit, Training, fit_rows
+from medoidal._pipeline.fitting import TableFit, UsableRows, fit_rows
 from medoidal._pipeline.method import MethodOptions, choice_notes, numbers_by_size, warnings_into
 from medoidal._pipeline.options import Options, Outputs
 from medoidal._pipeline.radius import (
@@ -67,9 +67,9 @@ def find_clusters(
     demand_name, demand = read_amounts(parser, options.columns.demand, "demand")
     demand = None if demand is None else demand[usable]
     n_usable = gaps["usable"] if sample.is_complete else n_rows
-    training = Training(X, weights, demand, n_usable, table, np.flatnonzero(usable))
+    usable_rows = UsableRows(X, weights, demand, n_usable, table, np.flatnonzero(usable))
     with warnings_into(fit_notes := list[str]()):
-        fit = fit_rows(training, plan, method, options, parser.parse_options)
+        fit = fit_rows(usable_rows, plan, method, options, parser.parse_options)
     fit_notes += _method_notes(fit, plan, method, table)
     if fit.limited and demand_name and not items:
         recipe = replace(recipe, demand=demand_name, weight=plan.weight_name)
@@ -91,7 +91,7 @@ def find_clusters(
     rows, candidates = _with_medoids(rows.renumbered(model.numbers), fit.candidates, method)
     loads = None
     if fit.limited or demand_name:
-        totals = training.loads_by_cluster(rows.assignment.labels, len(model.numbers))
+        totals = usable_rows.loads_by_cluster(rows.assignment.labels, len(model.numbers))
         loads = Loads(demand_name or plan.weight_name, totals, fit.limited)
     label = options.columns.label or (items.columns[0].name if items else None)
     return Findings(
@@ -125,7 +125,7 @@ def _with_medoids(
     return with_commonest_spellings(rows) if is_text and method.radius is not None else rows, None
 
 
-def _method_notes(fit: Fit, plan: TablePlan, method: MethodOptions, table: Table) -> list[str]:
+def _method_notes(fit: TableFit, plan: TablePlan, method: MethodOptions, table: Table) -> list[str]:
     """Where the medoids came from, and what decided their number."""
     notes = choice_notes(fit.choice) if fit.choice else []
     if fit.candidates:

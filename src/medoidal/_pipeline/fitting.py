@@ -24,7 +24,7 @@ _FLAGS = {"size_min": "--size-min", "size_max": "--size-max", "n_clusters": "-k"
 _PARAMETER = re.compile(rf"(?<!')\b({'|'.join(_FLAGS)})\b(=?)")
 
 
-class Training(NamedTuple):
+class UsableRows(NamedTuple):
     """The usable rows of a table, as an estimator takes them."""
 
     X: Any
@@ -49,7 +49,7 @@ class Training(NamedTuple):
         return self.table.row_name(self.positions[row])
 
 
-class Fit(NamedTuple):
+class TableFit(NamedTuple):
     """A fitted estimator, and what else the fit found."""
 
     estimator: Any
@@ -59,8 +59,8 @@ class Fit(NamedTuple):
 
 
 def fit_rows(
-    rows: Training, plan: TablePlan, method: MethodOptions, options: Options, parse: ParseOptions
-) -> Fit:
+    rows: UsableRows, plan: TablePlan, method: MethodOptions, options: Options, parse: ParseOptions
+) -> TableFit:
     """Fit the estimator that the options ask for."""
     estimator, limits = method.estimator(plan.metric, plan.metric_params), options.limits
     arguments, candidates = {"sample_weight": rows.weights}, None
@@ -74,7 +74,9 @@ def fit_rows(
 
     with _in_the_commands_words(rows):
         if not limits.flag:
-            return Fit(*method.fit(estimator, rows.X, rows.n_rows, **arguments), candidates, None)
+            return TableFit(
+                *method.fit(estimator, rows.X, rows.n_rows, **arguments), candidates, None
+            )
         limits.check_demand(method.k, rows.loads, rows.row_name)
         free, limited = clone(estimator), arguments | {"demand": rows.demand}
         limits.fit(estimator, rows.loads, lambda it: method.fit(it, rows.X, rows.n_rows, **limited))
@@ -83,7 +85,7 @@ def fit_rows(
     lower = np.full(k, estimator.size_min or 0.0)
     upper = np.full(k, estimator.size_max or np.inf)
     free_loads = rows.loads_by_cluster(free.labels_, k)
-    return Fit(
+    return TableFit(
         estimator,
         None,
         candidates,
@@ -102,7 +104,7 @@ def _check_choosable(method: MethodOptions, n_candidates: int) -> None:
 
 
 @contextmanager
-def _in_the_commands_words(rows: Training) -> Iterator[None]:
+def _in_the_commands_words(rows: UsableRows) -> Iterator[None]:
     """Give an estimator's errors the options' names, and the rows' numbers in their file."""
     try:
         yield

@@ -18,7 +18,7 @@ from medoidal._distances.space import Space
 from medoidal._kmedoids.arguments import row_indices
 from medoidal._kmedoids.base import MedoidEstimator
 from medoidal._radius.budget import EFFORTS
-from medoidal._radius.problem import Problem
+from medoidal._radius.problem import CoverProblem
 from medoidal._radius.repeats import Distinct, distinct_rows
 from medoidal._radius.search import search
 from medoidal._runtime.checks import check_choice, check_number
@@ -148,13 +148,13 @@ class RadiusMedoids(MedoidEstimator):
         self.n_distances_ = rows.meter.n_distances
         return self
 
-    def _problem(self, space: Space, distinct: Distinct) -> Problem:
+    def _problem(self, space: Space, distinct: Distinct) -> CoverProblem:
         fixed = row_indices("fixed_medoids", self.fixed_medoids, len(space.targets))
         if space.has_candidates:
             free = np.delete(np.arange(len(space.targets)), fixed)
         else:
             free = np.delete(distinct.rows, distinct.positions[fixed])
-        return Problem(
+        return CoverProblem(
             space=space,
             radius=float(self.radius),
             rows=distinct.rows,

@@ -23,7 +23,7 @@ _LEAST_EDGES = 2**21  # So many take a tenth of a second.
 
 
 @dataclass(frozen=True)
-class Problem:
+class CoverProblem:
     """Cover `rows` with few of `candidates`, which are columns of the space."""
 
     space: Space
@@ -48,7 +48,7 @@ class Problem:
         of_columns = self.space.among_targets.count_gaps()
         return (self.space.count_gaps(), of_columns) if of_columns.any() else None
 
-    def reordered(self, order: Indices) -> "Problem":
+    def reordered(self, order: Indices) -> "CoverProblem":
         """The same with the rows in this order, and the free candidates too if they are rows."""
         rows, candidates = self.rows[order], self.candidates.copy()
         if not self.space.has_candidates:

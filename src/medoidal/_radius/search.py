@@ -9,7 +9,7 @@ from medoidal._kmedoids.search.halving import References, central_members
 from medoidal._radius.centring import centre
 from medoidal._radius.cover import Cover, complete_greedily
 from medoidal._radius.graph import Graph
-from medoidal._radius.problem import Problem
+from medoidal._radius.problem import CoverProblem
 from medoidal._radius.shrinking import shrink
 from medoidal._radius.thinning import draw, estimate_degrees
 from medoidal._runtime.arrays import NO_ROWS, Floats, Indices
@@ -18,7 +18,7 @@ _START_SHARE = 0.25  # Of a graph's edges, for the first cover, which later roun
 _N_CENTRAL = 2  # Candidates from the middle of each cluster.
 
 
-def search(problem: Problem) -> tuple[Indices, Nearest, int]:
+def search(problem: CoverProblem) -> tuple[Indices, Nearest, int]:
     """The medoids, as columns of the space; each row's nearest; and the rounds that it took."""
     everything, n_rounds = problem.neighbours(), 1
     if problem.has_room_for(everything):
@@ -35,7 +35,7 @@ def search(problem: Problem) -> tuple[Indices, Nearest, int]:
     return medoids, nearest, n_rounds
 
 
-def _solve(problem: Problem, graph: Graph, start: Indices) -> tuple[Indices, Nearest]:
+def _solve(problem: CoverProblem, graph: Graph, start: Indices) -> tuple[Indices, Nearest]:
     cover = Cover.of(graph, start)
     complete_greedily(graph, cover)
     shrink(graph, cover, problem.n_fixed, problem.budget, problem.rng)
@@ -43,7 +43,7 @@ def _solve(problem: Problem, graph: Graph, start: Indices) -> tuple[Indices, Nea
     return cover.medoids, nearest
 
 
-def _search_in_samples(problem: Problem, n_pairs: float) -> Indices:
+def _search_in_samples(problem: CoverProblem, n_pairs: float) -> Indices:
     """Improve a first cover on graphs of all rows and some of the candidates."""
     space, degrees = problem.space, estimate_degrees(problem, n_pairs, of_rows=True)
     medoids, own = _first_cover(problem, degrees)
@@ -67,7 +67,7 @@ def _search_in_samples(problem: Problem, n_pairs: float) -> Indices:
     return medoids
 
 
-def _first_cover(problem: Problem, degrees: Floats) -> tuple[Indices, Indices]:
+def _first_cover(problem: CoverProblem, degrees: Floats) -> tuple[Indices, Indices]:
     """Cover samples of the rows that are left, from all candidates. Gives each row a medoid too."""
     medoids, added = NO_ROWS, np.arange(problem.n_fixed)
     own, left = np.empty(len(problem.rows), np.intp), np.arange(len(problem.rows))
@@ -85,7 +85,7 @@ def _first_cover(problem: Problem, degrees: Floats) -> tuple[Indices, Indices]:
         added = cover.medoids
 
 
-def _central_rows(problem: Problem, own: Indices) -> Indices:
+def _central_rows(problem: CoverProblem, own: Indices) -> Indices:
     """Those in the middle of each cluster, if they are candidates. A sample would miss them."""
     if problem.space.has_candidates:
         return NO_ROWS

@@ -8,7 +8,7 @@ from math import ceil
 
 import numpy as np
 
-from medoidal._radius.problem import Problem
+from medoidal._radius.problem import CoverProblem
 from medoidal._runtime.arrays import Floats, Indices
 
 _GROWTH = 4
@@ -16,7 +16,7 @@ _ENOUGH_HITS = 3  # They give a degree within a factor of about two.
 _LAST_SHARE = 0.2  # Of the other side. It tells apart degrees down to 15; lower ones are all kept.
 
 
-def estimate_degrees(problem: Problem, n_pairs: float, of_rows: bool) -> Floats:
+def estimate_degrees(problem: CoverProblem, n_pairs: float, of_rows: bool) -> Floats:
     """The degree of each row or of each candidate, from growing samples of the other side."""
     sizes = len(problem.rows), len(problem.candidates)
     n_own, n_others = sizes if of_rows else sizes[::-1]
