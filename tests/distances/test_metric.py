@@ -88,6 +88,11 @@ def test_the_declared_power_obeys_the_triangle_inequality(case):
         assert (sides <= detours * (1 + case.tolerance)).all()
 
 
+def test_no_distance_exceeds_the_declared_greatest(case):
+    space = fitted_space(case)
+    assert space.square().max() <= space.metric.greatest_distance * (1 + case.tolerance)
+
+
 def test_copies_are_found_and_have_the_same_distances(case):
     twice = fitted_space(case).subset(np.tile(np.arange(N_ITEMS), 2))
     firsts, everything = first_copies(twice), np.arange(len(twice))

@@ -1,6 +1,7 @@
 """Every row lies within the radius of its nearest medoid, under every metric and on every path."""
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -80,3 +81,13 @@ def test_no_medoid_can_go_and_no_swap_within_the_radius_lowers_the_loss(problem)
         swapped = np.minimum(others[:, None], costs)
         losses = weights @ swapped[:, swapped.max(axis=0) <= radius]
         assert losses.min() == model.inertia_
+
+
+def test_a_radius_beyond_the_range_of_a_guessed_metric_is_refused():
+    towns = pl.DataFrame(
+        {"name": ["Ulm", "Kiel"], "latitude": [48.4, 54.3], "longitude": [10.0, 10.1]}
+    )
+    with pytest.raises(ValueError, match="gower for this data, which runs from 0 to 1"):
+        RadiusMedoids(100).fit(towns)
+    assert RadiusMedoids(1, "gower").fit(towns).n_clusters_ == 1
+    assert RadiusMedoids(100).fit(towns.drop("name")).n_clusters_ == 2

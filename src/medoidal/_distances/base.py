@@ -43,6 +43,7 @@ class Metric(ABC):
     column_scale: ColumnScale = "scaled"
     symmetric = True
     triangle_power: float | None = None
+    greatest_distance = float("inf")
     absolute_error = 1e-18  # Of that power, at most. Under this, float32's squares vanish.
     tabular = True  # Whether the user's data has a fixed set of columns.
     threaded = True  # Whether `fill` releases the GIL and may run on several threads.

@@ -124,7 +124,8 @@ def table_traits(name: str) -> TableTraits:
     """What a metric needs of a table. "auto", like an unknown name, has the defaults."""
     classes = METRICS.get(name, [Metric])
     column_kinds = frozenset().union(*(each.column_kinds for each in classes))
-    return TableTraits(column_kinds, _class_for("frame", classes).column_scale)
+    chosen = _class_for("frame", classes)
+    return TableTraits(column_kinds, chosen.column_scale, chosen.greatest_distance)
 
 
 def _names_taking(kind: DataKind) -> list[str]:

@@ -30,3 +30,4 @@ class TableTraits(NamedTuple):
 
     column_kinds: frozenset[ColumnKind]
     column_scale: ColumnScale
+    greatest_distance: float

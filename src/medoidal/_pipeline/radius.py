@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from medoidal._distances.registry import string_metric
+from medoidal._distances.registry import string_metric, table_traits
 from medoidal._tables.column_options import ColumnOptions
 from medoidal._tables.gaps import gaps_by_row
 from medoidal._tables.phrases import listed, number_text, shortened
@@ -26,7 +26,6 @@ _MEANINGS = {
     "where another category counts as 1",
     "precomputed": "is in the matrix's own units",
 }
-_UP_TO_ONE = ("gower", "trigram-cosine", "jaccard", "kmer-jaccard")
 _ADDITIVE = ("euclidean", "manhattan", "chebyshev", "minkowski")  # In a lone column's units.
 
 
@@ -49,10 +48,10 @@ def options_for_radius(plan: TablePlan, options: ColumnOptions) -> ColumnOptions
 
 def check_radius(plan: TablePlan, radius: float | None) -> None:
     """Refuse a radius that must be meant in another unit."""
-    if (radius or 0) >= 1 and plan.metric in _UP_TO_ONE:
+    if (radius or 0) >= (greatest := table_traits(plan.metric).greatest_distance):
         raise ValueError(
             f"--radius {radius:g} takes in every row: the {plan.metric} distance on "
-            f"{listed(plan.values.columns)} runs from 0 to 1. Lower it, or change "
+            f"{listed(plan.values.columns)} runs from 0 to {greatest:g}. Lower it, or change "
             "--columns or --metric."
         )
 

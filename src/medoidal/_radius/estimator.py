@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from medoidal._base.options import Effort
+from medoidal._base.options import Effort, is_auto
 from medoidal._data.frames import with_columns_as_rows
 from medoidal._data.items import is_dask
 from medoidal._distances.candidates import fit_space
@@ -138,6 +138,12 @@ class RadiusMedoids(MedoidEstimator):
             space, weights = fit_space(
                 metric, self.metric_params, rows, candidates, has_radius=True
             )
+            if is_auto(self.metric) and self.radius >= (greatest := space.metric.greatest_distance):
+                raise ValueError(
+                    f'radius={self.radius:g} takes in every row: metric="auto" is {metric} for '
+                    f"this data, which runs from 0 to {greatest:g}. Lower the radius, or pass the "
+                    "columns and the metric that it is meant for."
+                )
             distinct = distinct_rows(X, space, weights / weights.max())
             medoids, found, self.n_iter_ = search(self._problem(space, distinct))
             distances = found.distances[distinct.positions].astype(space.dtype)

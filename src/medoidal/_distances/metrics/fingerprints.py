@@ -56,6 +56,7 @@ class Jaccard(BitMetric):
     """Of the columns where either row is not zero, the share where just one is."""
 
     name = "jaccard"
+    greatest_distance = 1
 
     def fit(self, X: Any) -> Array:
         if isinstance(X, list) and all(map(np.all, X)):
@@ -115,6 +116,7 @@ class Tanimoto(PackingMetric):
     """
 
     name = "tanimoto"
+    greatest_distance = 1
 
     def _general(self, rows: Array) -> Entries:
         return self._sparse.prepare(csr_array(rows))

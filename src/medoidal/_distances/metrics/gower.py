@@ -101,6 +101,7 @@ class Gower(LearningMetric):
     """
 
     name = "gower"
+    greatest_distance = 1
     takes = ("frame", "numbers", "tokens")
     skips_gaps = True
     clips = True  # Whether a value beyond the training range counts as the nearer end of it.

@@ -59,6 +59,7 @@ class TrigramCosine(KeyedCosine, LearningMetric):
     """
 
     name = "trigram-cosine"
+    greatest_distance = 1
     takes = ("strings",)
     column_kinds = TEXT_COLUMNS
 

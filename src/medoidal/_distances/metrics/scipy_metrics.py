@@ -157,12 +157,14 @@ class Dice(BooleanSciPyMetric):
     """The cells that are true in one row, over the true cells of both."""
 
     name = "dice"
+    greatest_distance = 1
 
 
 class RogersTanimoto(BooleanSciPyMetric):
     """The share of cells that differ, with those counted twice."""
 
     name = "rogerstanimoto"
+    greatest_distance = 1
     triangle_power = 1
 
 
@@ -170,12 +172,14 @@ class RussellRao(BooleanSciPyMetric):
     """The share of cells that are not true in both. A row is not at 0 from itself."""
 
     name = "russellrao"
+    greatest_distance = 1
 
 
 class SokalSneath(BooleanSciPyMetric):
     """Jaccard's distance with the cells that differ counted twice."""
 
     name = "sokalsneath"
+    greatest_distance = 1
     triangle_power = 1
 
 

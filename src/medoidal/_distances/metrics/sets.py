@@ -24,6 +24,7 @@ class SetJaccard(KeyedMetric):
     """Of the members that either set has, the share that just one has."""
 
     name = "jaccard"
+    greatest_distance = 1
     takes = ("sets", "tokens", "strings")  # Strings get advice that suits them.
     column_kinds = SET_COLUMNS
     fold = JACCARD
@@ -36,6 +37,7 @@ class MemberTanimoto(KeyedMetric):
     """Tanimoto's distance between dicts from members to their counts. In a set, each counts 1."""
 
     name = "tanimoto"
+    greatest_distance = 1
     takes = (*SetJaccard.takes, "records")
     column_kinds = SET_COLUMNS
     fold = TANIMOTO
@@ -88,6 +90,7 @@ class KmerJaccard(KeyedMetric):
     """
 
     name = "kmer-jaccard"
+    greatest_distance = 1
     takes = ("strings",)
     column_kinds = TEXT_COLUMNS
     fold = JACCARD

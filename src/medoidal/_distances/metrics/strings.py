@@ -150,6 +150,7 @@ class JaroWinkler(SequenceMetric):
     """One minus the Jaro-Winkler similarity, which favours a common start."""
 
     name = "jaro-winkler"
+    greatest_distance = 1
     scorer = "JaroWinkler"
 
     def __init__(self) -> None:

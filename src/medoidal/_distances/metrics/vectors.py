@@ -232,6 +232,7 @@ class Cosine(VectorMetric):
     """One minus the cosine. A row of zeros is at 0 from its like and at 1 from all other rows."""
 
     name = "cosine"
+    greatest_distance = 2
     column_scale = "raw"
     triangle_power = 0.5
     fold = folding.HALF_SQUARES  # Of unit vectors; accurate for small angles, unlike 1 - a.b
