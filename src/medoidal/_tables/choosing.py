@@ -23,7 +23,7 @@ def choose_columns(
 ) -> list[ColumnGuess]:
     """The columns to cluster. Text, and a column of lists, is clustered on its own."""
     metric, is_listed = column_options.metric, bool(column_options.columns)
-    kinds, scale = table_traits(metric)
+    kinds, scale, _ = table_traits(metric)
     excused = {"identifier", "free text", "lists"} if is_listed else set()
     if scale != "scaled" or parser.table.source == "array":
         excused |= {"constant"}  # Unscaled, a column's place and its raw values matter.
