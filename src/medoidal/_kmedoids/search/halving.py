@@ -14,11 +14,11 @@ from medoidal._distances.space import Space
 from medoidal._kmedoids.ranking import best_first
 from medoidal._kmedoids.sampling import Sample
 from medoidal._runtime.arrays import Floats, Indices
-from medoidal._runtime.jit import kernel
 from medoidal._runtime.passes import row_blocks
 
 # References grow more slowly than candidates shrink, so the cost per member is bounded.
 _FIRST_REFERENCES, _SHRINK, _GROW = 6, 3, 2.5
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 _HEAVIEST = 2  # Times the mean weight in its group.
 _TINY = np.finfo(np.float64).tiny
 _BLOCK_ROWS = 2**17  # A block's scores and ranks stay in the processor's cache.
@@ -44,7 +44,8 @@ class References(NamedTuple):
         means = np.bincount(labels, sample.weights) / np.maximum(np.bincount(labels), 1)
         copies = np.ceil(sample.weights / (_HEAVIEST * means + _TINY)[labels]).astype(np.intp)
         entries = np.arange(len(labels)).repeat(copies)
-        order = entries[_golden_order(len(entries), rng.random())]
+        steps = np.arange(len(entries)) * _GOLDEN_RATIO + rng.random()
+        order = entries[np.argsort(steps - np.floor(steps))]
         groups = Groups.by_label(labels[order], n_groups, order)
         weights = sample.weights[groups.members] / copies[groups.members]
         return cls(groups.lookup(sample.rows), weights)
@@ -59,20 +60,6 @@ class References(NamedTuple):
         """Up to this many of each group."""
         kept = self.groups.positions(0, count)
         return References(kept.lookup(self.groups.members), self.weights[kept.members])
-
-
-@kernel
-def _golden_order(count: int, start: float) -> Indices:
-    """All positions, in steps of the golden share of a Fibonacci number, which visit each once."""
-    step = cycle = 1
-    while cycle < count:
-        step, cycle = cycle, step + cycle
-    order, position, n_found = np.empty(count + 1, np.intp), int(start * cycle), 0
-    for _ in range(cycle):
-        order[n_found] = position
-        n_found += position < count
-        position += step if position + step < cycle else step - cycle
-    return order[:count]
 
 
 def shortlist(
