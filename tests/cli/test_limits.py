@@ -111,6 +111,12 @@ def test_a_candidate_that_no_row_would_use_makes_no_cluster(size_max):
     assert "Left out 1 medoid that no row would use." in result.to_html()
 
 
+def test_the_sites_of_a_matrix_do_not_name_its_rows():
+    frame = pl.read_csv("minutes.csv", schema_overrides={"North": pl.Float64, "South": pl.Float64})
+    text = repr(cluster_table(frame.drop("zone"), 2, metric="precomputed"))
+    assert "North | row 0 and row 1" in text
+
+
 @pytest.mark.parametrize("options", [["-k", 2], ["--radius", 22]])
 def test_the_columns_of_a_rectangular_matrix_are_candidates(options):
     outputs = "-o", "out.csv", "--report", "page.html", "--save", "model.npz"

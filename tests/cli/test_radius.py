@@ -137,6 +137,17 @@ def test_names_that_a_number_crowds_out_get_a_hint():
     assert "instead" not in cluster_table(frame, radius=2).notes[-1]
 
 
+def test_weights_decide_the_spelling():
+    frame = pl.DataFrame({"company": ["ACME", "ACME", "Acme", "Bolt"], "orders": [1, 1, 5, 1]})
+    result = cluster_table(frame, radius=0.2, weight="orders")
+    assert result.medoids["company"].to_list() == ["Acme", "Bolt"]
+
+
+def test_a_radius_in_the_wrong_unit_gets_a_note():
+    result = cluster_table("names.csv", radius=2, metric="jaro-winkler")
+    assert "The radius takes in every row" in result.notes[-1]
+
+
 def test_a_lone_column_keeps_its_units():
     result = cluster_table(pl.DataFrame({"price": [10.5, 12, 13.5, None, 90]}), radius=2)
     assert result.labels.tolist() == [0, 0, 0, -1, 1]
@@ -159,7 +170,6 @@ def test_a_note_gives_the_radius_in_each_scaled_column():
         (["--radius", 5, "--method", "kmeans"], "--radius needs --method kmedoids"),
         (["--radius", -1], "0 or more"),
         (["--radius", "nan"], "0 or more"),
-        (["--radius", 5, "--metric", "gower"], "runs from 0 to 1"),
         (["names.csv", "--radius", 5], "--radius needs the rows in one file"),
     ],
 )

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +23,7 @@ from medoidal._tables.io.frames import as_eager_frame, frame_table
 Names = str | int | Iterable[str | int] | None
 
 _LISTS = ("columns", "ignore", "describe", "categorical", "numeric", "missing", "not_missing")
+_ONE_COLUMN = ("label", "weight", "demand", "item", "time")
 _FOR_FILES = ("format", "sheet", "separator", "encoding", "header", "skip_rows")
 _CHOICES = {
     "scale": ["auto", "none", "standard", "range"],
@@ -225,6 +227,9 @@ def _check_values(keywords: Mapping[str, Any]) -> None:
     for name in ("metric", "method"):
         if not isinstance(keywords.get(name, ""), str):
             raise TypeError(f"{name} must be a name. For a function of your own, use KMedoids.")
+    for name in _ONE_COLUMN:
+        if not isinstance(keywords.get(name, ""), str | Integral):
+            raise TypeError(f"{name} takes a column's name, not a {type(keywords[name]).__name__}.")
     for name in ("ordered", "param", "metric_param"):
         if not isinstance(keywords.get(name, {}), Mapping):
             raise TypeError(f"{name} must be a dict, not {keywords[name]!r}.")
@@ -237,7 +242,7 @@ def _as_typed(keywords: Mapping[str, Any]) -> dict[str, Any]:
         if name in _LISTS:
             is_one = isinstance(value, str) or not isinstance(value, Iterable)
             typed[name] = list(map(str, [value] if is_one else value))
-        elif name in ("label", "weight", "demand", "item", "time", "sheet"):
+        elif name in (*_ONE_COLUMN, "sheet"):
             typed[name] = str(value)
         elif name in ("size_min", "size_max"):
             typed[name] = ",".join(map(str, np.ravel(value)))

@@ -15,7 +15,6 @@ from medoidal._pipeline.fitting import TableFit, UsableRows, fit_rows
 from medoidal._pipeline.method import MethodOptions, choice_notes, numbers_by_size, warnings_into
 from medoidal._pipeline.options import Options, Outputs
 from medoidal._pipeline.radius import (
-    check_radius,
     names_hint,
     options_for_radius,
     radius_notes,
@@ -32,7 +31,7 @@ from medoidal._tables.long_form import Items, find_items, items_schema, long_for
 from medoidal._tables.model import TableModel, count_clusters
 from medoidal._tables.notes import gap_notes
 from medoidal._tables.parsing.cells import TableParser
-from medoidal._tables.phrases import counted
+from medoidal._tables.phrases import counted, number_text
 from medoidal._tables.plan import TablePlan, make_plan
 from medoidal._tables.schema import read_amounts
 from medoidal._tables.table import Table
@@ -48,7 +47,6 @@ def find_clusters(
     with stage("Looking at the columns"):
         plan, items = _plan(sample, options)
         method = options.method.resolved(plan.has_means)
-        check_radius(plan, method.radius)
         # Placing a row anew by its known cells could break a limit.
         recipe = replace(plan.recipe, skips_gaps=False) if options.limits.flag else plan.recipe
         usable = recipe.usable(plan.values)
@@ -136,6 +134,14 @@ def _method_notes(fit: TableFit, plan: TablePlan, method: MethodOptions, table: 
             notes.append(f"Left out {counted(n_idle, 'medoid')} that no row would use.")
     if method.radius is not None and not method.metric_param:
         notes += radius_notes(plan, method.radius) + names_hint(plan, table, method.radius)
+    if method.radius is not None and fit.estimator.n_clusters_ == 1:
+        farthest = number_text(fit.estimator.distances_.max())
+        notes.append(f"The radius takes in every row: the farthest is {farthest} from the medoid.")
+    if fit.limited and "demand" in plan.left_out.values() and not plan.weight_name:
+        notes.append(
+            "Each row's distance counts alike, so rows of great demand are the cheapest to send "
+            "far (--weight with the same column keeps them near)."
+        )
     if fit.choice and (radius := suggested_radius(plan)):
         notes.append(f"To group only the spellings of one name, pass --radius {radius}.")
     return notes

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from medoidal._distances.candidates import UnservedRowsError
 from medoidal._pipeline.candidates import matrix_candidates, read_candidates
-from medoidal._pipeline.method import MethodOptions
+from medoidal._pipeline.method import OWN_OPTIONS, MethodOptions
 from medoidal._pipeline.options import Options
 from medoidal._runtime.arrays import Floats, Indices
 from medoidal._tables.parsing.cells import ParseOptions
@@ -20,8 +20,7 @@ from medoidal._tables.table import Table
 from medoidal.report._loads import Limited
 from medoidal.report._quotes import Quotes
 
-_FLAGS = {"size_min": "--size-min", "size_max": "--size-max", "n_clusters": "-k"}
-_PARAMETER = re.compile(rf"(?<!')\b({'|'.join(_FLAGS)})\b(=?)")
+_PARAMETER = re.compile(r"(?<!')\b(size_min|size_max|n_clusters)\b(=?)")
 
 
 class UsableRows(NamedTuple):
@@ -112,7 +111,7 @@ def _in_the_commands_words(rows: UsableRows) -> Iterator[None]:
         message = str(error)
         if isinstance(error, UnservedRowsError):
             message = error.naming(listed(list(map(rows.row_name, error.rows))))
-        reworded = _PARAMETER.sub(lambda name: _FLAGS[name[1]] + " " * len(name[2]), message)
+        reworded = _PARAMETER.sub(lambda name: OWN_OPTIONS[name[1]] + " " * len(name[2]), message)
         if reworded == str(error):
             raise
         raise ValueError(reworded) from error

@@ -61,7 +61,8 @@ class LimitOptions:
             limit = f"--balanced with -k {k}" if self.balanced else "--size-max"
             raise ValueError(
                 f"{limit} allows a load of {amount_text(np.max(most))}, and "
-                f"{row_name(int(demand.argmax()))} alone has {amount_text(demand.max())}."
+                f"{row_name(int(demand.argmax()))} alone has {amount_text(demand.max())}. "
+                "A row's load is its --demand, or else its --weight, or else 1."
             )
         if k is None:
             least = math.ceil(demand.sum() / most) if isinstance(most, float) else 0

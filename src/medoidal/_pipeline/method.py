@@ -26,7 +26,7 @@ _CENTROID_METHODS = {
     "mixture": ("GaussianMixture", "a Gaussian mixture"),
 }
 _MEDOID_METHODS = ("kmedoids", "fasterpam", "pam", "alternate", "fames", "clara", "clarans")
-_OWN_OPTIONS = {
+OWN_OPTIONS = {
     "n_clusters": "-k",
     "n_components": "-k",
     "radius": "--radius",
@@ -109,14 +109,14 @@ class MethodOptions:
         }
         for name, value in given.items():
             if value is not None and name not in known:
-                flag = _OWN_OPTIONS.get(name, f"--{name}")
+                flag = OWN_OPTIONS.get(name, f"--{name}")
                 shown = f"{flag} {value}" if name == "metric" else flag
                 raise ValueError(f"--method {self.method} does not take {shown}.")
         extra = _parse_settings(self.param, "--param")
         for name in extra:
-            if name in _OWN_OPTIONS:
-                raise ValueError(f"Set {name} with {_OWN_OPTIONS[name]}.")
-            check_choice("--param", name, [name for name in known if name not in _OWN_OPTIONS])
+            if name in OWN_OPTIONS:
+                raise ValueError(f"Set {name} with {OWN_OPTIONS[name]}.")
+            check_choice("--param", name, [name for name in known if name not in OWN_OPTIONS])
         settings = {name: value for name, value in given.items() if value is not None}
         return estimator.set_params(**settings | extra)
 

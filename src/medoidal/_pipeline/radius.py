@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from medoidal._distances.registry import string_metric, table_traits
+from medoidal._distances.registry import string_metric
 from medoidal._tables.column_options import ColumnOptions
 from medoidal._tables.gaps import gaps_by_row
 from medoidal._tables.phrases import listed, number_text, shortened
@@ -44,16 +44,6 @@ def options_for_radius(plan: TablePlan, options: ColumnOptions) -> ColumnOptions
     if options.scale == "auto" and plan.values.width == 1:
         better = replace(better, scale="none")
     return None if better is options else better
-
-
-def check_radius(plan: TablePlan, radius: float | None) -> None:
-    """Refuse a radius that must be meant in another unit."""
-    if (radius or 0) >= (greatest := table_traits(plan.metric).greatest_distance):
-        raise ValueError(
-            f"--radius {radius:g} takes in every row: the {plan.metric} distance on "
-            f"{listed(plan.values.columns)} runs from 0 to {greatest:g}. Lower it, or change "
-            "--columns or --metric."
-        )
 
 
 def radius_notes(plan: TablePlan, radius: float) -> list[str]:
@@ -113,12 +103,15 @@ def with_commonest_spellings(clustered: ClusteredRows) -> ClusteredRows:
     assert clustered.medoids is not None
     assignment, medoids = clustered.assignment, clustered.medoids.copy()
     typed = clustered.table.cells[clustered.plan.recipe.columns[0].name].filter(assignment.usable)
+    given = clustered.plan.weights
+    weights = np.ones(len(typed)) if given is None else given[assignment.usable]
     is_copy = assignment.distances <= _ROUNDING
     rows = np.flatnonzero(is_copy)
     copies = pl.DataFrame(
         {"row": rows, "cluster": assignment.labels[rows], "typed": typed.filter(is_copy)}
     )
-    counts = copies.group_by("cluster", "typed").agg(pl.len(), pl.col("row").min())
-    best = counts.sort("len", "row", descending=[True, False]).unique("cluster", keep="first")
+    spellings = copies.with_columns(weight=weights[rows]).group_by("cluster", "typed")
+    counts = spellings.agg(pl.col("weight").sum(), pl.col("row").min())
+    best = counts.sort("weight", "row", descending=[True, False]).unique("cluster", keep="first")
     medoids[best["cluster"].to_numpy()] = best["row"].to_numpy()
     return replace(clustered, medoids=medoids)

@@ -14,7 +14,7 @@ from medoidal._persistence.models import save
 from medoidal._pipeline.options import Options
 from medoidal._runtime.arrays import Indices
 from medoidal._runtime.passes import threads
-from medoidal._tables.phrases import OPTION_HINT, share_text
+from medoidal._tables.phrases import OPTION_HINT, share_text, shortened
 from medoidal._tables.table import unique_name
 from medoidal.report._findings import Findings
 
@@ -135,6 +135,8 @@ class TableClustering:
         lines += [figure.headline for figure in findings.figures]
         for cluster in findings.clusters[:_MOST_PRINTED]:
             description = "; ".join(findings.description(cluster))
+            if name := findings.medoid_quotes.name(cluster.number):
+                description = " | ".join(filter(None, [shortened(name, 70), description]))
             lines.append(f"  {cluster.number} ({share_text(cluster.share)}): {description}")
         return "\n".join(lines + ["  ..."] * (self.k > _MOST_PRINTED))
 

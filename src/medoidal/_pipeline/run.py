@@ -23,7 +23,8 @@ def cluster_dataset(
     """Cluster a data set's rows, explain the clusters, and write the outputs."""
     outputs = outputs or Outputs()
     with stage("Reading"), _loading("medoidal._pipeline.clustering"):
-        dataset.check_outputs(outputs, [options.candidates] if options.candidates else [])
+        sites = [options.candidates] if isinstance(options.candidates, Path) else []
+        dataset.check_outputs(outputs, sites)
         sample = dataset.sample(options)
     from medoidal._pipeline.clustering import find_clusters, write_outputs
 

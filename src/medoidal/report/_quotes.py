@@ -56,7 +56,8 @@ class Quotes:
         else:
             names = [name for name in self._naming_columns if not fold(name).endswith("id")]
             names = names or self._naming_columns
-        if not names and self.plan.metric == "precomputed" and self.table.named:
+        is_square = self.plan.metric == "precomputed" and len(self.table) == self.plan.values.width
+        if not names and is_square and self.table.named:
             return shortened(self.plan.values.columns[row], 60)
         cells = self.cells(row, list(filter(None, names)), 200)
         return ", ".join(filter(None, cells.values()))
