@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal._distances.classical_scaling import principal_axes
 from medoidal._distances.space import Space
 from medoidal._runtime.arrays import Floats, Indices
 
@@ -25,10 +26,10 @@ def project(space: Space, rows: Indices, generator: np.random.Generator) -> Proj
     squares = np.square(distances / unit)
     among = (squares[chosen] + squares[chosen].T) / 2
     means = among.mean(axis=0)
-    spreads, axes = np.linalg.eigh((means + means[:, None] - among - means.mean()) / 2)
+    spreads, axes = principal_axes(among)
 
     points = np.zeros((len(rows), 2))
-    kept = np.flatnonzero(spreads > max(1e-9 * spreads[-1], 0))[::-1][:2]
+    kept = np.flatnonzero(spreads > max(1e-9 * spreads[0], 0))[:2]
     points[:, : len(kept)] = unit * (means - squares) @ (axes[:, kept] / np.sqrt(spreads[kept])) / 2
     share = spreads[kept].sum() / spreads[spreads > 0].sum() if len(kept) else 1.0
     return Projection(points, float(share))

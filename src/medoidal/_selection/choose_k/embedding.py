@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medoidal._distances.classical_scaling import principal_axes
 from medoidal._runtime.arrays import Floats
 from medoidal._selection.choose_k.pool import Pool
 
@@ -27,15 +28,12 @@ def embed(pool: Pool, rng: np.random.Generator) -> Embedding:
     one, two, three = rng.integers(len(landmarks), size=(3, _N_TRIANGLES))
     detours = distances[one, two] + distances[two, three]
     is_squared = bool(np.mean(distances[one, three] > 1.05 * detours) > 0.01)
-    rows = _classical_scaling(distances if is_squared else distances**2)
+    rows = _leading_coordinates(distances if is_squared else distances**2)
     return Embedding(rows, pool.column_weights[landmarks], is_squared)
 
 
-def _classical_scaling(squares: Floats) -> Floats:
+def _leading_coordinates(squares: Floats) -> Floats:
     """The leading axes, up to the true total variance, which all positive ones could exceed."""
-    centred = squares - squares.mean(axis=0)
-    centred -= centred.mean(axis=1, keepdims=True)
-    variances, axes = np.linalg.eigh(centred / 2)
-    variances = -variances
+    variances, axes = principal_axes(squares)
     count = 1 + int(np.argmax(np.cumsum(variances) >= 0.99 * variances.sum()))
     return axes[:, :count] * np.sqrt(variances[:count].clip(0))
