@@ -36,6 +36,24 @@ def _is_contiguous(array: Any) -> bool:
     return isinstance(array, types.Array) and array.layout == "C"
 
 
+def _has_avx512(context: Any) -> bool:
+    *_, features = context.codegen().magic_tuple()
+    return "+avx512f" in features
+
+
+def _emit_masked(context: Any, builder: Any, count: Any, used: Any, emit: Any) -> None:
+    """`emit(mask)`. Only AVX-512 has free masks, so elsewhere a whole vector goes without one."""
+    if _has_avx512(context):
+        emit(used)
+        return
+    is_whole = builder.icmp_signed(">=", count, count.type(WIDTH))
+    with builder.if_else(is_whole, likely=True) as (whole, partly):
+        with whole:
+            emit(used.type([1] * WIDTH))
+        with partly:
+            emit(used)
+
+
 @intrinsic
 def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
     """`array.flat[start : start + min(count, WIDTH)]`, padded with zeros."""
@@ -43,8 +61,15 @@ def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer, used = address(context, builder, signature, arguments)
         vector = context.get_value_type(signature.return_type)
-        operands = [pointer, INT32(1), used, vector(None)]
-        return call_llvm(builder, "llvm.masked.load.{}.p0", vector, vector, operands)
+        loaded = cgutils.alloca_once(builder, vector)
+
+        def emit(mask: Any) -> None:
+            operands = [pointer, INT32(1), mask, vector(None)]
+            lanes = call_llvm(builder, "llvm.masked.load.{}.p0", vector, vector, operands)
+            builder.store(lanes, loaded)
+
+        _emit_masked(context, builder, arguments[2], used, emit)
+        return builder.load(loaded)
 
     if not _is_contiguous(array):
         return None
@@ -57,8 +82,12 @@ def store(typing: Any, array: Any, start: Any, count: Any, lanes: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer, used = address(context, builder, signature, arguments)
-        operands = [arguments[3], pointer, INT32(1), used]
-        call_llvm(builder, "llvm.masked.store.{}.p0", arguments[3].type, ir.VoidType(), operands)
+
+        def emit(mask: Any) -> None:
+            operands, vector = [arguments[3], pointer, INT32(1), mask], arguments[3].type
+            call_llvm(builder, "llvm.masked.store.{}.p0", vector, ir.VoidType(), operands)
+
+        _emit_masked(context, builder, arguments[2], used, emit)
 
     if not _is_contiguous(array) or lanes != SimdVectorType(array.dtype):
         return None
@@ -90,8 +119,7 @@ def registers(typing: Any, like: Any) -> Any:
     """How many vectors in the precision of `like` the processor holds at once. It is a constant."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        *_, features = context.codegen().magic_tuple()
-        n_bits = 32 * 512 if "+avx512f" in features else 16 * 256  # ARM's 32 x 128 are as many.
+        n_bits = 32 * 512 if _has_avx512(context) else 16 * 256  # ARM's 32 x 128 are as many.
         return context.get_constant(types.intp, n_bits // (WIDTH * like.dtype.bitwidth))
 
     return types.intp(like), generate
