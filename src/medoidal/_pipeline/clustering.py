@@ -35,7 +35,8 @@ from medoidal._tables.phrases import counted, number_text
 from medoidal._tables.plan import TablePlan, make_plan
 from medoidal._tables.schema import read_amounts
 from medoidal._tables.table import Table
-from medoidal.report._findings import ClusteredRows, Findings
+from medoidal.report._clustered import ClusteredRows
+from medoidal.report._findings import Findings
 from medoidal.report._loads import Loads
 from medoidal.report._quotes import Quotes
 

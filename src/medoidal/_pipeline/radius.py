@@ -13,7 +13,7 @@ from medoidal._tables.phrases import listed, number_text, shortened
 from medoidal._tables.plan import TablePlan
 from medoidal._tables.scaling import Scaling
 from medoidal._tables.table import Table
-from medoidal.report._findings import ClusteredRows
+from medoidal.report._clustered import ClusteredRows
 
 _NAMES_RADIUS = 0.2  # Near the best on the names of schools and of companies.
 _LONG_WORD = 8  # In letters. Two edits turn a shorter word into many others.

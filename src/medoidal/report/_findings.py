@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -12,19 +12,17 @@ import polars as pl
 from medoidal._distances.blocks import Groups
 from medoidal._distances.registry import make_metric
 from medoidal._distances.space import Space
-from medoidal._runtime.arrays import Floats, Indices, Mask
+from medoidal._runtime.arrays import Floats, Indices
 from medoidal._runtime.passes import run_pass
 from medoidal._selection.silhouette.labelled import label_space
 from medoidal._selection.silhouette.score import mean_width
 from medoidal._tables.choosing import named_places
-from medoidal._tables.gaps import Gaps, gaps_by_row
-from medoidal._tables.long_form import Items
-from medoidal._tables.model import TableAssignment, TableModel
+from medoidal._tables.gaps import gaps_by_row
+from medoidal._tables.model import TableModel
 from medoidal._tables.phrases import counted, listed, number_text, shortened
 from medoidal._tables.places import are_degrees
-from medoidal._tables.plan import TablePlan
 from medoidal._tables.recipe import Column
-from medoidal._tables.table import Table
+from medoidal.report._clustered import ClusteredRows
 from medoidal.report._curves import Curves, calendar_columns, find_curves
 from medoidal.report._described import Described, describe
 from medoidal.report._loads import Loads
@@ -55,50 +53,6 @@ class Cluster:
     words: Sequence[Trait] = ()  # Of sentences.
     typical: Sequence[int] = ()  # The rows nearest the centre, after the medoid and its copies.
     outliers: Sequence[int] = ()
-
-
-@dataclass(frozen=True)
-class ClusteredRows:
-    """The rows at hand with their clusters, and exact sums over all rows."""
-
-    table: Table
-    plan: TablePlan
-    X: Any
-    assignment: TableAssignment
-    indices: Indices  # Where each of the table's rows is among all.
-    is_drawn: Mask  # Which clustered rows are a fair sample. The others are only quoted.
-    medoids: Indices | None  # By cluster, unless the row nearest each centre stands in.
-    totals: Floats  # From `cluster_totals`.
-    gaps: Gaps
-    items: Items | None = None  # If the table's rows were gathered from a long form.
-
-    @classmethod
-    def of_table(
-        cls,
-        table: Table,
-        plan: TablePlan,
-        X: Any,
-        assignment: TableAssignment,
-        gaps: Gaps,
-        model: TableModel,
-        items: Items | None,
-    ) -> Self:
-        """The case in which all rows are at hand."""
-        table = items.table if items else table
-        indices, is_drawn = np.arange(len(table)), np.ones(len(assignment.labels), bool)
-        medoids = getattr(model.estimator, "medoid_indices_", None)
-        totals = cluster_totals(assignment, plan.weights, len(model.numbers))
-        return cls(table, plan, X, assignment, indices, is_drawn, medoids, totals, gaps, items)
-
-    def renumbered(self, numbers: Indices) -> Self:
-        """The same, with a new number for each cluster."""
-        order = numbers.argsort()
-        return replace(
-            self,
-            assignment=self.assignment._replace(labels=numbers[self.assignment.labels]),
-            medoids=None if self.medoids is None else self.medoids[order],
-            totals=self.totals[:, order],
-        )
 
 
 @dataclass(frozen=True)
@@ -447,14 +401,6 @@ class Findings:
         return [each for each in self.summaries if each.name not in hidden] + self._summarise(
             derived
         )
-
-
-def cluster_totals(assignment: TableAssignment, weights: Floats | None, k: int) -> Floats:
-    """A line each of the clusters' sizes, weights and weighted distances. Two files' add up."""
-    usable, labels, distances, _ = assignment
-    own = None if weights is None else weights[usable]
-    addends = None, own, distances if own is None else own * distances
-    return np.array([np.bincount(labels, each, k) for each in addends], np.float64)
 
 
 def silhouette_verdict(silhouette: float) -> str:

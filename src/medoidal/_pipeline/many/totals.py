@@ -18,7 +18,8 @@ from medoidal._tables.io.many.table_parts import TablePart
 from medoidal._tables.model import TableAssignment, TableModel
 from medoidal._tables.plan import TablePlan
 from medoidal._tables.recipe import Column
-from medoidal.report._findings import SHOWN_ROWS, ClusteredRows, cluster_totals
+from medoidal.report._clustered import ClusteredRows, cluster_totals
+from medoidal.report._findings import SHOWN_ROWS
 
 _FEWEST_DRAWN = 20  # From each cluster, however few of its rows have weight.
 
