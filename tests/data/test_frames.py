@@ -119,3 +119,10 @@ def test_which_row_a_weight_belongs_to(rows, weighted, medoid):
 def test_weights_of_other_rows_are_refused():
     with pytest.raises(ValueError, match="index of sample_weight does not match"):
         KMeans(2).fit(F[10:20], sample_weight=WEIGHTS[15:25])
+
+
+def test_a_column_of_strings_on_dask_has_no_feature_names_to_warn_of():
+    names = pd.DataFrame({"name": ["ab", "abc", "xyz", "xyy"] * 5})
+    model = KMedoids(2, random_state=0).fit(dd.from_pandas(names, 2))
+    assert_array_equal(model.predict(names), model.labels_.compute())
+    assert_array_equal(model.predict(dd.from_pandas(names, 2)).compute(), model.predict(names))

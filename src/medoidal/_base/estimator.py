@@ -106,9 +106,9 @@ class RowEstimator(BaseEstimator, ABC):
                 f"transform gives a lazy Dask array, not the {output} frame that set_output asks "
                 'for. Call set_output(transform="default").'
             )
-        if getattr(X, "ndim", 1) == 2:
+        if getattr(X, "ndim", 1) == 2 and hasattr(self, "n_features_in_"):
             width = len(fitted_columns(self, X).columns) if hasattr(X, "columns") else X.shape[1]
-            if abs(width - getattr(self, "n_features_in_", width)) > 0:  # NaN if unknown.
+            if abs(width - self.n_features_in_) > 0:  # NaN if unknown.
                 raise ValueError(f"X has {width} features, but the fit had {self.n_features_in_}.")
 
 
