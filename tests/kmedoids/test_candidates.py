@@ -78,6 +78,12 @@ def test_a_bad_cost_is_named(value, cause):
         KMedoids(1, "precomputed").fit([[1, np.inf], [2, 3], [4, value]])
 
 
+def test_measurements_are_not_taken_for_costs():
+    penguins = np.random.default_rng(0).normal([44, 17, 200, 4200], [5, 2, 14, 800], (342, 4))
+    with pytest.raises(ValueError, match=r"342 x 4, not square.* Column 1 is the nearest to every"):
+        KMedoids(3, "precomputed").fit(penguins)
+
+
 def test_a_zone_may_take_time_to_reach_itself():
     X = uneven_groups(12)
     times = cdist(X, X) + np.diag(np.linspace(0.1, 3, 12))

@@ -299,6 +299,8 @@ class KMedoids(LimitedEstimator, MedoidEstimator):
             medoids = result.centres
             nearest = self._as_distances(space, result.labels, result.costs)
             self._keep_prices(result, limits)
+        elif self._takes_matrix and len(start.named) == 0:
+            _refuse_rows_as_costs(space, medoids, nearest.labels)
         self._keep_medoids(X, space, medoids, candidates)
         self.medoid_indices_, self.n_iter_ = medoids, n_iter
         self._keep_assignment(given, nearest)
@@ -409,3 +411,14 @@ class KMedoids(LimitedEstimator, MedoidEstimator):
 
     def _loss(self, weights: Floats, distances: Floats) -> float:
         return super()._loss(weights * distances if self.squared else weights, distances)
+
+
+def _refuse_rows_as_costs(space: Space, medoids: Indices, labels: Indices) -> None:
+    """Measurements pass for a tall matrix of costs, but one of their columns tends to be lowest."""
+    if len(space) > len(space.targets) and len(medoids) > 1 and np.ptp(labels) == 0:
+        raise ValueError(
+            f"The precomputed matrix is {len(space):,} x {len(space.targets):,}, not square. Its "
+            f"columns were read as candidates. Column {medoids[labels[0]]} is the nearest to every "
+            "row, which leaves one cluster. If these are the rows themselves and not their "
+            'distances, use another metric than "precomputed".'
+        )
