@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 
 from medoidal import KMeans, KMedoids, choose_k, load, save
+from medoidal._limits.descent import Descent
 
 both = pytest.mark.parametrize("kind", [KMeans, KMedoids])
 
@@ -67,6 +68,36 @@ def test_limits_that_can_be_met_hold(kind, seed, n, k):
     model = kind(k, size_min=low, size_max=high, effort="fast", random_state=seed)
     found = np.bincount(model.fit_predict(X, sample_weight=weights, demand=demand), demand, k)
     assert np.all((low <= found) & (found <= high))
+
+
+@both
+@pytest.mark.parametrize("seed", [1, 2])
+def test_limits_that_only_a_packing_meets(kind, seed):
+    X, demand = uneven_groups(70, seed), np.ceil(np.random.default_rng(seed).lognormal(3, 1, 70))
+    high = np.ceil(1.02 * np.bincount(np.arange(70) % 35, demand))
+    model = kind(35, size_max=high, effort="fast", random_state=0).fit(X, demand=demand)
+    assert np.all(np.bincount(model.labels_, demand, 35) <= high)
+    assert model.inertia_ == pytest.approx(costs_of(model, X)[np.arange(70), model.labels_].sum())
+
+
+@pytest.mark.parametrize(
+    ("model", "has_gaps"), [(KMeans(), False), (KMedoids(metric="gower"), True)]
+)
+def test_a_packing_loses_little_to_the_search(model, has_gaps, monkeypatch):
+    X, demand = uneven_groups(2000), np.random.default_rng(0).integers(30, size=2000)
+    X[: 50 * has_gaps, 0] = np.nan
+    model.set_params(n_clusters=5, size_max=demand.sum() // 5 + 1, effort="fast", random_state=0)
+    searched = model.fit(X, demand=demand).inertia_
+    monkeypatch.setattr(Descent, "assigned", lambda _, start, *to_beat: start._replace(loss=np.inf))
+    assert model.fit(X, demand=demand).inertia_ < 1.05 * searched
+    assert np.bincount(model.labels_, demand).max() <= model.size_max
+
+
+def test_weights_that_fill_a_limit_meant_for_rows_are_named():
+    with pytest.raises(ValueError, match=r"to 3,000\. The weights count as demands"):
+        KMeans(3, size_max=4).fit(
+            uneven_groups(9), sample_weight=np.full(9, 1000) + np.arange(-4, 5)
+        )
 
 
 @both
@@ -160,6 +191,8 @@ def test_rows_with_gaps_are_assigned_by_the_metric_itself():
         ({"size_max": 20}, [1] * 9 + [30], "Row 9 alone has a demand of 30"),
         ({"size_min": 5}, [1] * 9 + [30], "demand is 9, but size_min asks for 2 x 5 = 10"),
         ({"size_max": 19}, [10] * 4 + [1] * 6, "No way was found .* add up to 46"),
+        ({"size_max": 0.4}, None, "not a share of them. For 40% of 10 rows, give 4"),
+        ({"size_min": 0.2}, None, "size_min is a number of rows, not a share"),
         ({"size_max": [4, 4]}, None, "one for each of the 3 clusters"),
         ({"size_max": "10%"}, None, "size_max must be a number"),
         ({"size_min": np.nan}, None, "size_min must be a number"),

@@ -46,8 +46,15 @@ def medoids_within_limits(
     costs = nearest.distances.astype(np.float64) ** (1 + space.squared)
     effort = DESCENT_ONLY if is_given else EFFORTS[problem.effort]
     solution = search(descent, FreeSolution(medoids, nearest.labels, costs), effort, _PRECISION)
-    if searched is not space and solution.n_iter:  # Labels come from the metric that skips gaps.
-        solution = replace(descent, model=replace(model, space=space)).assigned(solution)
+    if searched is not space and solution.n_iter and solution.loss < np.inf:
+        # Labels come from the metric that skips gaps.
+        descent, labels = (
+            replace(descent, model=replace(model, space=space)),
+            solution.assignment.labels,
+        )
+        solution = descent.assigned(solution)
+        if solution.loss == np.inf:
+            solution = descent.improved(solution, labels)
     result = LimitedClustering.of(solution, limits)
     check_reached(uncharged(space, result.costs), "Within the size limits, no medoid was found for")
     if limits.differ or is_given:

@@ -16,6 +16,9 @@ def read_limits(
     least = _per_cluster("size_min", 0 if size_min is None else size_min, n_clusters)
     most = _per_cluster("size_max", np.inf if size_max is None else size_max, n_clusters)
     total, step = float(demand.sum()), _common_step(demand)
+    if np.all(demand == 1):
+        _refuse_shares("size_min", least, len(demand))
+        _refuse_shares("size_max", most, len(demand))
     lower, upper = least, most
     if step:
         lower = np.ceil(least / step * (1 - ROUNDING)) * step
@@ -58,6 +61,14 @@ def _per_cluster(name: str, value: Any, n_clusters: int) -> Floats:
     return np.broadcast_to(limits, n_clusters).astype(np.float64)
 
 
+def _refuse_shares(name: str, limits: Floats, n_rows: int) -> None:
+    for share in limits[(limits > 0) & (limits < 1)][:1]:
+        raise ValueError(
+            f"{name} is a number of rows, not a share of them. For {_number(100 * share)}% of "
+            f"{n_rows:,} rows, give {_number(share * n_rows)}."
+        )
+
+
 def _common_step(demand: Floats) -> float:
     """A number that every size is a multiple of, or 0."""
     largest = demand.max()
@@ -73,11 +84,13 @@ def _check_room(limits: Limits, step: float) -> None:
         mean = demand.sum() / len(upper)
         needed = ceil(mean / step) * step if step else mean
         enough = ceil(demand.sum() / upper[0])
-        advice = f" Raise size_max to {_number(needed)}, or n_clusters to {enough:,}."
-        raise ValueError(
-            f"{_total(demand)}, but size_max leaves room for only {_sum(upper)}."
-            + (advice if np.ptp(upper) == 0 else "")
-        )
+        message = f"{_total(demand)}, but size_max leaves room for only {_sum(upper)}."
+        if np.ptp(upper) == 0:
+            more = f", or n_clusters to {enough:,}" if demand.max() <= upper[0] else ""
+            message += f" Raise size_max to {_number(needed)}{more}."
+        if demand is limits.weights and upper.sum() >= len(demand):
+            message += " The weights count as demands. To limit rows, give each a demand of 1."
+        raise ValueError(message)
     if demand.max() > upper.max() + limits.tolerance:
         raise ValueError(
             f"Row {demand.argmax()} alone has a demand of {_number(demand.max())}, but size_max "

@@ -7,9 +7,10 @@ import numpy as np
 
 from medoidal._limits.limits import Limits
 from medoidal._limits.model import CentreModel
+from medoidal._limits.packing import pack
 from medoidal._limits.prices import assign_by_price
 from medoidal._limits.relaxed import PricedAssignment, assign_relaxed
-from medoidal._limits.whole import assign_whole
+from medoidal._limits.whole import assign_whole, improve_whole
 from medoidal._runtime.arrays import NO_ROWS, Array, Floats, Indices
 
 _HOPE = 3  # A descent is given up if so many more rounds like its last would not win.
@@ -108,3 +109,26 @@ class Descent:
         assignment.labels[members] = own
         loss = assignment.loss if self.limits.allow(assignment.labels) else np.inf
         return start._replace(assignment=assignment, loss=loss)
+
+    def improved(self, start: LimitedSolution, labels: Indices) -> LimitedSolution:
+        """An assignment to these centres that cannot fail, from labels within the limits."""
+        costs, relaxed = self.model.costs(start.centres), self._split(start)
+        assignment = improve_whole(costs, self.limits, relaxed, labels, self.rng)
+        return LimitedSolution(start.centres, assignment, assignment.loss, start.n_iter + 1)
+
+    def packed(self, start: LimitedSolution, precision: float) -> LimitedSolution:
+        """Where `whole` finds no way: meet the limits at any cost, and descend from there."""
+        relaxed = self._split(start)
+        if relaxed.loss == np.inf or (labels := pack(self.limits, relaxed.labels)) is None:
+            return start
+        best = self.improved(start, labels)
+        for _ in range(self.max_iter):
+            centres, gain, _ = self.model.update(best.centres, best.assignment)
+            if gain <= precision * best.loss:
+                break
+            best = self.improved(best._replace(centres=centres), best.assignment.labels)
+        return best
+
+    def _split(self, start: LimitedSolution) -> PricedAssignment:
+        priced = PricedAssignment.priced(start.assignment.prices)
+        return assign_relaxed(self.model.costs(start.centres), self.limits, priced)

@@ -56,6 +56,10 @@ class RowOptions(NamedTuple):
         """Some of the options."""
         return RowOptions(*(field[which] for field in self))
 
+    def chosen(self, labels: Indices) -> Indices:
+        """The positions of those that are their row's label."""
+        return np.flatnonzero(self.clusters == labels[self.rows])
+
     def held(self) -> "RowOptions":
         """Those that hold a share of their row."""
         return self.take(np.flatnonzero(self.shares > 0))

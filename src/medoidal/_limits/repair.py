@@ -46,7 +46,7 @@ def repair(
         limits.upper + limits.tolerance,
     )
     clusters["size"], clusters["penalty"] = limits.sizes(labels), penalty
-    chosen = np.flatnonzero(options.clusters == labels[options.rows])
+    chosen = options.chosen(labels)
     costs = options.costs * limits.weights[options.rows]
     starts = np.searchsorted(rows, np.arange(len(movable) + 1))
     table = rows, options.clusters, costs, starts, limits.demand[movable]

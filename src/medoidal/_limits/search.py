@@ -59,8 +59,8 @@ def search(
         effort = effort._replace(n_starts=0, n_trials=0)
     best = _search(descent, start, effort, precision)
     if best.loss == np.inf and len(descent.model.members(best.centres)):
-        return _search(replace(descent, keeps_members=False), start, effort, precision)
-    return best
+        best = _search(replace(descent, keeps_members=False), start, effort, precision)
+    return best if best.loss < np.inf else descent.packed(best, precision)
 
 
 def _search(

@@ -7,7 +7,7 @@ from medoidal._limits.limits import Limits
 from medoidal._limits.options import CostPass, RowOptions, list_options
 from medoidal._limits.relaxed import N_OPTIONS, PricedAssignment, assign_relaxed
 from medoidal._limits.repair import repair
-from medoidal._runtime.arrays import Floats
+from medoidal._runtime.arrays import Floats, Indices
 
 # A repair pairs the moves into a cluster with those out of it, so its time grows as their square.
 _MOVES_PER_CLUSTER = 32
@@ -36,6 +36,37 @@ def assign_whole(
     whole.labels[fixed.rows], whole.costs[fixed.rows] = fixed.clusters, fixed.costs
     # The prices for the small rows alone would mislead the large ones.
     return relaxed.placed(whole.labels, whole.costs, limits)
+
+
+def improve_whole(
+    costs: CostPass,
+    limits: Limits,
+    relaxed: PricedAssignment,
+    labels: Indices,
+    rng: np.random.Generator,
+) -> PricedAssignment:
+    """From any labels within the limits to cheaper ones, which are within them too."""
+    anywhere = np.full(len(limits.lower), np.inf)
+    given = relaxed.placed(labels, np.zeros(len(labels)), limits).options
+    options, _ = list_options(costs, limits, relaxed.prices, anywhere, N_OPTIONS, given)
+    # A row without demand has one option, its nearest.
+    nearest = options.clusters[options.rows.searchsorted(np.arange(len(labels)))]
+    labels = np.where(limits.demand > 0, labels, nearest)
+    best = relaxed.placed(labels, options.costs[options.chosen(labels)], limits)
+    # At first no saving is worth a breach, so the search starts from within the limits.
+    savings = options.gaps * limits.demand[options.rows]
+    penalty = savings.max() / limits.demand[limits.demand > 0].min() or 1.0
+    while True:
+        gaps = options.gaps - options.gaps[options.chosen(best.labels)][options.rows]
+        moves = options._replace(gaps=gaps)
+        core = _cheapest_moves(moves, limits, best, 2 * _MOVES_PER_CLUSTER, np.inf)
+        found = repair(core, limits, best.labels, penalty, _ROUNDS, rng)
+        if found is None:
+            return best
+        trial = relaxed.placed(found, options.costs[options.chosen(found)], limits)
+        if trial.loss >= best.loss:
+            return best
+        best = trial
 
 
 def _fix_large_rows(
@@ -96,8 +127,7 @@ def _repaired(
         penalty = np.abs(relaxed.prices).max() + core.gaps.sum() / max(len(core.gaps), 1) or 1.0
         labels = repair(core, limits, relaxed.labels, penalty, _ROUNDS * reach, rng)
         if labels is not None:
-            own = options.costs[options.clusters == labels[options.rows]]
-            return relaxed.placed(labels, own, limits)
+            return relaxed.placed(labels, options.costs[options.chosen(labels)], limits)
     return relaxed._replace(loss=np.inf)
 
 
@@ -111,5 +141,5 @@ def _cheapest_moves(
     moves = moves[np.argsort(extra[moves])]
     groups = Groups.by_label(origins[moves], len(limits.lower), moves)
     moves = groups.members[groups.positions(0, count).members]
-    own = np.flatnonzero(options.clusters == origins)
+    own = options.chosen(relaxed.labels)
     return options.take(np.union1d(moves, own[options.rows[moves]]))
