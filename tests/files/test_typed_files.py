@@ -111,15 +111,22 @@ def test_parquet_s_rarer_types_are_read_or_left_out_with_a_note(tmp_path):
         "until": pa.array([0, 1, 2, 3, None, 2**31 - 1], pa.date32()),
         "spans": pa.array([[{"to": 2**31 - 1}]] * n, pa.list_(pa.struct({"to": pa.date32()}))),
         "ended": pa.array([0, 1, 2, 3, 4, 2**63 - 1], pa.timestamp("us")),
-        "huge": pa.array([Decimal(1)] * n, pa.decimal256(50, 2)),
     }
     parquet.write_table(pa.table(columns), path := tmp_path / "types.parquet")
     out = tmp_path / "out.csv"
-    notes = summary("cluster", path, "-k", 2, "--ignore", "tensor,huge", "-o", out)["notes"]
-    assert all(any(name in note for note in notes) for name in ["zoned", "until", "spans", "huge"])
+    notes = summary("cluster", path, "-k", 2, "--ignore", "tensor", "-o", out)["notes"]
+    assert all(any(name in note for note in notes) for name in ["zoned", "until", "spans"])
     written = pl.read_csv(out, infer_schema=False).row(-1, named=True)
     assert (written["month"], written["quarter"]) == ("2020-06", "2021Q2")
     assert (written["json"], written["until"]) == ('{"a": 1}', "5881580-07-11")
     assert written["zoned"].startswith("1970-01-01T00:00:05")
     run("cluster", tmp_path / "*.parquet", "-k", 2, "-o", tmp_path / "all.parquet")
     assert len(pl.read_parquet(tmp_path / "all.parquet")) == n
+
+
+@pytest.mark.skipif(pl.__version__.startswith("1."), reason="Polars 1 refuses the whole file")
+def test_decimals_too_long_to_read_are_left_out_with_a_note(tmp_path):
+    columns = {"x": [0.5, 0.6, 9.5, 9.6], "huge": pa.array([Decimal(1)] * 4, pa.decimal256(50, 2))}
+    parquet.write_table(pa.table(columns), path := tmp_path / "huge.parquet")
+    notes = summary("cluster", path, "-k", 2, "--ignore", "huge")["notes"]
+    assert any("huge is empty" in note for note in notes)
