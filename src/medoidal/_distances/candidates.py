@@ -52,7 +52,10 @@ def fit_space(
             with_columns_of(X, candidates, "candidates") if fitted.tabular else candidates
         )
     except (ValueError, TypeError) as error:
-        raise ValueError(f"candidates must be items of X's kind, but read as X: {error}") from error
+        raise ValueError(
+            "candidates must be items of X's kind, such as X[rows], and not indices or a mask. "
+            f"Read as X: {error}"
+        ) from error
     return Space(fitted, items, targets, rows.meter), weights
 
 
