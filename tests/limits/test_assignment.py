@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from limit_cases import best_assignment, uneven_groups
 from scipy.spatial.distance import cdist
 
+from medoidal._limits.graph import ClusterGraph
 from medoidal._limits.limits import Limits, price_rates
 from medoidal._limits.prices import assign_by_price, untied_prices
 from medoidal._limits.relaxed import PricedAssignment, assign_relaxed
@@ -80,6 +81,30 @@ def test_prices_give_back_every_label_when_no_costs_tie(seed):
     found = solve(costs, limits)
     by_price = assign_by_price(in_blocks(costs), limits.rates, untied_prices(found, limits))
     assert np.array_equal(by_price.labels, found.labels)
+
+
+@pytest.mark.parametrize("decimals", [1, 15])
+@pytest.mark.parametrize("seed", range(4))
+def test_tied_costs_take_few_moves_for_each_row(seed, decimals, monkeypatch):
+    """Manhattan costs tie in whole regions, and a sample's demands round to tiny shares."""
+    n, k, empty = 5000, 50, ClusterGraph.empty
+
+    def bounded(n_clusters, n_moves):
+        assert n_moves < 100 * n
+        return empty(n_clusters, n_moves)
+
+    monkeypatch.setattr(ClusterGraph, "empty", bounded)
+    X = np.random.default_rng(seed).normal(size=(n, 3)).round(decimals)
+    costs, demand = cdist(X, X[:k], "cityblock"), np.full(n, 6.51)
+    mean = np.full(k, demand.sum() / k)
+    limits = limits_of(0.9993 * mean, 1.0007 * mean, demand, demand)
+    found = solve(costs, limits)
+    sizes = np.bincount(found.options.clusters, 6.51 * found.options.shares)
+    assert sizes == pytest.approx(sizes.clip(limits.lower, limits.upper))
+    # No assignment costs less than this bound, whatever the prices.
+    charged = np.where(found.prices > 0, limits.upper, limits.lower) @ found.prices
+    bound = demand @ (costs + found.prices).min(axis=1) - charged
+    assert found.loss == pytest.approx(bound, rel=1e-10)
 
 
 def test_whole_rows_come_close_to_the_integer_optimum():

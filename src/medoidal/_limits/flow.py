@@ -3,6 +3,9 @@
 The paths run among the k clusters, not the n rows. Every row is always in its best option at the
 clusters' prices, which are the potentials of the flow. So once the limits hold, the shares are
 the best that the options allow.
+
+Where many paths cost the same, those of fewest arcs go first, as in Edmonds and Karp's method. Any
+other order can pass a tiny share of a row back and forth, and send no more than that each time.
 """
 
 from typing import Any
@@ -12,13 +15,14 @@ import numpy as np
 from medoidal._limits.graph import ClusterGraph, has_room, offer_moves
 from medoidal._limits.heap import ENTRY, NONE
 from medoidal._limits.limits import Limits
-from medoidal._limits.options import RowOptions
+from medoidal._limits.options import TIE, RowOptions
 from medoidal._limits.paths import NODE, send, shortest_path
 from medoidal._runtime.arrays import Array, Floats
 from medoidal._runtime.borrowing import borrowed
 from medoidal._runtime.jit import kernel
 
 _SPARE_MOVES = 2**14
+_ARC_TIE = TIE / 100  # Above the rounding in one flow, and well within a tie of the next listing.
 
 
 def balance(options: RowOptions, limits: Limits, prices: Floats, step: float) -> bool:
@@ -79,14 +83,25 @@ def _send_excess(fields: Any, room: Any, arrays: Any, least: float) -> bool:
                     offer_moves(graph, options, rates, option)
             first = stop
 
+    largest_price = 0.0
+    for node in nodes:
+        largest_price = max(largest_price, abs(node.price))
     for source in range(len(nodes)):
+        tie = 0.0
         while nodes[source].excess > least:
             if not has_room(graph, longest * len(nodes)):
                 return False
-            sink = shortest_path(graph, nodes, source, least, queue, reached)
-            if sink == NONE:
+            price = nodes[source].price
+            sink = shortest_path(graph, nodes, source, least, tie, queue, reached)
+            if sink != NONE:
+                send(graph, options, demand, rates, nodes, source, sink)
+            elif not tie:
                 break
-            send(graph, options, demand, rates, nodes, source, sink)
+            # After a path that was free, rounding must not choose among the others that are.
+            largest_price = max(largest_price, abs(price))
+            tie = _ARC_TIE * largest_price
+            if sink == NONE or nodes[source].price - price > tie:
+                tie = 0.0
     return True
 
 

@@ -39,10 +39,10 @@ def pop(entries: Array, top: int) -> int:
 
 @inlined
 def _meld(entries: Array, a: int, b: int) -> int:
-    """One heap from two, of which the first may be empty."""
+    """One heap from two, of which the first may be empty. The earlier place wins a tie."""
     if a == NONE:
         return b
-    if entries[b].cost < entries[a].cost:
+    if entries[b].cost < entries[a].cost or (entries[b].cost == entries[a].cost and b < a):
         a, b = b, a
     entries[b].next, entries[a].child = entries[a].child, b
     return a

@@ -25,13 +25,20 @@ NODE = np.dtype(
 
 @inlined
 def shortest_path(
-    graph: ClusterGraph, nodes: Array, source: int, least: float, queue: Array, reached: Indices
+    graph: ClusterGraph,
+    nodes: Array,
+    source: int,
+    least: float,
+    tie: float,
+    queue: Array,
+    reached: Indices,
 ) -> int:
     """Dijkstra's search for the nearest node that lacks demand. Prices rise to make the path free.
 
     There is NONE if a price would reach its ceiling first. Amounts under `least` count as 0.
+    With a `tie`, prices stay, and the path is the one of fewest arcs that each cost at most that.
     """
-    pool, sink, horizon = len(nodes) - 1, NONE, np.inf
+    pool, sink, horizon = len(nodes) - 1, NONE, 0.0 if tie else np.inf
     reached[0], nodes[source].distance = source, 0.0
     frontier = push(queue, NONE, 0, 0.0, NONE, source), 1, 1
     while frontier[0] != NONE and queue[frontier[0]].cost <= horizon:
@@ -47,14 +54,14 @@ def shortest_path(
         if here == pool:
             for cluster in range(pool):
                 if nodes[cluster].target > nodes[cluster].lower + least:
-                    frontier = _relax(nodes, here, cluster, NONE, 0.0, queue, reached, frontier)
+                    frontier = _relax(nodes, here, cluster, NONE, -tie, queue, reached, frontier)
             continue
         if node.target < node.upper - least:
-            frontier = _relax(nodes, here, pool, NONE, 0.0, queue, reached, frontier)
+            frontier = _relax(nodes, here, pool, NONE, -tie, queue, reached, frontier)
         arc = graph.first_arcs[here]
         while arc != NONE:
             there, cost = graph.arcs[arc].target, graph.arcs[arc].cost
-            frontier = _relax(nodes, here, there, arc, cost, queue, reached, frontier)
+            frontier = _relax(nodes, here, there, arc, cost - tie, queue, reached, frontier)
             arc = graph.arcs[arc].next
     for position in range(frontier[2]):
         node = nodes[reached[position]]
@@ -107,7 +114,7 @@ def send(
         elif here == pool:
             amount = min(amount, nodes[there].target - nodes[there].lower)
         else:
-            origin = graph.moves[graph.arcs[nodes[there].arc].top].source
+            here, origin, _ = _move_into(graph, nodes, source, there)
             amount = min(amount, shares[origin] * demand[options.rows[origin]])
         there = here
 
@@ -121,8 +128,7 @@ def send(
         elif here == pool:
             nodes[there].target -= amount
         else:
-            move = graph.moves[graph.arcs[nodes[there].arc].top]
-            origin, goal = move.source, move.target
+            here, origin, goal = _move_into(graph, nodes, source, there)
             share = amount / demand[options.rows[origin]]
             if share > shares[origin] - 1e-13:
                 share = shares[origin]
@@ -133,3 +139,19 @@ def send(
             if shares[origin] == 0:
                 withdraw_moves(graph, options, origin)
         there = here
+
+
+@inlined
+def _move_into(graph: ClusterGraph, nodes: Array, source: int, there: int) -> tuple[int, int, int]:
+    """The node from which a row comes to this one, and the options that it leaves and joins.
+
+    A row on several arcs in turn moves in one step, so its shares on the way limit nothing.
+    """
+    move = graph.moves[graph.arcs[nodes[there].arc].top]
+    here, origin, goal = nodes[there].previous, move.source, move.target
+    while here != source and nodes[here].arc != NONE:
+        move = graph.moves[graph.arcs[nodes[here].arc].top]
+        if move.target != origin:
+            break
+        here, origin = nodes[here].previous, move.source
+    return here, origin, goal
