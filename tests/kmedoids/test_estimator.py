@@ -2,6 +2,7 @@
 
 import _thread
 import pickle
+import signal
 import threading
 import time
 
@@ -171,6 +172,15 @@ def test_verbose_shows_progress_and_the_time_left(capsys):
     assert "left" in err
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background jobs ignore Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_ends_a_fit_and_its_threads():
     hours_of_work = KMedoids(2, method="alternate", init="heuristic", n_jobs=2)
     data, threads_before = (
