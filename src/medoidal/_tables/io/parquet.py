@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ def scan_parquet(source: Path | bytes) -> pl.LazyFrame:
     """A file or its bytes, not yet read."""
     # Polars has no other switch. Without it, a zone such as +05:30 makes it refuse the whole file.
     os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+    with suppress(pl.exceptions.ComputeError):  # It is registered already.
+        pl.register_extension_type("pandas.period", pl.Extension)  # Or Polars 1 gives bare counts.
     source = source.absolute() if isinstance(source, Path) else source
     return pl.scan_parquet(source, glob=False, hive_partitioning=False)
 
